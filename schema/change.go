@@ -1,0 +1,41 @@
+package schema
+
+// Op is what happened to a document.
+type Op uint8
+
+// The values are stored in frames and must not change.
+const (
+	Mutation Op = iota
+	Deletion
+	Expiration
+)
+
+// Collection is one concrete keyspace with the id that its store gave it.
+type Collection struct {
+	Keyspace
+	ID uint32 `json:"id"`
+}
+
+// Change is one version of one document. Its byte slices point into a shared
+// buffer and are never written to.
+type Change struct {
+	Key        []byte      `json:"key"`
+	Body       []byte      `json:"body,omitempty"`
+	Xattrs     Xattrs      `json:"xattrs,omitempty"`
+	Collection *Collection `json:"collection"`
+	Seq        uint64      `json:"seq"`
+	CAS        uint64      `json:"cas"`
+	// Revision counts the document's versions, from 1.
+	Revision uint64 `json:"revision"`
+	// SnapStart and SnapEnd bound the source snapshot (SnapStart, SnapEnd] that
+	// carried the change. Earlier versions inside it may have been left out.
+	SnapStart uint64 `json:"-"`
+	SnapEnd   uint64 `json:"-"`
+	Flags     uint32 `json:"flags"`
+	// Expiry is in Unix seconds; 0 means never.
+	Expiry    uint32 `json:"expiry"`
+	Partition uint16 `json:"partition"`
+	Op        Op     `json:"op"`
+	// JSON is the store's word that Body is valid JSON.
+	JSON bool `json:"json"`
+}
