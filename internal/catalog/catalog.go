@@ -1,0 +1,70 @@
+// Package catalog keeps millrace's small shared records in JetStream key-value buckets.
+package catalog
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/schema"
+)
+
+// HeartbeatLife is how long a heartbeat counts after it was written.
+const HeartbeatLife = 4 * time.Second
+
+// All is the pattern that matches every key of a table.
+const All = ">"
+
+// Catalog is every table.
+type Catalog struct {
+	// Functions are keyed by TextKey of the printed name.
+	Functions Table[schema.FunctionRecord]
+	// Logs are keyed by TextKey of the source keyspace.
+	Logs Table[schema.LogRecord]
+	// Floors are keyed by LaneKey of the log's id.
+	Floors Table[schema.Floor]
+	// Lanes are keyed by LaneKey of the deployment's id.
+	Lanes Table[schema.LaneRecord]
+	// Heartbeats are keyed by WorkerKey.
+	Heartbeats Table[schema.Heartbeat]
+}
+
+// Open creates the buckets if they are missing.
+func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
+	var buckets []jetstream.KeyValue
+	for _, config := range []jetstream.KeyValueConfig{
+		{Bucket: "millrace_catalog"},
+		{Bucket: "millrace_positions"},
+		{Bucket: "millrace_heartbeats", TTL: HeartbeatLife},
+	} {
+		bucket, err := js.CreateOrUpdateKeyValue(ctx, config)
+		if err != nil {
+			return nil, fmt.Errorf("open bucket %s: %w", config.Bucket, err)
+		}
+		buckets = append(buckets, bucket)
+	}
+	definitions, positions, heartbeats := buckets[0], buckets[1], buckets[2]
+	return &Catalog{
+		Functions:  Table[schema.FunctionRecord]{definitions, "function."},
+		Logs:       Table[schema.LogRecord]{definitions, "log."},
+		Floors:     Table[schema.Floor]{positions, "floor."},
+		Lanes:      Table[schema.LaneRecord]{positions, "lane."},
+		Heartbeats: Table[schema.Heartbeat]{heartbeats, "worker."},
+	}, nil
+}
+
+// TextKey turns any text into one key token, so that it cannot act as a wildcard.
+func TextKey(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
+
+// LaneKey is the key of one lane of a log or a deployment.
+func LaneKey(id string, lane int) string { return id + "." + strconv.Itoa(lane) }
+
+// WorkerKey is the key of a worker's heartbeat.
+func WorkerKey(deployment, worker string) string { return deployment + "." + worker }
+
+// Under is the pattern that matches every LaneKey or WorkerKey of an id.
+func Under(id string) string { return id + ".*" }

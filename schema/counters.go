@@ -1,0 +1,35 @@
+package schema
+
+// Counter is one of a function's statistics, named as in Couchbase where it has one.
+type Counter string
+
+// The counters. Each counts from the deploy and survives pauses and restarts.
+const (
+	UpdateSuccess       Counter = "on_update_success"
+	UpdateFailure       Counter = "on_update_failure"
+	DeleteSuccess       Counter = "on_delete_success"
+	DeleteFailure       Counter = "on_delete_failure"
+	MutationsSent       Counter = "dcp_mutation_sent_to_worker"
+	DeletionsSent       Counter = "dcp_deletion_sent_to_worker"
+	ExpiriesSent        Counter = "dcp_expiry_sent_to_worker"
+	MutationsSuppressed Counter = "dcp_mutation_suppressed_counter"
+	DeletionsSuppressed Counter = "dcp_deletion_suppressed_counter"
+	NoHandler           Counter = "no_op_counter"
+	Timeouts            Counter = "timeout_count"
+	BucketOpFailures    Counter = "bucket_op_exception_count"
+	// Replaced counts versions skipped because a newer one was already waiting.
+	Replaced Counter = "replaced_counter"
+	// GuardDropped counts write-backs dropped because the document had moved on.
+	GuardDropped Counter = "guard_dropped_counter"
+	DeadLetters  Counter = "dead_letter_counter"
+)
+
+// Counters holds the non-zero counters.
+type Counters map[Counter]uint64
+
+// Add adds other's counts to c.
+func (c Counters) Add(other Counters) {
+	for name, count := range other {
+		c[name] += count
+	}
+}

@@ -1,0 +1,75 @@
+package schema
+
+import "time"
+
+// State is a function's place in its lifecycle, named as in Couchbase's
+// composite_status. Requests set the "-ing" states; the controller ends them.
+type State string
+
+// The lifecycle states.
+const (
+	Undeployed  State = "undeployed"
+	Deploying   State = "deploying"
+	Deployed    State = "deployed"
+	Pausing     State = "pausing"
+	Paused      State = "paused"
+	Undeploying State = "undeploying"
+)
+
+// Settled reports whether no transition is under way.
+func (s State) Settled() bool { return s == Undeployed || s == Deployed || s == Paused }
+
+// FunctionRecord is a saved function. Its catalog key is made from the printed name.
+type FunctionRecord struct {
+	// ID lasts from the first save until the function is deleted.
+	ID       string   `json:"id"`
+	Function Function `json:"function"`
+	State    State    `json:"state"`
+	// Deployment is nil exactly when State is Undeployed.
+	Deployment *Deployment `json:"deployment,omitempty"`
+	// Problem is why a transition is stuck, or why the last one was given up.
+	Problem string `json:"problem,omitempty"`
+}
+
+// Deployment lasts from a deploy to its undeploy, across pauses.
+type Deployment struct {
+	// ID is the function instance id that marks the function's own writes.
+	ID string `json:"id"`
+	// Run counts the deploy and each resume. A worker serves exactly one run.
+	Run int `json:"run"`
+	// FromNow skips the changes made before the deploy.
+	FromNow bool `json:"from_now,omitempty"`
+	// StartPaused stores the starting position and then pauses.
+	StartPaused bool `json:"start_paused,omitempty"`
+	// Log is set once the deployment has joined a log and every lane has its position.
+	Log *Log `json:"log,omitempty"`
+}
+
+// WantsWorkers reports whether consumers should be running the function.
+func (r *FunctionRecord) WantsWorkers() bool {
+	return (r.State == Deploying || r.State == Deployed) && r.Deployment.Log != nil
+}
+
+// Heartbeat says that a worker is alive. It expires unless it is renewed.
+type Heartbeat struct {
+	Deployment string `json:"deployment"`
+	Worker     string `json:"worker"`
+	Run        int    `json:"run"`
+	PID        int    `json:"pid"`
+	// Problem is why one of the worker's lanes is not advancing.
+	Problem string `json:"problem,omitempty"`
+	// Fatal means that Problem lies in the function and will not pass by itself.
+	Fatal bool `json:"fatal,omitempty"`
+	// Limited means that events are waiting on the function's concurrency cap.
+	Limited bool `json:"limited,omitempty"`
+}
+
+// DeadLetter is an event whose handler failed.
+type DeadLetter struct {
+	Time       time.Time `json:"time"`
+	Deployment string    `json:"deployment"`
+	Error      string    `json:"error"`
+	Stack      string    `json:"stack,omitempty"`
+	// Change is stored after the record, not inside it, since it can be large.
+	Change Change `json:"-"`
+}

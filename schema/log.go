@@ -1,0 +1,68 @@
+package schema
+
+// DefaultLanes is the number of lanes in a new log.
+const DefaultLanes = 16
+
+// Log describes the change log of one source keyspace. It never changes.
+type Log struct {
+	ID         string   `json:"id"`
+	Source     Keyspace `json:"source"`
+	Lanes      int      `json:"lanes"`
+	Partitions int      `json:"partitions"`
+}
+
+// LaneOf returns the lane that carries a partition.
+func (l Log) LaneOf(partition uint16) int { return int(partition) % l.Lanes }
+
+// SlotOf returns a partition's index among those of its lane.
+func (l Log) SlotOf(partition uint16) int { return int(partition) / l.Lanes }
+
+// PartitionsOf lists a lane's partitions by slot.
+func (l Log) PartitionsOf(lane int) []uint16 {
+	var partitions []uint16
+	for partition := lane; partition < l.Partitions; partition += l.Lanes {
+		partitions = append(partitions, uint16(partition))
+	}
+	return partitions
+}
+
+// LogRecord tracks who uses a log. Its catalog key is made from the source.
+type LogRecord struct {
+	Log
+	// Ready is set once the streams and floors exist.
+	Ready bool `json:"ready"`
+	// Deployments read the log. Once the list is empty nobody may join: the log is being deleted.
+	Deployments []string `json:"deployments"`
+}
+
+// Floor holds, by slot, a position up to which a lane keeps no frames: where the
+// log began, or where it stood when the partition's last frame was trimmed.
+// It is stored before the trim.
+type Floor []Position
+
+// Place is a message in a stream. JetStream can reuse a sequence number after a
+// power cut, so the time is kept to tell two such messages apart.
+type Place struct {
+	Seq  uint64 `json:"seq"`
+	Time int64  `json:"time"`
+}
+
+// LaneRecord is a deployment's checkpoint in one lane. It is only ever written by
+// compare-and-swap, which keeps a stale owner from checkpointing.
+type LaneRecord struct {
+	Deployment string `json:"deployment"`
+	Lane       int    `json:"lane"`
+	// Owner is the worker that holds the lane, or empty.
+	Owner string `json:"owner,omitempty"`
+	// Epoch counts takeovers.
+	Epoch int `json:"epoch"`
+	// Positions are by slot. The source has made each one safe from failover.
+	Positions []Position `json:"positions"`
+	// Read is a hint: no log message up to this one is needed again.
+	Read Place `json:"read"`
+	// CatchUp names the queue that the producer should fill from Positions, or is empty.
+	CatchUp  string   `json:"catch_up,omitempty"`
+	Counters Counters `json:"counters,omitempty"`
+	// Warnings tell of history that is gone for good.
+	Warnings []string `json:"warnings,omitempty"`
+}

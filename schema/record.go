@@ -1,0 +1,33 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// RecordVersion is the format of every JSON record that millrace stores.
+const RecordVersion = 1
+
+type envelope[T any] struct {
+	Version int `json:"version"`
+	Record  T   `json:"record"`
+}
+
+// EncodeRecord wraps a record with its format version.
+func EncodeRecord[T any](record T) ([]byte, error) {
+	return json.Marshal(envelope[T]{RecordVersion, record})
+}
+
+// DecodeRecord reads what EncodeRecord wrote.
+func DecodeRecord[T any](data []byte) (T, error) {
+	var stored envelope[T]
+	err := json.Unmarshal(data, &stored)
+	if stored.Version > RecordVersion {
+		err = errNewerFormat("record", stored.Version)
+	}
+	return stored.Record, err
+}
+
+func errNewerFormat(what string, version int) error {
+	return fmt.Errorf("stored %s has format version %d, which this millrace cannot read: upgrade it", what, version)
+}
