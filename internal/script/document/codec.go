@@ -1,0 +1,97 @@
+// Package document turns JSON text into JavaScript values and back, as
+// JSON.parse and JSON.stringify do, but lazily and without rounding numbers.
+//
+// Like goja's own built-ins, its methods throw by panicking.
+package document
+
+import (
+	"fmt"
+
+	"github.com/dop251/goja"
+
+	"millrace/internal/script/jsonscan"
+)
+
+// Beyond these sizes, scratch memory is dropped rather than kept in a pooled runtime.
+const (
+	keptMembers = 1 << 10
+	keptBytes   = 1 << 16
+)
+
+// ErrNotJSON is the cause when text cannot be decoded.
+var ErrNotJSON = fmt.Errorf("not valid UTF-8 JSON of at most %d levels", jsonscan.MaxDepth)
+
+// Codec converts documents for one runtime.
+type Codec struct {
+	vm   *goja.Runtime
+	lazy bool
+
+	numbers numberTexts
+	// members is shared by the views that were indexed in this epoch.
+	members []jsonscan.Member
+	epoch   uint64
+	// spare is the output buffer; it is nil while an encoding has it.
+	spare []byte
+}
+
+// NewCodec must be called before any script runs in vm. With lazy set, objects
+// are views of their text, which cannot be frozen or given accessors or symbol
+// keys, and which ignore a toJSON that is added to a built-in prototype.
+func NewCodec(vm *goja.Runtime, lazy bool) *Codec {
+	if lazy {
+		refusePrototypeCycles(vm)
+	}
+	return &Codec{vm: vm, lazy: lazy, epoch: 1}
+}
+
+// Reset ends an invocation. Values decoded so far stay usable, but their numbers
+// may be rounded when they are encoded.
+func (c *Codec) Reset() {
+	c.epoch++
+	c.members = c.members[:0]
+	if cap(c.members) > keptMembers {
+		c.members = nil
+	}
+	c.numbers.reset()
+}
+
+// Define gives a plain object a property as JSON.parse would, whatever it inherits.
+func Define(object *goja.Object, name string, value goja.Value) {
+	Must(object.DefineDataProperty(name, value, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE))
+}
+
+// Must throws an error that goja returned on to the script.
+func Must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// call calls a script's function on behalf of a built-in.
+func call(function goja.Callable, this goja.Value, args ...goja.Value) goja.Value {
+	result, err := function(this, args...)
+	Must(err)
+	return result
+}
+
+// refusePrototypeCycles adds to the __proto__ setter the check that goja makes
+// only for plain objects. A computed key can reach that setter, and a lookup in
+// a cycle would overflow the Go stack.
+func refusePrototypeCycles(vm *goja.Runtime) {
+	get := func(c goja.FunctionCall) goja.Value { return vm.ToValue(c.This.ToObject(vm).Prototype()) }
+	set := func(c goja.FunctionCall) goja.Value {
+		object, isObject := c.This.(*goja.Object)
+		prototype, isPrototype := c.Argument(0).(*goja.Object)
+		if isObject && (isPrototype || goja.IsNull(c.Argument(0))) {
+			for ancestor := prototype; ancestor != nil; ancestor = ancestor.Prototype() {
+				if ancestor == object {
+					panic(vm.NewTypeError("Cyclic __proto__ value"))
+				}
+			}
+			Must(object.SetPrototype(prototype))
+		}
+		return goja.Undefined()
+	}
+	Must(vm.NewObject().Prototype().DefineAccessorProperty(
+		"__proto__", vm.ToValue(get), vm.ToValue(set), goja.FLAG_TRUE, goja.FLAG_FALSE))
+}

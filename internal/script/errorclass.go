@@ -1,0 +1,66 @@
+package script
+
+import (
+	"github.com/dop251/goja"
+
+	"millrace/internal/script/document"
+)
+
+// errorClass is one of Couchbase's error constructors. Their instances inherit
+// from Error but are plain objects, so JSON.stringify shows message and stack.
+type errorClass string
+
+const (
+	kvError       errorClass = "KVError"
+	eventingError errorClass = "EventingError"
+)
+
+var errorClasses = []errorClass{kvError, eventingError, "N1QLError", "CurlError"}
+
+func (e *engine) installErrorClasses() {
+	base := e.vm.Get("Error").(*goja.Object).Get("prototype").(*goja.Object)
+	e.errorPrototypes = make(map[errorClass]*goja.Object, len(errorClasses))
+	construct := func(call goja.ConstructorCall) *goja.Object { return e.fillError(call.This, call.Argument(0)) }
+	for _, class := range errorClasses {
+		constructor := e.native(string(class), construct)
+		prototype := constructor.Get("prototype").(*goja.Object)
+		document.Must(prototype.SetPrototype(base))
+		document.Must(e.vm.Set(string(class), constructor))
+		e.errorPrototypes[class] = prototype
+	}
+}
+
+// newError makes the value to panic with in order to throw.
+func (e *engine) newError(class errorClass, message any) *goja.Object {
+	return e.fillError(e.vm.CreateObject(e.errorPrototypes[class]), e.vm.ToValue(message))
+}
+
+func (e *engine) fillError(object *goja.Object, message goja.Value) *goja.Object {
+	document.Define(object, "message", message)
+	stack := e.program.source.formatStack("Error", e.vm.CaptureCallStack(0, nil))
+	document.Define(object, "stack", e.vm.ToValue(stack))
+	return object
+}
+
+func (e *engine) throwKV(refusal *KVError) {
+	message := e.vm.NewObject()
+	document.Define(message, "code", e.vm.ToValue(refusal.Code))
+	document.Define(message, "desc", e.vm.ToValue(refusal.Desc))
+	document.Define(message, "name", e.vm.ToValue(refusal.Name))
+	panic(e.newError(kvError, message))
+}
+
+// classOf returns "" for an object that belongs to none of the classes.
+func (e *engine) classOf(object *goja.Object) errorClass {
+	for class, prototype := range e.errorPrototypes {
+		if object.Prototype() == prototype {
+			return class
+		}
+	}
+	return ""
+}
+
+func isNativeError(value goja.Value) bool {
+	object, ok := value.(*goja.Object)
+	return ok && object.ClassName() == "Error"
+}

@@ -1,0 +1,150 @@
+package jsonscan
+
+import (
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// Borrow views bytes as a string. They must not change while it is in use.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// String skips the string that starts at i and reports whether it holds an escape.
+func (s *Scanner) String(i int) (end int, escaped bool) {
+	if s.At(i) != '"' {
+		return Invalid, false
+	}
+	text := s.Text
+	for i++; ; {
+		for i+8 <= len(text) {
+			if special := specialBytes(word(text[i : i+8])); special != 0 {
+				i += bits.TrailingZeros64(special) / 8
+				break
+			}
+			i += 8
+		}
+		switch c := s.At(i); {
+		case c == '"':
+			return i + 1, escaped
+		case c < ' ':
+			return Invalid, false
+		case c == '\\':
+			_, size := escape(text[i:])
+			if size == 0 {
+				return Invalid, false
+			}
+			i += size
+			escaped = true
+		case c >= utf8.RuneSelf:
+			_, size := utf8.DecodeRuneInString(text[i:])
+			if size == 1 {
+				return Invalid, false
+			}
+			i += size
+		default:
+			i++
+		}
+	}
+}
+
+func word(b string) uint64 {
+	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+}
+
+// specialBytes marks the quotes, backslashes, control and non-ASCII bytes among
+// eight. Only the lowest mark is reliable.
+func specialBytes(w uint64) uint64 {
+	const ones = 0x0101010101010101
+	return (w | (w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) & (ones * 0x80)
+}
+
+// The letter after a backslash, and the character that it stands for.
+const (
+	shortEscapes = `"\bfnrt/`
+	shortEscaped = "\"\\\b\f\n\r\t/"
+)
+
+// escape reads the escape that text starts with. A size of 0 means a bad one.
+func escape(text string) (unit rune, size int) {
+	if len(text) >= 6 && text[1] == 'u' {
+		if n, err := strconv.ParseUint(text[2:6], 16, 16); err == nil {
+			return rune(n), 6
+		}
+	} else if len(text) >= 2 {
+		if i := strings.IndexByte(shortEscapes, text[1]); i >= 0 {
+			return rune(shortEscaped[i]), 2
+		}
+	}
+	return 0, 0
+}
+
+// NextRune decodes the first character of a valid string's content. An escaped
+// surrogate with no partner is returned as it is.
+func NextRune(content string) (r rune, size int) {
+	if content[0] != '\\' {
+		return utf8.DecodeRuneInString(content)
+	}
+	r, size = escape(content)
+	if utf16.IsSurrogate(r) && strings.HasPrefix(content[size:], `\u`) {
+		low, lowSize := escape(content[size:])
+		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+			return pair, size + lowSize
+		}
+	}
+	return r, size
+}
+
+// AppendUnescaped appends a valid string's content as UTF-8, in which a lone
+// surrogate is U+FFFD. It never appends more bytes than content has.
+func AppendUnescaped(dst []byte, content string) []byte {
+	for content != "" {
+		r, size := NextRune(content)
+		dst = utf8.AppendRune(dst, r)
+		content = content[size:]
+	}
+	return dst
+}
+
+// Unquote is like AppendUnescaped for a whole valid string, quotes included.
+func Unquote(quoted string) string {
+	content := quoted[1 : len(quoted)-1]
+	if strings.IndexByte(content, '\\') < 0 {
+		return content
+	}
+	return Borrow(AppendUnescaped(make([]byte, 0, len(content)), content))
+}
+
+// AppendQuoted appends text as JSON.stringify writes a string.
+func AppendQuoted(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	from := 0
+	for i := 0; i < len(text); {
+		if c := text[i]; c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text[i:])
+		dst = AppendEscaped(append(dst, text[from:i]...), r)
+		i += size
+		from = i
+	}
+	return append(append(dst, text[from:]...), '"')
+}
+
+// AppendEscaped appends one character or lone surrogate of a string's content.
+func AppendEscaped(dst []byte, r rune) []byte {
+	if r >= ' ' && r != '"' && r != '\\' && !utf16.IsSurrogate(r) {
+		return utf8.AppendRune(dst, r)
+	}
+	if r < utf8.RuneSelf {
+		if i := strings.IndexByte(shortEscaped, byte(r)); i >= 0 {
+			return append(dst, '\\', shortEscapes[i])
+		}
+	}
+	const hex = "0123456789abcdef"
+	return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+}

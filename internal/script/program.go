@@ -1,0 +1,90 @@
+package script
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"millrace/schema"
+)
+
+// Use is what a function may do through one binding.
+type Use struct{ Reads, Writes, Deletes bool }
+
+// Traits is what can be told about a function without running it.
+type Traits struct {
+	OnUpdate, OnDelete bool
+	// CallsOut is whether the function may call curl or SQL.
+	CallsOut bool
+	// Bindings is parallel to the function's bucket bindings.
+	Bindings []Use
+}
+
+// Program is a compiled function. It is safe for concurrent use.
+type Program struct {
+	source   *source
+	code     *goja.Program
+	bindings []schema.BucketBinding
+	traits   Traits
+	watchdog *watchdog
+	lazy     bool
+
+	// What language_compatibility decides.
+	skipsBinary, missingKeyThrows bool
+}
+
+// Compile checks and compiles a function without running any of it. A mistake
+// in the function is returned as a *CompileError.
+func Compile(fn *schema.Function) (program *Program, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			program, err = nil, &CompileError{Message: fmt.Sprint("the JavaScript compiler failed: ", cause)}
+		}
+	}()
+	source, err := newSource(fn)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := source.parse()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := source.entryPoints()
+	if err != nil {
+		return nil, err
+	}
+	compatibility := fn.Settings.Text("language_compatibility")
+	p := &Program{
+		source:           source,
+		bindings:         slices.Clone(fn.Config.Buckets),
+		watchdog:         newWatchdog(time.Duration(fn.Settings.Int("execution_timeout")) * time.Second),
+		skipsBinary:      compatibility == "6.0.0" || compatibility == "6.5.0",
+		missingKeyThrows: compatibility == "6.0.0",
+	}
+	p.traits = Traits{OnUpdate: entries[onUpdate] != nil, OnDelete: entries[onDelete] != nil,
+		Bindings: slices.Repeat([]Use{{true, true, true}}, len(p.bindings))}
+	if p.code, err = goja.CompileAST(tree, false); err != nil {
+		return nil, source.syntaxError(err, 0)
+	}
+	return p, nil
+}
+
+// Traits errs on the side of what the function might do.
+func (p *Program) Traits() Traits { return p.traits }
+
+// Handles reports whether the function has a handler for the change.
+func (p *Program) Handles(change *schema.Change) bool {
+	if change.Op != schema.Mutation {
+		return p.traits.OnDelete
+	}
+	return p.traits.OnUpdate && (change.JSON || !p.skipsBinary)
+}
+
+// Filtered reports whether the handler is sure to return at once, with no effect.
+// It does not allocate.
+func (p *Program) Filtered(*schema.Change) bool { return false }
+
+// Close stops the watchdog, after which nothing times out. It may be repeated.
+func (p *Program) Close() { p.watchdog.close() }

@@ -1,0 +1,167 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dlclark/regexp2/v2"
+	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
+
+	"millrace/internal/script/document"
+	"millrace/schema"
+)
+
+const (
+	maxCallDepth = 10000
+	// regexpTimeout bounds one match, which the watchdog cannot interrupt.
+	regexpTimeout = 5 * time.Second
+)
+
+// goja compiles every regular expression with this process-wide default.
+func init() { regexp2.DefaultMatchTimeout = regexpTimeout }
+
+// Runtime runs one invocation at a time.
+type Runtime struct {
+	program *Program
+	host    Host
+	engine  *engine
+}
+
+// engine is one JavaScript world: the built-ins, the bindings and the evaluated script.
+type engine struct {
+	program *Program
+	host    Host
+	vm      *goja.Runtime
+	codec   *document.Codec
+	watch   *watch
+
+	onUpdate, onDelete goja.Callable
+	errorPrototypes    map[errorClass]*goja.Object
+	dateConstructor    goja.Value
+	arguments          [3]goja.Value
+
+	// aborted is the Host's error that is ending the invocation.
+	aborted error
+	// spent is set when an invocation was cut short, which can leave both goja and
+	// the script's own state half changed. A spent engine is replaced.
+	spent bool
+}
+
+// NewRuntime evaluates the function's constants, headers, code and footers. It
+// fails as Run does.
+func (p *Program) NewRuntime(host Host) (*Runtime, error) {
+	r := &Runtime{program: p, host: host}
+	if err := r.startEngine(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Run calls the handler for a change, or does nothing if Handles is false. It
+// returns nil, an *Exception, ErrTimeout, or the error with which the Host aborted.
+// The Runtime stays usable after each of them.
+func (r *Runtime) Run(change *schema.Change) error {
+	if !r.program.Handles(change) {
+		return nil
+	}
+	if r.engine.spent {
+		if err := r.startEngine(); err != nil {
+			return err
+		}
+	}
+	e := r.engine
+	return e.invoke(func() error { return e.handle(change) })
+}
+
+// SuspendTimeout stops the running invocation's clock until resume is called.
+// It is for a Host method that waits for something that is not the handler's fault.
+func (r *Runtime) SuspendTimeout() (resume func()) { return r.engine.watch.suspend() }
+
+func (r *Runtime) startEngine() error {
+	vm := goja.New()
+	vm.SetMaxCallStackSize(maxCallDepth)
+	vm.SetParserOptions(parser.WithDisableSourceMaps)
+	e := &engine{program: r.program, host: r.host, vm: vm, watch: r.program.watchdog.watch(vm)}
+	e.codec = document.NewCodec(vm, r.program.lazy)
+	r.engine = e
+	err := e.invoke(e.load)
+	e.spent = e.spent || err != nil
+	return err
+}
+
+func (e *engine) load() (err error) {
+	e.dateConstructor = e.vm.Get("Date")
+	e.installErrorClasses()
+	e.installLog()
+	e.installBindings()
+	if _, err = e.vm.RunProgram(e.program.code); err != nil {
+		return err
+	}
+	if e.program.traits.OnUpdate {
+		e.onUpdate, err = e.entryPoint(onUpdate)
+	}
+	if e.program.traits.OnDelete && err == nil {
+		e.onDelete, err = e.entryPoint(onDelete)
+	}
+	return err
+}
+
+func (e *engine) entryPoint(name string) (goja.Callable, error) {
+	function, ok := goja.AssertFunction(e.vm.Get(name))
+	if !ok {
+		return nil, &Exception{Message: "TypeError: " + name + " is not a function once the headers and footers have run"}
+	}
+	return function, nil
+}
+
+// invoke runs work under the timeout, and turns every way of failing into one of Run's errors.
+func (e *engine) invoke(work func() error) (err error) {
+	e.watch.begin()
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.spent = true
+			err = &Exception{Message: fmt.Sprint("InternalError: the JavaScript engine failed: ", cause)}
+		}
+		if e.watch.end() {
+			e.spent = true
+			if err != nil {
+				err = ErrTimeout
+			}
+		}
+		if e.aborted != nil {
+			e.spent, err = true, e.aborted
+		}
+		e.arguments = [3]goja.Value{}
+		e.codec.Reset()
+	}()
+	if err = work(); err != nil {
+		err = e.explain(err)
+	}
+	return err
+}
+
+// check turns a Host's error into a throw or an abort.
+func (e *engine) check(err error) {
+	if err == nil {
+		return
+	}
+	if refusal, ok := errors.AsType[*KVError](err); ok {
+		e.throwKV(refusal)
+	}
+	// No catch or finally sees a Go panic, and the interrupt keeps goja from
+	// running the script's iterators while it unwinds.
+	e.aborted = err
+	e.vm.Interrupt(err)
+	panic(abort{})
+}
+
+type abort struct{}
+
+// native makes a built-in function with a name that reads well in a stack.
+func (e *engine) native(name string, implementation any) *goja.Object {
+	function := e.vm.ToValue(implementation).(*goja.Object)
+	document.Must(function.DefineDataProperty("name", e.vm.ToValue(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
+	return function
+}
