@@ -1,0 +1,50 @@
+package sandbox
+
+import "fmt"
+
+// HoldPersistence stops the bucket's persisted seqnos, as observe-seqno reports
+// them, and remembers replaced versions so that Failover can undo later writes.
+// It does nothing for an unknown bucket.
+func (s *Server) HoldPersistence(bucket string) { s.holdPersistence(bucket, true) }
+
+// ReleasePersistence makes every write persisted again.
+func (s *Server) ReleasePersistence(bucket string) { s.holdPersistence(bucket, false) }
+
+func (s *Server) holdPersistence(bucket string, hold bool) {
+	if b, err := s.engine.Bucket(bucket); err == nil {
+		b.HoldPersistence(hold)
+	}
+}
+
+// Failover undoes the vBucket's writes above keepSeq, which must all have been
+// made since HoldPersistence. The vBucket gets a new vbuuid and reuses the lost
+// seqnos, and its open streams end with state-changed. A keepSeq at or above
+// the high seqno loses nothing and needs no hold.
+func (s *Server) Failover(bucket string, vb uint16, keepSeq uint64) error {
+	b, err := s.engine.Bucket(bucket)
+	if err == nil {
+		err = b.Failover(vb, keepSeq)
+	}
+	if err != nil {
+		return fmt.Errorf("fail over vBucket %d: %w", vb, err)
+	}
+	return nil
+}
+
+// PurgeTombstones removes the bucket's persisted tombstones, whatever their age.
+func (s *Server) PurgeTombstones(bucket string) error {
+	b, err := s.engine.Bucket(bucket)
+	if err != nil {
+		return err
+	}
+	return b.PurgeTombstones()
+}
+
+// DCPStreams counts the bucket's open streams.
+func (s *Server) DCPStreams(bucket string) int {
+	b, err := s.engine.Bucket(bucket)
+	if err != nil {
+		return 0
+	}
+	return b.OpenStreams()
+}

@@ -1,0 +1,103 @@
+package kv
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/xdg-go/scram"
+
+	"millrace/internal/sandbox/wire"
+)
+
+const (
+	mechanisms      = "SCRAM-SHA512 SCRAM-SHA256 SCRAM-SHA1 PLAIN"
+	scramIterations = 4096
+)
+
+// Account is the sandbox's one user, who may do everything.
+type Account struct {
+	user, password string
+	// scram derives a mechanism's keys when a client first uses it.
+	scram map[string]func() (*scram.Server, error)
+}
+
+// NewAccount prepares SCRAM and PLAIN for the user.
+func NewAccount(user, password string) *Account {
+	a := &Account{user: user, password: password, scram: map[string]func() (*scram.Server, error){}}
+	hashes := map[string]scram.HashGeneratorFcn{"SCRAM-SHA512": scram.SHA512, "SCRAM-SHA256": scram.SHA256, "SCRAM-SHA1": scram.SHA1}
+	for mechanism, hash := range hashes {
+		a.scram[mechanism] = sync.OnceValues(func() (*scram.Server, error) { return a.newSCRAMServer(hash) })
+	}
+	return a
+}
+
+// Matches checks a user and password in constant time.
+func (a *Account) Matches(user, password string) bool {
+	return subtle.ConstantTimeCompare([]byte(user), []byte(a.user))&subtle.ConstantTimeCompare([]byte(password), []byte(a.password)) == 1
+}
+
+func (a *Account) newSCRAMServer(hash scram.HashGeneratorFcn) (*scram.Server, error) {
+	// Couchbase's clients do not normalise passwords.
+	client, err := hash.NewClientUnprepped(a.user, a.password, "")
+	if err != nil {
+		return nil, err
+	}
+	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: scramIterations})
+	if err != nil {
+		return nil, err
+	}
+	return hash.NewServer(func(user string) (scram.StoredCredentials, error) {
+		if user != a.user {
+			return scram.StoredCredentials{}, errors.New("unknown user")
+		}
+		return credentials, nil
+	})
+}
+
+func (c *conn) listMechanisms() error {
+	c.reply(wire.Packet{Value: []byte(mechanisms)})
+	return nil
+}
+
+func (c *conn) beginSignIn() error {
+	c.signedIn, c.scram = false, nil
+	account, mechanism := c.server.Account, string(c.request.Key)
+	if mechanism == "PLAIN" {
+		parts := strings.SplitN(string(c.request.Value), "\x00", 3)
+		if c.signedIn = len(parts) == 3 && account.Matches(parts[1], parts[2]); !c.signedIn {
+			return wire.AuthFailed
+		}
+		return c.acknowledge()
+	}
+	scramServer := account.scram[mechanism]
+	if scramServer == nil {
+		return wire.AuthFailed
+	}
+	server, err := scramServer()
+	if err != nil {
+		return err
+	}
+	c.scram = server.NewConversation()
+	return c.continueSignIn()
+}
+
+func (c *conn) continueSignIn() error {
+	conversation := c.scram
+	if conversation == nil {
+		return wire.AuthFailed
+	}
+	c.scram = nil
+	answer, err := conversation.Step(string(c.request.Value))
+	if err != nil {
+		return wire.AuthFailed
+	}
+	response := wire.Packet{Value: []byte(answer)}
+	if c.signedIn = conversation.Valid(); !c.signedIn {
+		c.scram, response.Status = conversation, wire.AuthContinue
+	}
+	c.reply(response)
+	return nil
+}

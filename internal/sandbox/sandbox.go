@@ -1,0 +1,155 @@
+// Package sandbox is an embedded document store that speaks Couchbase's KV,
+// sub-document, DCP and management protocols, for development and tests.
+// It has no query service. An acknowledged write survives a kill of the process.
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"millrace/internal/sandbox/engine"
+	"millrace/internal/sandbox/kv"
+	"millrace/internal/sandbox/mgmt"
+	"millrace/internal/sandbox/topology"
+	"millrace/schema"
+)
+
+const (
+	defaultListen         = "127.0.0.1:0"
+	maxPartitions         = 1024
+	defaultExpiryInterval = time.Second
+)
+
+// Options configures a Server. Dir, User and Password are required.
+type Options struct {
+	Dir string
+	// An empty address listens on a free port of 127.0.0.1.
+	KVListen, MgmtListen string
+	User, Password       string
+	// Partitions is the number of vBuckets in a new bucket; 0 means 1024.
+	// A bucket keeps the number that it was created with.
+	Partitions int
+	// ExpiryInterval is how often expired documents that nobody reads are deleted; 0 means a second.
+	ExpiryInterval time.Duration
+	// Compress sends values as snappy to the clients that accept it.
+	Compress bool
+	// A nil Logger discards the log.
+	Logger *slog.Logger
+}
+
+func (o *Options) check() error {
+	switch {
+	case o.Dir == "":
+		return errors.New("sandbox needs a directory")
+	case o.User == "" || o.Password == "":
+		return errors.New("sandbox needs a user and a password")
+	case o.Partitions < 0 || o.Partitions > maxPartitions:
+		return fmt.Errorf("sandbox partitions must be from 1 to %d, not %d", maxPartitions, o.Partitions)
+	case o.ExpiryInterval < 0:
+		return fmt.Errorf("sandbox expiry interval must be positive, not %v", o.ExpiryInterval)
+	}
+	return nil
+}
+
+// Server is a running sandbox. Once Close is called, only Close and the addresses may be used.
+type Server struct {
+	engine           *engine.Engine
+	log              *slog.Logger
+	partitions       int
+	kvAddr, mgmtAddr *net.TCPAddr
+	close            func() error
+}
+
+// Open starts a sandbox on the data in options.Dir, creating it if need be.
+func Open(options Options) (*Server, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	kvListener, err := net.Listen("tcp", cmp.Or(options.KVListen, defaultListen))
+	if err != nil {
+		return nil, fmt.Errorf("sandbox KV port: %w", err)
+	}
+	mgmtListener, err := net.Listen("tcp", cmp.Or(options.MgmtListen, defaultListen))
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("sandbox management port: %w", err), kvListener.Close())
+	}
+	s := &Server{
+		log:        cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		partitions: cmp.Or(options.Partitions, maxPartitions),
+		kvAddr:     kvListener.Addr().(*net.TCPAddr),
+		mgmtAddr:   mgmtListener.Addr().(*net.TCPAddr),
+	}
+	if s.engine, err = engine.Open(options.Dir, s.log); err != nil {
+		return nil, errors.Join(fmt.Errorf("sandbox directory %s: %w", options.Dir, err), kvListener.Close(), mgmtListener.Close())
+	}
+
+	node := topology.Node{KVPort: s.kvAddr.Port, MgmtPort: s.mgmtAddr.Port, Epoch: s.engine.Starts()}
+	account := kv.NewAccount(options.User, options.Password)
+	kvServer := &kv.Server{Engine: s.engine, Node: node, Account: account, Compress: options.Compress, Log: s.log}
+	api := &mgmt.API{Engine: s.engine, Node: node, Partitions: s.partitions, Authorize: account.Matches}
+
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { kvServer.Serve(ctx, kvListener) })
+	running.Go(func() { api.Serve(ctx, mgmtListener, s.log) })
+	running.Go(func() { s.expireEvery(ctx, cmp.Or(options.ExpiryInterval, defaultExpiryInterval)) })
+	s.close = sync.OnceValue(func() error {
+		stop()
+		running.Wait()
+		return s.engine.Close()
+	})
+	return s, nil
+}
+
+// KVAddr is the host:port of the KV and DCP service.
+func (s *Server) KVAddr() string { return s.kvAddr.String() }
+
+// MgmtAddr is the host:port of the management service.
+func (s *Server) MgmtAddr() string { return s.mgmtAddr.String() }
+
+// Close drops every connection and releases the directory. It is safe to repeat.
+func (s *Server) Close() error { return s.close() }
+
+// CreateKeyspace creates whichever of the bucket, scope and collection are missing.
+func (s *Server) CreateKeyspace(keyspace schema.Keyspace) error {
+	keyspace = schema.NewKeyspace(keyspace.Bucket, keyspace.Scope, keyspace.Collection)
+	failed := func(err error) bool { return err != nil && !errors.Is(err, engine.ErrExists) }
+	var bucket *engine.Bucket
+	err := s.engine.CreateBucket(keyspace.Bucket, s.partitions)
+	if !failed(err) {
+		bucket, err = s.engine.Bucket(keyspace.Bucket)
+	}
+	if !failed(err) {
+		_, err = bucket.CreateScope(keyspace.Scope)
+	}
+	if !failed(err) {
+		_, err = bucket.CreateCollection(keyspace.Scope, keyspace.Collection, 0)
+	}
+	if failed(err) {
+		return fmt.Errorf("create keyspace %s: %w", keyspace, err)
+	}
+	return nil
+}
+
+func (s *Server) expireEvery(ctx context.Context, interval time.Duration) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		for _, bucket := range s.engine.Buckets() {
+			if err := bucket.Expire(ctx); err != nil {
+				s.log.Error("sandbox cannot expire documents", "bucket", bucket.Name(), "error", err)
+			}
+		}
+	}
+}
