@@ -25,14 +25,21 @@ func (p Position) Advance(seq, snapStart, snapEnd uint64) Position {
 	if seq <= p.Seq {
 		return p
 	}
-	if snapStart >= p.SnapEnd {
-		p.SnapStart = snapStart
-	}
+	p.SnapStart = p.WholeUpTo(snapStart)
 	p.Seq, p.SnapEnd = seq, max(p.SnapEnd, snapEnd)
 	if p.Complete() {
 		p.SnapStart = seq
 	}
 	return p
+}
+
+// WholeUpTo returns the end of the last snapshot read whole, for a reader at p
+// who goes on into a snapshot that starts at snapStart.
+func (p Position) WholeUpTo(snapStart uint64) uint64 {
+	if snapStart >= p.SnapEnd {
+		return snapStart
+	}
+	return p.SnapStart
 }
 
 // Branch is one entry of a failover log: a history and the seqno that it starts after.
@@ -43,3 +50,26 @@ type Branch struct {
 
 // FailoverLog lists a partition's histories, newest first. It is never empty.
 type FailoverLog []Branch
+
+// Current is the history that the partition is on.
+func (l FailoverLog) Current() uint64 { return l[0].History }
+
+// Kept returns the seqno up to which the current history shares the given one's
+// changes, and false if the log does not list it.
+func (l FailoverLog) Kept(history uint64) (uint64, bool) {
+	kept := ^uint64(0)
+	for _, branch := range l {
+		if branch.History == history {
+			return kept, true
+		}
+		kept = min(kept, branch.After)
+	}
+	return 0, false
+}
+
+// Keeps reports whether everything that p has seen, or left out for a later
+// version, is part of the current history.
+func (l FailoverLog) Keeps(p Position) bool {
+	kept, _ := l.Kept(p.History)
+	return p.SnapEnd <= kept
+}

@@ -47,8 +47,8 @@ type Documents interface {
 	// Write returns the new CAS. It does not keep w's slices, but gives up on them
 	// only if it returns an error: after one, the caller must not reuse them.
 	Write(ctx context.Context, w Write) (cas uint64, err error)
-	// Current returns a document's present version or its tombstone, with the
-	// xattrs that hold markers. It returns ErrNotFound if there is neither.
+	// Current returns a document's present version or its tombstone, but not its
+	// collection or partition. It returns ErrNotFound if there is neither.
 	Current(ctx context.Context, key []byte) (*schema.Change, error)
 }
 
@@ -109,7 +109,8 @@ type Feed interface {
 
 // Sink takes one partition's stream, one call at a time. It may block.
 type Sink interface {
-	// Change delivers the next change; at is the position just after it.
+	// Change delivers the next change, of which only the slices may be kept.
+	// at is the position just after it.
 	Change(change *schema.Change, at schema.Position)
 	// Advance moves past seqnos that hold no change. It is urgent when a reader
 	// may be waiting for that position.

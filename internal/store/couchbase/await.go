@@ -1,0 +1,70 @@
+package couchbase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/couchbase/gocbcore/v10"
+
+	"millrace/internal/store"
+)
+
+func deadline() time.Time { return time.Now().Add(opTimeout) }
+
+// await runs one gocbcore call, which must have a deadline of its own or get one from ctx.
+func await[T any](ctx context.Context, start func(done func(T, error)) (gocbcore.PendingOp, error)) (T, error) {
+	var reply struct {
+		value T
+		err   error
+	}
+	replied := make(chan struct{})
+	op, err := start(func(value T, err error) {
+		reply.value, reply.err = value, err
+		close(replied)
+	})
+	if err != nil {
+		return reply.value, translate(err)
+	}
+	select {
+	case <-replied:
+		return reply.value, translate(reply.err)
+	case <-ctx.Done():
+		op.Cancel()
+		var none T
+		return none, context.Cause(ctx)
+	}
+}
+
+// awaitDCP is await for DCP calls, which take no deadline.
+func awaitDCP[T any](ctx context.Context, start func(done func(T, error)) (gocbcore.PendingOp, error)) (T, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, opTimeout, errNoAnswer)
+	defer cancel()
+	return await(ctx, start)
+}
+
+var errNoAnswer = fmt.Errorf("%w: no answer in %s", store.ErrUnavailable, opTimeout)
+
+// translate gives gocbcore's errors their meaning for the pipeline. Whatever is
+// not known to be the request's own fault counts as unavailable, so that events
+// wait for an operator instead of failing.
+func translate(err error) error {
+	if err == nil {
+		return nil
+	}
+	var subdoc gocbcore.SubDocumentError
+	switch {
+	case errors.Is(err, gocbcore.ErrDocumentNotFound):
+		return store.ErrNotFound
+	case errors.Is(err, gocbcore.ErrCasMismatch), errors.Is(err, gocbcore.ErrDocumentExists):
+		return store.ErrConflict
+	case errors.Is(err, gocbcore.ErrValueTooLarge):
+		return store.ErrTooLarge
+	case errors.Is(err, gocbcore.ErrBucketNotFound):
+		return store.ErrNoBucket
+	case errors.Is(err, gocbcore.ErrInvalidArgument), errors.Is(err, gocbcore.ErrMemdInvalidArgs), errors.As(err, &subdoc):
+		return err
+	}
+	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+}

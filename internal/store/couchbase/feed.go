@@ -1,0 +1,70 @@
+package couchbase
+
+import (
+	"context"
+	"sync"
+
+	"github.com/couchbase/gocbcore/v10"
+
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// feed is one DCP connection, with the collection names that its streams share.
+type feed struct {
+	source *source
+	agent  *gocbcore.DCPAgent
+	filter *gocbcore.OpenStreamFilterOptions
+
+	// Names are kept after a drop, for vBuckets that lag. Ids are never reused.
+	mu     sync.RWMutex
+	scopes map[uint32]string
+	wanted map[uint32]*schema.Collection
+}
+
+func (s *source) OpenFeed(ctx context.Context) (store.Feed, error) {
+	m, err := s.cluster.manifest(ctx, s.keyspace.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	f := &feed{source: s, scopes: m.scopes, wanted: map[uint32]*schema.Collection{}}
+	if f.filter, err = m.filter(s.keyspace); err != nil {
+		return nil, err
+	}
+	for _, collection := range m.collections {
+		f.want(collection)
+	}
+	if f.agent, err = s.cluster.dialDCP(ctx, s.keyspace.Bucket, dcpWindow); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *feed) Close() error { return f.agent.Close() }
+
+func (f *feed) want(collection schema.Collection) {
+	if covers(f.source.keyspace, collection.Keyspace) && f.wanted[collection.ID] == nil {
+		f.wanted[collection.ID] = &collection
+	}
+}
+
+func (f *feed) addScope(id uint32, name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.scopes[id] = name
+}
+
+func (f *feed) addCollection(scopeID, id uint32, name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if scope, ok := f.scopes[scopeID]; ok {
+		f.want(schema.Collection{Keyspace: schema.NewKeyspace(f.source.keyspace.Bucket, scope, name), ID: id})
+	}
+}
+
+// collection returns nil for one that is outside the keyspace, or was dropped before the feed opened.
+func (f *feed) collection(id uint32) *schema.Collection {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.wanted[id]
+}

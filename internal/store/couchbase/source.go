@@ -1,0 +1,132 @@
+package couchbase
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/couchbase/gocbcore/v10"
+	"github.com/couchbase/gocbcore/v10/memd"
+	"golang.org/x/sync/errgroup"
+
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+type source struct {
+	cluster    *cluster
+	keyspace   schema.Keyspace
+	agent      *gocbcore.Agent
+	inspector  *gocbcore.DCPAgent
+	partitions int
+}
+
+func (c *cluster) Source(ctx context.Context, keyspace schema.Keyspace) (store.Source, error) {
+	s := &source{cluster: c, keyspace: keyspace}
+	var err error
+	if s.agent, err = c.agent(ctx, keyspace.Bucket); err != nil {
+		return nil, err
+	}
+	if s.inspector, err = c.inspector(ctx, keyspace.Bucket); err != nil {
+		return nil, err
+	}
+	topology, err := s.inspector.ConfigSnapshot()
+	if err == nil {
+		s.partitions, err = topology.NumVbuckets()
+	}
+	return s, translate(err)
+}
+
+func (s *source) Partitions() int { return s.partitions }
+
+func (s *source) HighSeqs(ctx context.Context) ([]uint64, error) {
+	return s.highSeqs(ctx, nil)
+}
+
+func (s *source) LastChanges(ctx context.Context) ([]uint64, error) {
+	if s.keyspace.Scope == schema.Wildcard {
+		return s.HighSeqs(ctx)
+	}
+	m, err := s.cluster.manifest(ctx, s.keyspace.Bucket)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := m.filter(s.keyspace); err != nil {
+		return nil, err
+	}
+	last := make([]uint64, s.partitions)
+	for _, collection := range m.collections {
+		if !covers(s.keyspace, collection.Keyspace) {
+			continue
+		}
+		seqs, err := s.highSeqs(ctx, &gocbcore.GetVbucketSeqnoFilterOptions{CollectionID: collection.ID})
+		if err != nil {
+			return nil, err
+		}
+		for partition, seq := range seqs {
+			last[partition] = max(last[partition], seq)
+		}
+	}
+	return last, nil
+}
+
+// highSeqs merges every server's answer for the vBuckets that are active on it.
+func (s *source) highSeqs(ctx context.Context, filter *gocbcore.GetVbucketSeqnoFilterOptions) ([]uint64, error) {
+	topology, err := s.inspector.ConfigSnapshot()
+	if err != nil {
+		return nil, translate(err)
+	}
+	servers, err := topology.NumServers()
+	if err != nil {
+		return nil, translate(err)
+	}
+	seqs, answered := make([]uint64, s.partitions), make([]bool, s.partitions)
+	for server := 1; server <= servers; server++ {
+		entries, err := awaitDCP(ctx, func(done func([]gocbcore.VbSeqNoEntry, error)) (gocbcore.PendingOp, error) {
+			return s.inspector.GetVbucketSeqnos(server, memd.VbucketStateActive, gocbcore.GetVbucketSeqnoOptions{FilterOptions: filter}, done)
+		})
+		if err != nil {
+			return nil, fmt.Errorf("read high seqnos of %s: %w", s.keyspace, err)
+		}
+		for _, entry := range entries {
+			seqs[entry.VbID], answered[entry.VbID] = uint64(entry.SeqNo), true
+		}
+	}
+	if moving := slices.Index(answered, false); moving >= 0 {
+		return nil, fmt.Errorf("%w: no server has vBucket %d of %s active", store.ErrUnavailable, moving, s.keyspace)
+	}
+	return seqs, nil
+}
+
+func (s *source) FailoverLogs(ctx context.Context, partitions []uint16) ([]schema.FailoverLog, error) {
+	logs := make([]schema.FailoverLog, len(partitions))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, partition := range partitions {
+		group.Go(func() (err error) {
+			logs[i], err = s.failoverLog(ctx, partition)
+			return err
+		})
+	}
+	return logs, group.Wait()
+}
+
+func (s *source) failoverLog(ctx context.Context, partition uint16) (schema.FailoverLog, error) {
+	entries, err := awaitDCP(ctx, func(done func([]gocbcore.FailoverEntry, error)) (gocbcore.PendingOp, error) {
+		return s.inspector.GetFailoverLog(partition, done)
+	})
+	if err == nil && len(entries) == 0 {
+		err = store.ErrUnavailable
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read failover log of vBucket %d of %s: %w", partition, s.keyspace, err)
+	}
+	return toFailoverLog(entries), nil
+}
+
+func toFailoverLog(entries []gocbcore.FailoverEntry) schema.FailoverLog {
+	log := make(schema.FailoverLog, len(entries))
+	for i, entry := range entries {
+		log[i] = schema.Branch{History: uint64(entry.VbUUID), After: uint64(entry.SeqNo)}
+	}
+	return log
+}

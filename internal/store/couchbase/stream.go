@@ -1,0 +1,147 @@
+package couchbase
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/couchbase/gocbcore/v10"
+	"github.com/couchbase/gocbcore/v10/memd"
+
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// patience is how long a vBucket may keep failing before its feed is given up and dialled anew.
+const patience = 30 * time.Second
+
+// stream follows one vBucket through as many DCP stream requests as it takes.
+// While a request is open, its observer owns position and end.
+type stream struct {
+	feed      *feed
+	partition uint16
+	sink      store.Sink
+	position  schema.Position
+	end       uint64
+	// purged makes the next request start from 0, to get past the purge seqno.
+	purged bool
+}
+
+func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink store.Sink) error {
+	s := &stream{feed: f, partition: partition, sink: sink, position: from, end: end}
+	delay := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3, MaxInterval: 2 * time.Second}
+	var failingSince time.Time
+	for s.position.Seq < s.end || !s.position.Complete() {
+		opened, err := s.request(ctx)
+		if opened || failingSince.IsZero() {
+			failingSince = time.Now()
+			delay.Reset()
+		}
+		var rollback gocbcore.DCPRollbackError
+		if errors.As(err, &rollback) {
+			err = s.rollBack(ctx, uint64(rollback.SeqNo))
+		}
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err == nil {
+			continue
+		}
+		if needsNewFeed(err) || time.Since(failingSince) > patience {
+			return fmt.Errorf("stream vBucket %d of %s: %w", partition, f.source.keyspace, err)
+		}
+		select {
+		case <-time.After(delay.NextBackOff()):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// needsNewFeed lists the faults that reopening cannot cure. Every other end is reopened.
+func needsNewFeed(err error) bool {
+	for _, cause := range []error{
+		gocbcore.ErrDCPStreamFilterEmpty, gocbcore.ErrCollectionNotFound, gocbcore.ErrScopeNotFound,
+		gocbcore.ErrMemdCollectionNotFound, gocbcore.ErrShutdown,
+		// The server may still hold a stream that we gave up waiting for.
+		errNoAnswer, store.ErrConflict,
+	} {
+		if errors.Is(err, cause) {
+			return true
+		}
+	}
+	return false
+}
+
+// request runs one DCP stream request to its end.
+func (s *stream) request(ctx context.Context) (opened bool, err error) {
+	s.end = max(s.end, s.position.SnapEnd)
+	from := s.position
+	if s.purged {
+		from, s.purged = schema.Position{}, false
+	}
+	o := &observer{stream: s, ended: make(chan error, 1), snapEnd: from.Seq}
+	defer o.detach()
+	_, err = awaitDCP(ctx, func(done func(struct{}, error)) (gocbcore.PendingOp, error) {
+		return s.feed.agent.OpenStream(s.partition, memd.DcpStreamAddFlagActiveOnly, gocbcore.VbUUID(from.History),
+			gocbcore.SeqNo(from.Seq), gocbcore.SeqNo(s.end), gocbcore.SeqNo(from.SnapStart), gocbcore.SeqNo(from.SnapEnd),
+			o, gocbcore.OpenStreamOptions{FilterOptions: s.feed.filter},
+			func(entries []gocbcore.FailoverEntry, err error) {
+				// This runs before the first event is queued, and must not block.
+				if err == nil && len(entries) > 0 {
+					o.accepted.Store(&acceptance{toFailoverLog(entries), from.Seq})
+				}
+				done(struct{}{}, err)
+			})
+	})
+	if err != nil {
+		return false, err
+	}
+	o.attached(func() {})
+	select {
+	case err := <-o.ended:
+		return true, err
+	case <-ctx.Done():
+		return true, ctx.Err()
+	}
+}
+
+// rollBack answers a refused request. A rollback to 0 that the failover log does
+// not explain is a tombstone purge, and keeps the position.
+func (s *stream) rollBack(ctx context.Context, seq uint64) error {
+	log, err := s.feed.source.failoverLog(ctx, s.partition)
+	if err != nil {
+		return err
+	}
+	highs, err := s.feed.source.HighSeqs(ctx)
+	if err != nil {
+		return err
+	}
+	if seq == 0 && log.Keeps(s.position) && s.position.SnapEnd <= highs[s.partition] {
+		s.purged = true
+		s.sink.Purged()
+		return nil
+	}
+	s.end = s.endWithin(highs[s.partition])
+	history := log[len(log)-1].History
+	for _, branch := range log {
+		if branch.After <= seq {
+			history = branch.History
+			break
+		}
+	}
+	s.position = schema.PositionAt(history, seq)
+	s.sink.Branch(s.position)
+	return nil
+}
+
+// endWithin keeps a bounded stream from waiting for seqnos that a failover took back.
+func (s *stream) endWithin(high uint64) uint64 {
+	if s.end == store.Endless {
+		return s.end
+	}
+	return min(s.end, high)
+}
