@@ -16,7 +16,7 @@ func (e *engine) handle(change *schema.Change) (err error) {
 	if change.Op != schema.Mutation {
 		options := e.vm.NewObject()
 		document.Define(options, "expired", e.vm.ToValue(change.Op == schema.Expiration))
-		e.arguments = [3]goja.Value{e.newMeta(change, false), options}
+		e.arguments = [3]goja.Value{e.newMeta(change), options}
 		_, err = e.onDelete(e.vm.GlobalObject(), e.arguments[:2]...)
 		return err
 	}
@@ -28,7 +28,7 @@ func (e *engine) handle(change *schema.Change) (err error) {
 	if err != nil {
 		return &Exception{Message: "SyntaxError: " + err.Error()}
 	}
-	e.arguments = [3]goja.Value{doc, e.newMeta(change, false), xattrs}
+	e.arguments = [3]goja.Value{doc, e.newMeta(change), xattrs}
 	_, err = e.onUpdate(e.vm.GlobalObject(), e.arguments[:]...)
 	return err
 }
@@ -43,6 +43,9 @@ func (e *engine) decodeBody(body []byte, isJSON bool) (goja.Value, error) {
 
 // decodeXattrs leaves out the system's attributes.
 func (e *engine) decodeXattrs(xattrs schema.Xattrs) (goja.Value, error) {
+	if e.program.plan.skipsXattrs {
+		return goja.Undefined(), nil
+	}
 	object := e.vm.NewObject()
 	for name, text := range xattrs.All() {
 		if bytes.HasPrefix(name, []byte("_")) {

@@ -6,39 +6,29 @@ import (
 	"github.com/dop251/goja"
 
 	"millrace/internal/script/document"
-	"millrace/internal/script/jsonscan"
+	"millrace/internal/script/filter"
 	"millrace/schema"
 )
 
-// metaFields is in Couchbase's key order.
-var metaFields = []string{"id", "cas", "flags", "vb", "seq", "datatype", "expiration", "keyspace", "cid", "expiry_date"}
+// metaFields are the fields that meta always has, in Couchbase's key order.
+var metaFields = []string{"id", "cas", "flags", "vb", "seq", "datatype", "expiration", "keyspace", "cid"}
 
 // meta is the handler's meta argument. As a view, it serves primitive fields
 // from the change, and hands everything else to a plain object built on demand.
 type meta struct {
-	engine        *engine
-	id            goja.Value
-	collection    *schema.Collection
-	cas, seq      uint64
-	flags, expiry uint32
-	partition     uint16
-	binary        bool
+	engine *engine
+	// change is a copy, since a script can keep meta.
+	change schema.Change
 	// full has no prototype, so it answers only for its own properties.
 	full *goja.Object
 }
 
-func (e *engine) newMeta(change *schema.Change, lazy bool) goja.Value {
-	m := &meta{
-		engine: e, id: e.vm.ToValue(jsonscan.Borrow(change.Key)), collection: change.Collection,
-		cas: change.CAS, seq: change.Seq, partition: change.Partition,
+func (e *engine) newMeta(change *schema.Change) goja.Value {
+	m := &meta{engine: e, change: *change}
+	if m.change.Collection == nil {
+		m.change.Collection = &schema.Collection{}
 	}
-	if change.Op == schema.Mutation {
-		m.flags, m.expiry, m.binary = change.Flags, change.Expiry, !change.JSON
-	}
-	if m.collection == nil {
-		m.collection = &schema.Collection{}
-	}
-	if lazy {
+	if e.program.plan.entry(change).metaView {
 		return e.vm.NewDynamicObject(m)
 	}
 	return m.fill(e.vm.NewObject())
@@ -47,42 +37,29 @@ func (e *engine) newMeta(change *schema.Change, lazy bool) goja.Value {
 // primitive returns nil for a name that is not a primitive field.
 func (m *meta) primitive(name string) goja.Value {
 	vm := m.engine.vm
-	switch name {
-	case "id":
-		return m.id
-	case "cas":
-		return vm.ToValue(strconv.FormatUint(m.cas, 10))
-	case "flags":
-		return vm.ToValue(m.flags)
-	case "vb":
-		return vm.ToValue(m.partition)
-	case "seq":
-		return vm.ToValue(m.seq)
-	case "datatype":
-		if m.binary {
-			return vm.ToValue("binary")
-		}
-		return vm.ToValue("json")
-	case "expiration":
-		return vm.ToValue(m.expiry)
-	case "cid":
-		return vm.ToValue(m.collection.ID)
+	switch value := filter.MetaField(&m.change, name); {
+	case value.Kind == filter.String:
+		return vm.ToValue(value.Text)
+	case value.Kind == filter.Number:
+		return vm.ToValue(value.Number)
+	case name == "cas":
+		return vm.ToValue(strconv.FormatUint(m.change.CAS, 10))
+	case name == "cid":
+		return vm.ToValue(m.change.Collection.ID)
 	}
 	return nil
 }
 
 func (m *meta) fill(object *goja.Object) *goja.Object {
 	for _, name := range metaFields {
-		value := m.primitive(name)
-		switch {
-		case name == "keyspace":
-			value = m.engine.newKeyspace(m.collection.Keyspace)
-		case name == "expiry_date" && m.expiry != 0:
-			value = m.engine.newDate(m.expiry)
+		if name == "keyspace" {
+			document.Define(object, name, m.engine.newKeyspace(m.change.Collection.Keyspace))
+		} else {
+			document.Define(object, name, m.primitive(name))
 		}
-		if value != nil {
-			document.Define(object, name, value)
-		}
+	}
+	if expiration := m.primitive("expiration").ToInteger(); expiration != 0 {
+		document.Define(object, "expiry_date", m.engine.newDate(expiration))
 	}
 	return object
 }
@@ -95,8 +72,8 @@ func (e *engine) newKeyspace(keyspace schema.Keyspace) goja.Value {
 	return object
 }
 
-func (e *engine) newDate(unixSeconds uint32) goja.Value {
-	date, err := e.vm.New(e.dateConstructor, e.vm.ToValue(int64(unixSeconds)*1000))
+func (e *engine) newDate(unixSeconds int64) goja.Value {
+	date, err := e.vm.New(e.dateConstructor, e.vm.ToValue(unixSeconds*1000))
 	document.Must(err)
 	return date
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"millrace/internal/script/analysis"
 	"millrace/schema"
 )
 
@@ -29,7 +30,7 @@ type Program struct {
 	bindings []schema.BucketBinding
 	traits   Traits
 	watchdog *watchdog
-	lazy     bool
+	plan     plan
 
 	// What language_compatibility decides.
 	skipsBinary, missingKeyThrows bool
@@ -55,16 +56,26 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 	if err != nil {
 		return nil, err
 	}
+	var aliases []string
+	for _, binding := range fn.Config.Buckets {
+		aliases = append(aliases, binding.Alias)
+	}
+	script, tooDeep := analysis.New(tree, aliases, installedGlobals())
+	if tooDeep != nil {
+		return nil, source.errorAt(offsetOf(tooDeep.Idx0()),
+			fmt.Sprintf("the code is nested more than %d levels deep", analysis.MaxDepth))
+	}
 	compatibility := fn.Settings.Text("language_compatibility")
 	p := &Program{
 		source:           source,
 		bindings:         slices.Clone(fn.Config.Buckets),
+		traits:           newTraits(script, entries, aliases),
+		plan:             newPlan(script, entries),
 		watchdog:         newWatchdog(time.Duration(fn.Settings.Int("execution_timeout")) * time.Second),
 		skipsBinary:      compatibility == "6.0.0" || compatibility == "6.5.0",
 		missingKeyThrows: compatibility == "6.0.0",
 	}
-	p.traits = Traits{OnUpdate: entries[onUpdate] != nil, OnDelete: entries[onDelete] != nil,
-		Bindings: slices.Repeat([]Use{{true, true, true}}, len(p.bindings))}
+	script.DeferBigArithmetic()
 	if p.code, err = goja.CompileAST(tree, false); err != nil {
 		return nil, source.syntaxError(err, 0)
 	}
@@ -84,7 +95,10 @@ func (p *Program) Handles(change *schema.Change) bool {
 
 // Filtered reports whether the handler is sure to return at once, with no effect.
 // It does not allocate.
-func (p *Program) Filtered(*schema.Change) bool { return false }
+func (p *Program) Filtered(change *schema.Change) bool {
+	leading := p.plan.entry(change).filter
+	return leading != nil && leading.Skips(change)
+}
 
 // Close stops the watchdog, after which nothing times out. It may be repeated.
 func (p *Program) Close() { p.watchdog.close() }

@@ -84,11 +84,20 @@ func (r *Runtime) startEngine() error {
 	vm.SetMaxCallStackSize(maxCallDepth)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	e := &engine{program: r.program, host: r.host, vm: vm, watch: r.program.watchdog.watch(vm)}
-	e.codec = document.NewCodec(vm, r.program.lazy)
+	e.codec = document.NewCodec(vm, r.program.plan.views)
 	r.engine = e
 	err := e.invoke(e.load)
 	e.spent = e.spent || err != nil
 	return err
+}
+
+// installedGlobals must name every global that load adds, other than the bindings.
+func installedGlobals() []string {
+	names := []string{"log"}
+	for _, class := range errorClasses {
+		names = append(names, string(class))
+	}
+	return names
 }
 
 func (e *engine) load() (err error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/dop251/goja/file"
 	"github.com/dop251/goja/parser"
 
+	"millrace/internal/script/analysis"
 	"millrace/schema"
 )
 
@@ -111,7 +112,7 @@ func (s *source) parseText(text string, start int) (*ast.Program, error) {
 func (s *source) runningOrder() []ast.Statement {
 	headers := s.parts[headersPart].statements
 	var body []ast.Statement
-	for len(headers) > 0 && isDirective(headers[0]) {
+	for len(headers) > 0 && analysis.Directive(headers[0]) != nil {
 		body, headers = append(body, headers[0]), headers[1:]
 	}
 	for _, constant := range s.parts[firstConstantPart:] {
@@ -120,14 +121,6 @@ func (s *source) runningOrder() []ast.Statement {
 	body = append(body, headers...)
 	body = append(body, s.parts[codePart].statements...)
 	return append(body, s.parts[footersPart].statements...)
-}
-
-func isDirective(statement ast.Statement) bool {
-	expression, ok := statement.(*ast.ExpressionStatement)
-	if ok {
-		_, ok = expression.Expression.(*ast.StringLiteral)
-	}
-	return ok
 }
 
 func offsetOf(idx file.Idx) int { return int(idx) - 1 }

@@ -1,0 +1,53 @@
+package script
+
+import (
+	"github.com/dop251/goja/ast"
+
+	"millrace/internal/script/analysis"
+	"millrace/internal/script/filter"
+	"millrace/schema"
+)
+
+// plan is the set of fast paths that are exact for a script. Its zero value takes none.
+type plan struct {
+	views              bool
+	onUpdate, onDelete entryPlan
+	skipsXattrs        bool
+}
+
+type entryPlan struct {
+	filter   *filter.Step
+	metaView bool
+}
+
+func newPlan(script *analysis.Script, entries map[string]*ast.FunctionLiteral) plan {
+	views := script.AllowsViews()
+	update, remove := script.Entry(entries[onUpdate]), script.Entry(entries[onDelete])
+	return plan{
+		views:       views,
+		skipsXattrs: update.Ignores(2),
+		onUpdate: entryPlan{
+			filter:   update.LeadingFilter(filter.Doc, filter.Meta),
+			metaView: views || update.OnlyReads(1, metaFields),
+		},
+		onDelete: entryPlan{
+			filter:   remove.LeadingFilter(filter.Meta, filter.Options),
+			metaView: views || remove.OnlyReads(0, metaFields),
+		},
+	}
+}
+
+func (p *plan) entry(change *schema.Change) *entryPlan {
+	if change.Op == schema.Mutation {
+		return &p.onUpdate
+	}
+	return &p.onDelete
+}
+
+func newTraits(script *analysis.Script, entries map[string]*ast.FunctionLiteral, aliases []string) Traits {
+	traits := Traits{OnUpdate: entries[onUpdate] != nil, OnDelete: entries[onDelete] != nil, CallsOut: script.CallsOut()}
+	for _, alias := range aliases {
+		traits.Bindings = append(traits.Bindings, Use(script.BindingAccess(alias)))
+	}
+	return traits
+}
