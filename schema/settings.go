@@ -4,25 +4,10 @@ package schema
 // The accessors fall back to Couchbase's defaults.
 type Settings map[string]any
 
-var defaultSettings = Settings{
-	"dcp_stream_boundary":         "everything",
-	"execution_timeout":           60.0,
-	"language_compatibility":      "7.2.0",
-	"worker_count":                1.0,
-	"cpp_worker_thread_count":     2.0,
-	"handler_headers":             []any{"'use strict';"},
-	"handler_footers":             []any{},
-	"lcb_timeout":                 5.0,
-	"app_log_max_size":            41943040.0,
-	"app_log_max_files":           10.0,
-	"allow_transaction_mutations": false,
-	"allow_sync_documents":        true,
-}
-
 func setting[T any](s Settings, name string) T {
 	value, ok := s[name].(T)
 	if !ok {
-		value, _ = defaultSettings[name].(T)
+		value, _ = settingRules[name].fallback.(T)
 	}
 	return value
 }

@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"time"
+
+	"millrace/schema"
+)
+
+// User is the one user of the REST API and the sandbox.
+const User = "admin"
+
+// Result answers a change, or one item of a bulk request. Code is 0 for success;
+// otherwise Info is the Error's description.
+type Result struct {
+	Code Code `json:"code"`
+	Info any  `json:"info"`
+}
+
+// Status is where a function is in its lifecycle.
+type Status struct {
+	Name               string               `json:"name"`
+	State              schema.State         `json:"composite_status"`
+	Scope              schema.FunctionScope `json:"function_scope"`
+	DeploymentStatus   bool                 `json:"deployment_status"`
+	ProcessingStatus   bool                 `json:"processing_status"`
+	DeployedNodes      int                  `json:"num_deployed_nodes"`
+	BootstrappingNodes int                  `json:"num_bootstrapping_nodes"`
+	RedeployRequired   bool                 `json:"redeploy_required"`
+
+	Source string `json:"source"`
+	// Problem is why a transition is stuck, or why the last one was given up.
+	Problem string `json:"problem,omitempty"`
+}
+
+// OneStatus answers a request for one function's status.
+type OneStatus struct {
+	App   Status `json:"app"`
+	Nodes int    `json:"num_eventing_nodes"`
+}
+
+// AllStatus answers a request for every function's status.
+type AllStatus struct {
+	Apps  []Status `json:"apps"`
+	Nodes int      `json:"num_eventing_nodes"`
+}
+
+// Stats is what has been counted for a function since its deploy.
+type Stats struct {
+	Name     string               `json:"function_name"`
+	ID       uint32               `json:"function_id"`
+	Scope    schema.FunctionScope `json:"function_scope"`
+	Boundary string               `json:"dcp_feed_boundary"`
+	// Remaining is absent when the source could not be asked.
+	Remaining  *Remaining      `json:"events_remaining,omitempty"`
+	Execution  schema.Counters `json:"execution_stats"`
+	Failures   schema.Counters `json:"failure_stats"`
+	Processing schema.Counters `json:"event_processing_stats"`
+	WorkerPIDs map[string]int  `json:"worker_pids"`
+
+	State schema.State `json:"composite_status"`
+	// Limited means that events are waiting on the function's concurrency cap.
+	Limited  bool     `json:"limited_by_concurrency"`
+	Problems []string `json:"problems,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Remaining counts the source's seqnos that a function has still to pass.
+type Remaining struct {
+	Backlog uint64 `json:"dcp_backlog"`
+}
+
+// Outcome is what became of a revision.
+type Outcome string
+
+// The outcomes. The last two mean that the definition is sound but was not stored.
+const (
+	Created       Outcome = "created"
+	Saved         Outcome = "saved"
+	Unchanged     Outcome = "unchanged"
+	NeedsPause    Outcome = "needs_pause"
+	NeedsUndeploy Outcome = "needs_undeploy"
+)
+
+// Revision answers a request to revise a function.
+type Revision struct {
+	Outcome Outcome `json:"outcome"`
+}
+
+// Keyspace is a collection in a listing.
+type Keyspace struct {
+	Name string `json:"keyspace"`
+	schema.Keyspace
+}
+
+// Loaded answers a load of documents.
+type Loaded struct {
+	Documents int `json:"loaded"`
+}
+
+// DeadLetter is a failed event in a listing, without the document's body.
+type DeadLetter struct {
+	Time     time.Time `json:"time"`
+	Keyspace string    `json:"keyspace"`
+	Key      string    `json:"id"`
+	// RawKey is set when the key is not UTF-8, which Key cannot show.
+	RawKey []byte `json:"id_base64,omitempty"`
+	Event  string `json:"event"`
+	Error  string `json:"error"`
+	Stack  string `json:"stack,omitempty"`
+}

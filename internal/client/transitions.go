@@ -1,0 +1,131 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"millrace/internal/api/wire"
+	"millrace/schema"
+)
+
+const (
+	firstPoll   = 5 * time.Millisecond
+	slowestPoll = 250 * time.Millisecond
+	stallPoll   = 2 * time.Second
+)
+
+// DeployOptions says how a function starts.
+type DeployOptions struct {
+	// Boundary, if set, replaces the function's dcp_stream_boundary.
+	Boundary string
+	// Paused marks the starting position and then pauses.
+	Paused bool
+}
+
+// Deploy returns once the function is deployed, or paused if that was asked for.
+func (c *Client) Deploy(ctx context.Context, name string, o DeployOptions) error {
+	at, err := locate("functions", name)
+	if err != nil {
+		return err
+	}
+	settings, goal := schema.Settings{}, schema.Deployed
+	if o.Boundary != "" {
+		settings[schema.StreamBoundary] = o.Boundary
+	}
+	if o.Paused {
+		goal = schema.Paused
+	}
+	at.query.Set("paused", strconv.FormatBool(o.Paused))
+	if err := c.call(ctx, http.MethodPost, at.path+"/deploy", at.query, settings, nil); err != nil {
+		return err
+	}
+	return c.await(ctx, name, goal)
+}
+
+// Undeploy returns once the function is undeployed.
+func (c *Client) Undeploy(ctx context.Context, name string) error {
+	return c.move(ctx, name, "/undeploy", schema.Undeployed)
+}
+
+// Pause returns once the function is paused.
+func (c *Client) Pause(ctx context.Context, name string) error {
+	return c.move(ctx, name, "/pause", schema.Paused)
+}
+
+// Resume returns once the function is deployed again.
+func (c *Client) Resume(ctx context.Context, name string) error {
+	return c.move(ctx, name, "/resume", schema.Deployed)
+}
+
+func (c *Client) move(ctx context.Context, name, action string, goal schema.State) error {
+	if err := c.about(ctx, http.MethodPost, "functions", name, action, nil, nil); err != nil {
+		return err
+	}
+	return c.await(ctx, name, goal)
+}
+
+func (c *Client) await(ctx context.Context, name string, goal schema.State) error {
+	status, err := c.settled(ctx, name)
+	switch {
+	case err != nil:
+		return err
+	case status.Problem != "" && status.State != goal:
+		return fmt.Errorf("function %s is %s, not %s: %s", name, status.State, goal, status.Problem)
+	case status.State != goal:
+		return fmt.Errorf("function %s is %s, not %s: another request has changed it", name, status.State, goal)
+	}
+	return nil
+}
+
+// settled polls until no transition is under way.
+func (c *Client) settled(ctx context.Context, name string) (wire.Status, error) {
+	var last wire.Status
+	report := c.stallReporter(name)
+	for delay := firstPoll; ; delay = min(delay+delay/16, slowestPoll) {
+		status, err := c.Status(ctx, name)
+		if ctx.Err() != nil && last.State != "" {
+			return last, fmt.Errorf("%w; function %s is still %s, and the server carries on", context.Cause(ctx), name, last.State)
+		}
+		if err != nil || status.State.Settled() {
+			return status, err
+		}
+		last = status
+		report(status.Problem)
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Wait returns once the function has handled every change made before the call.
+func (c *Client) Wait(ctx context.Context, name string) error {
+	done := make(chan error, 1)
+	go func() { done <- c.about(ctx, http.MethodGet, "functions", name, "/wait", nil, nil) }()
+	report := c.stallReporter(name)
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-time.After(stallPoll):
+			// A failure here is one that the wait itself will meet.
+			stats, _ := c.Stats(ctx, name)
+			for _, problem := range stats.Problems {
+				report(problem)
+			}
+		}
+	}
+}
+
+func (c *Client) stallReporter(name string) func(problem string) {
+	reported := map[string]bool{"": true}
+	return func(problem string) {
+		if c.OnStall != nil && !reported[problem] {
+			reported[problem] = true
+			c.OnStall(name, problem)
+		}
+	}
+}

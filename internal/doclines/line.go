@@ -1,0 +1,130 @@
+// Package doclines reads and writes documents as JSON Lines, and loads them into a store.
+package doclines
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"unicode/utf8"
+
+	"millrace/internal/store"
+	"millrace/internal/usertext"
+	"millrace/schema"
+)
+
+// The flags by which Couchbase's SDKs tell JSON from raw bytes.
+const (
+	JSONFlags   = 0x02000000
+	BinaryFlags = 0x03000000
+)
+
+// longestRelativeExpiry is the largest expiry that Couchbase takes as seconds from now.
+const longestRelativeExpiry = 30 * 24 * 60 * 60
+
+const usualForm = `each line must be {"id": key, "doc": value}`
+
+type line struct {
+	ID     json.RawMessage `json:"id"`
+	RawID  []byte          `json:"id_base64"`
+	Doc    json.RawMessage `json:"doc"`
+	RawDoc []byte          `json:"doc_base64"`
+	Expiry uint32          `json:"expiry"`
+	Flags  *uint32         `json:"flags"`
+}
+
+// Parse reads one line. The body keeps its bytes, and shares none with text.
+func Parse(text []byte) (store.Write, error) {
+	if !utf8.Valid(text) {
+		return store.Write{}, usertext.ErrNotUTF8
+	}
+	var l line
+	if err := json.Unmarshal(text, &l); err != nil {
+		return store.Write{}, fmt.Errorf("%w; %s", usertext.ExplainJSON(err), usualForm)
+	}
+	key, err := l.key()
+	if err != nil {
+		return store.Write{}, err
+	}
+	if (l.Doc == nil) == (l.RawDoc == nil) {
+		return store.Write{}, errors.New(`needs one of "doc" and "doc_base64"; ` + usualForm)
+	}
+	write := store.Write{Key: key, Body: l.Doc, Flags: JSONFlags, Expiry: l.Expiry}
+	if l.RawDoc != nil {
+		write.Body, write.Flags = l.RawDoc, BinaryFlags
+	}
+	if l.Flags != nil {
+		write.Flags = *l.Flags
+	}
+	return write, CheckExpiry(l.Expiry)
+}
+
+// CheckExpiry refuses a number that is more likely a lifetime than a time.
+func CheckExpiry(expiry uint32) error {
+	if expiry != 0 && expiry <= longestRelativeExpiry {
+		return fmt.Errorf("expiry %d must be a time in Unix seconds, not a lifetime", expiry)
+	}
+	return nil
+}
+
+func (l *line) key() ([]byte, error) {
+	switch {
+	case (l.ID == nil) == (l.RawID == nil):
+		return nil, errors.New(`needs one of "id" and "id_base64"; ` + usualForm)
+	case l.RawID != nil:
+		return l.RawID, nil
+	case len(bytes.Trim(l.ID, "0123456789")) == 0:
+		return l.ID, nil
+	case l.ID[0] != '"':
+		return nil, fmt.Errorf(`"id" is %.40s, but must be a string`, l.ID)
+	}
+	var key string
+	err := json.Unmarshal(l.ID, &key)
+	return []byte(key), err
+}
+
+// Append adds the line that Parse turns back into the document. A JSON body
+// that spans lines loses its white space; every other byte is kept.
+func Append(dst []byte, doc *schema.Change) []byte {
+	if utf8.Valid(doc.Key) {
+		key, _ := json.Marshal(string(doc.Key))
+		dst = append(append(dst, `{"id":`...), key...)
+	} else {
+		dst = appendBase64(dst, `{"id_base64":`, doc.Key)
+	}
+
+	body, isJSON := oneLine(doc)
+	// SDKs read a JSON body without flags, which is what functions write, as JSON.
+	usualFlags := doc.Flags == JSONFlags || doc.Flags == 0
+	if isJSON {
+		dst = append(append(dst, `,"doc":`...), body...)
+	} else {
+		dst, usualFlags = appendBase64(dst, `,"doc_base64":`, doc.Body), doc.Flags == BinaryFlags
+	}
+	if !usualFlags {
+		dst = strconv.AppendUint(append(dst, `,"flags":`...), uint64(doc.Flags), 10)
+	}
+	if doc.Expiry != 0 {
+		dst = strconv.AppendUint(append(dst, `,"expiry":`...), uint64(doc.Expiry), 10)
+	}
+	return append(dst, "}\n"...)
+}
+
+func oneLine(doc *schema.Change) (body []byte, ok bool) {
+	if !doc.JSON || !utf8.Valid(doc.Body) {
+		return nil, false
+	}
+	if bytes.IndexByte(doc.Body, '\n') < 0 && bytes.IndexByte(doc.Body, '\r') < 0 {
+		return doc.Body, true
+	}
+	var compact bytes.Buffer
+	err := json.Compact(&compact, doc.Body)
+	return compact.Bytes(), err == nil
+}
+
+func appendBase64(dst []byte, field string, data []byte) []byte {
+	dst = append(append(dst, field...), '"')
+	return append(base64.StdEncoding.AppendEncode(dst, data), '"')
+}

@@ -1,0 +1,137 @@
+package lifecycle
+
+import (
+	"context"
+	"maps"
+	"strings"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/catalog"
+	"millrace/schema"
+)
+
+// Save creates or replaces a function, then follows its lifecycle flags.
+func (s *Service) Save(ctx context.Context, fn schema.Function) error {
+	return s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
+		if err := replace(record, Save, fn); err != nil {
+			return err
+		}
+		op, err := askedFor(fn.Settings, record.State)
+		switch op {
+		case "":
+			return err
+		case Pause:
+			// This is the definition of a function that was paused elsewhere.
+			return begin(record, Deploy, true)
+		}
+		return begin(record, op, false)
+	})
+}
+
+// Import creates a function or replaces an undeployed one. It never deploys.
+func (s *Service) Import(ctx context.Context, fn schema.Function) error {
+	return s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
+		return replace(record, Import, fn)
+	})
+}
+
+// Edit changes part of an undeployed or paused function.
+func (s *Service) Edit(ctx context.Context, name string, edit func(*schema.Function)) error {
+	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) error {
+		fn := record.Function
+		edit(&fn)
+		return replace(record, Save, fn)
+	})
+}
+
+// Configure merges settings into a function's, then follows the lifecycle flags among them.
+func (s *Service) Configure(ctx context.Context, name string, settings schema.Settings) error {
+	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) error {
+		op, err := askedFor(settings, record.State)
+		if err != nil {
+			return err
+		}
+		if op != Undeploy {
+			if err := Permit(Configure, name, record.State); err != nil {
+				return err
+			}
+		}
+		next, err := merged(record, settings)
+		if err != nil {
+			return err
+		}
+		if unsafe := record.Function.Settings.NeedingPause(next.Settings); len(unsafe) > 0 && record.State == schema.Deployed && op == "" {
+			return wire.Errorf(wire.InvalidConfig, "cannot change %s while function %s is deployed: pause it first", strings.Join(unsafe, ", "), name)
+		}
+		if record.Function = next; op == "" {
+			return nil
+		}
+		return begin(record, op, false)
+	})
+}
+
+// Deploy merges settings into an undeployed function's and starts to deploy it.
+// With startPaused it only marks its position, for a later resume.
+func (s *Service) Deploy(ctx context.Context, name string, settings schema.Settings, startPaused bool) error {
+	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) (err error) {
+		if record.Function, err = merged(record, settings); err != nil {
+			return err
+		}
+		return begin(record, Deploy, startPaused)
+	})
+}
+
+// Begin starts an Undeploy, a Pause or a Resume.
+func (s *Service) Begin(ctx context.Context, name string, op Operation) error {
+	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) error { return begin(record, op, false) })
+}
+
+// Revise stores fn if that needs no change of state, and otherwise says which it
+// needs. NeedsPause is only given once fn has passed every check of a resume, so
+// that a running function is never stopped for a definition that is refused.
+// The lifecycle flags are ignored.
+func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.Outcome, err error) {
+	err = s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
+		next, err := prepare(fn, &record.Function)
+		if err != nil {
+			return err
+		}
+		switch outcome = judgeRevision(record, &next); outcome {
+		case wire.Created, wire.Saved:
+			record.Function = next
+			return Permit(Configure, fn.PrintedName(), record.State)
+		case wire.NeedsPause:
+			if err := s.checkKeyspaces(ctx, &next); err != nil {
+				return err
+			}
+			if err := s.checkAgainstRunning(ctx, &next); err != nil {
+				return err
+			}
+		}
+		return catalog.Unchanged
+	})
+	return outcome, err
+}
+
+func replace(record *schema.FunctionRecord, op Operation, fn schema.Function) error {
+	if err := Permit(op, fn.PrintedName(), record.State); err != nil {
+		return err
+	}
+	next, err := prepare(fn, &record.Function)
+	if err != nil {
+		return err
+	}
+	if movesKeyspaces(record, &next) {
+		return wire.Errorf(wire.InvalidConfig, "cannot change the source or metadata keyspace of function %s while it is paused: undeploy it first", fn.PrintedName())
+	}
+	record.Function = next
+	return nil
+}
+
+func merged(record *schema.FunctionRecord, settings schema.Settings) (schema.Function, error) {
+	fn := record.Function
+	fn.Settings = schema.Settings{}
+	maps.Copy(fn.Settings, record.Function.Settings)
+	maps.Copy(fn.Settings, settings)
+	return prepare(fn, &record.Function)
+}

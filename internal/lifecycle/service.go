@@ -1,0 +1,167 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/catalog"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// Keyspaces is the part of a store that a deploy is checked against.
+type Keyspaces interface {
+	CheckKeyspace(ctx context.Context, keyspace schema.Keyspace) error
+}
+
+// Leftovers holds what outlives a deployment: log lines and dead letters.
+type Leftovers interface {
+	Forget(ctx context.Context, record *schema.FunctionRecord) error
+}
+
+// Service applies requests to the catalog. Functions go by their printed names,
+// and a refusal is a *wire.Error.
+type Service struct {
+	functions catalog.Table[schema.FunctionRecord]
+	keyspaces Keyspaces
+	leftovers Leftovers
+	// starting is held from a recursion check until its function is stored as running.
+	starting sync.Mutex
+}
+
+// New returns a Service.
+func New(functions catalog.Table[schema.FunctionRecord], keyspaces Keyspaces, leftovers Leftovers) *Service {
+	return &Service{functions: functions, keyspaces: keyspaces, leftovers: leftovers}
+}
+
+// Get returns one function.
+func (s *Service) Get(ctx context.Context, name string) (*schema.FunctionRecord, error) {
+	entry, err := s.entry(ctx, name)
+	return &entry.Value, err
+}
+
+// List returns every function, by name.
+func (s *Service) List(ctx context.Context) ([]*schema.FunctionRecord, error) {
+	entries, err := s.functions.List(ctx, catalog.All)
+	records := make([]*schema.FunctionRecord, len(entries))
+	for i := range entries {
+		records[i] = &entries[i].Value
+	}
+	slices.SortFunc(records, func(a, b *schema.FunctionRecord) int {
+		return strings.Compare(a.Function.PrintedName(), b.Function.PrintedName())
+	})
+	return records, err
+}
+
+// Delete removes an undeployed function with its log lines and dead letters.
+// If handlerUUID is not 0, the function must have that id.
+func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) error {
+	for {
+		entry, err := s.entry(ctx, name)
+		if err != nil {
+			return err
+		}
+		record := &entry.Value
+		if handlerUUID != 0 && handlerUUID != record.Published().HandlerUUID {
+			return wire.Errorf(wire.FunctionNotFound, "Function: %s with handleruuid %d not found", name, handlerUUID)
+		}
+		if err := Permit(Delete, name, record.State); err != nil {
+			return err
+		}
+		if err := s.functions.Delete(ctx, entry.Key, entry.Revision); errors.Is(err, catalog.ErrConflict) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		// No later request can find these, so a client that hangs up must not stop this.
+		return s.leftovers.Forget(context.WithoutCancel(ctx), record)
+	}
+}
+
+func (s *Service) entry(ctx context.Context, name string) (catalog.Entry[schema.FunctionRecord], error) {
+	entry, err := s.functions.Get(ctx, catalog.TextKey(name))
+	if errors.Is(err, catalog.ErrNotFound) {
+		err = notFound(name)
+	}
+	return entry, err
+}
+
+func notFound(name string) error {
+	return wire.Errorf(wire.FunctionNotFound, "Function: %s not found", name)
+}
+
+// modify stores what edit makes of a function's record, or of a new one if create
+// is set. If edit has started the function, it must be able to run.
+func (s *Service) modify(ctx context.Context, name string, create bool, edit func(*schema.FunctionRecord) error) error {
+	locked := false
+	defer func() {
+		if locked {
+			s.starting.Unlock()
+		}
+	}()
+	_, err := s.functions.Modify(ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, exists bool) error {
+		if !exists && !create {
+			return notFound(name)
+		}
+		if !exists {
+			*record = schema.FunctionRecord{ID: schema.NewID(), State: schema.Undeployed}
+		}
+		before := record.State
+		record.Problem = ""
+		if err := edit(record); err != nil || record.State == before || record.State != schema.Deploying {
+			return err
+		}
+		if err := s.checkKeyspaces(ctx, &record.Function); err != nil {
+			return err
+		}
+		// A function that starts paused is checked when it is resumed.
+		if record.Deployment.StartPaused {
+			return nil
+		}
+		if !locked {
+			s.starting.Lock()
+			locked = true
+		}
+		return s.checkAgainstRunning(ctx, &record.Function)
+	})
+	return err
+}
+
+func (s *Service) checkKeyspaces(ctx context.Context, fn *schema.Function) error {
+	for _, keyspace := range fn.Config.Keyspaces() {
+		if err := s.keyspaces.CheckKeyspace(ctx, keyspace); err != nil {
+			return ExplainKeyspace(keyspace, err)
+		}
+	}
+	return nil
+}
+
+// ExplainKeyspace turns an error of CheckKeyspace into the refusal that clients know.
+func ExplainKeyspace(keyspace schema.Keyspace, err error) error {
+	switch {
+	case errors.Is(err, store.ErrNoBucket):
+		return wire.Errorf(wire.BucketMissing, "the bucket of keyspace %s does not exist", keyspace)
+	case errors.Is(err, store.ErrNoCollection):
+		return wire.Errorf(wire.CollectionMissing, "keyspace %s does not exist", keyspace)
+	}
+	return fmt.Errorf("check keyspace %s: %w", keyspace, err)
+}
+
+func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) error {
+	records, err := s.List(ctx)
+	if err != nil {
+		return err
+	}
+	var running []*schema.Function
+	for _, record := range records {
+		if _, processing := record.State.Flags(); processing && record.Function.PrintedName() != fn.PrintedName() {
+			running = append(running, &record.Function)
+		}
+	}
+	return checkRecursion(fn, running)
+}

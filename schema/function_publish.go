@@ -1,0 +1,58 @@
+package schema
+
+import (
+	"hash/crc32"
+	"maps"
+	"slices"
+)
+
+const (
+	// SecretMask stands for a secret on reads. Saving it keeps the stored secret.
+	SecretMask = "*****"
+	// publishedVersion names the Couchbase release whose form definitions have.
+	publishedVersion = "evt-7.6.0-0000-ee"
+)
+
+// Flags returns the deployment_status and processing_status of a state. As in
+// Couchbase they change with the request, not when the transition ends.
+func (s State) Flags() (deployment, processing bool) {
+	return s != Undeployed && s != Undeploying, s == Deploying || s == Deployed
+}
+
+// Published returns the definition as clients see it: with the lifecycle flags
+// and the server's ids, and without secrets.
+func (r *FunctionRecord) Published() Function {
+	f := r.Function
+	f.Version, f.HandlerUUID, f.InstanceID = publishedVersion, crc32.ChecksumIEEE([]byte(r.ID)), r.ID
+	if r.Deployment != nil {
+		f.InstanceID = r.Deployment.ID
+	}
+	f.Settings = Settings{}
+	maps.Copy(f.Settings, r.Function.Settings)
+	f.Settings[DeploymentStatus], f.Settings[ProcessingStatus] = r.State.Flags()
+	f.Config.URLs = slices.Clone(f.Config.URLs)
+	for i := range f.Config.URLs {
+		for _, secret := range f.Config.URLs[i].secrets() {
+			if *secret != "" {
+				*secret = SecretMask
+			}
+		}
+	}
+	return f
+}
+
+// KeepSecrets puts the stored secret of the same alias in place of each SecretMask.
+// A mask with no such secret stays, so that it can be told from an empty one.
+func (c *Config) KeepSecrets(stored Config) {
+	for i := range c.URLs {
+		binding := &c.URLs[i]
+		old := slices.IndexFunc(stored.URLs, func(b URLBinding) bool { return b.Alias == binding.Alias })
+		for kind, secret := range binding.secrets() {
+			if old >= 0 && *secret == SecretMask {
+				*secret = *stored.URLs[old].secrets()[kind]
+			}
+		}
+	}
+}
+
+func (b *URLBinding) secrets() [2]*string { return [2]*string{&b.Password, &b.BearerKey} }
