@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	maxCallDepth = 10000
+	// maxCallDepth is about half of V8's: unwinding through built-ins takes quadratic time.
+	maxCallDepth = 5000
 	// regexpTimeout bounds one match, which the watchdog cannot interrupt.
 	regexpTimeout = 5 * time.Second
 )

@@ -14,7 +14,7 @@ import (
 )
 
 // MaxDepth keeps goja's recursive compiler far from the end of the Go stack.
-const MaxDepth = 5000
+const MaxDepth = 2000
 
 // Script is a parsed script, indexed for questions.
 type Script struct {

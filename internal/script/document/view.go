@@ -35,7 +35,7 @@ type view struct {
 	slots   []slot
 	byName  map[string]int
 
-	// version changes whenever a property does.
+	// version changes whenever a property is decoded, set or deleted.
 	version    uint32
 	searches   uint8
 	level      uint8
@@ -171,6 +171,7 @@ func (v *view) Get(name string) goja.Value {
 		return nil
 	}
 	if s.value == nil {
+		v.version++
 		m := v.members[s.member]
 		if text := v.text[m.Start:m.End]; text[0] == '{' && v.level+1 < maxViewLevels {
 			s.value = v.codec.vm.NewDynamicObject(v.codec.newView(text, v.level+1))
