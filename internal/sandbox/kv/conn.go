@@ -9,6 +9,7 @@ import (
 	"net"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/couchbase/gocbcore/v10/memd"
 	"github.com/xdg-go/scram"
@@ -44,8 +45,10 @@ type conn struct {
 
 	request wire.Packet
 	frames  wire.Frames
-	open    *engine.Txn
-	replies []byte
+	// received is set only for clients that are told each request's duration.
+	received time.Time
+	open     *engine.Txn
+	replies  []byte
 	// opened streams have their replies in the buffer.
 	opened []*engine.Stream
 }
@@ -92,11 +95,11 @@ func (c *conn) readRequests() error {
 			}
 			return err
 		}
-		if c.dcp != nil {
-			c.dcp.heard.Store(true)
-		}
 		if c.request.Response {
 			continue // to a DCP noop
+		}
+		if c.received = (time.Time{}); c.features.has(memd.FeatureDurations) {
+			c.received = time.Now()
 		}
 		if err := c.dispatch(); err != nil {
 			if c.ctx.Err() != nil {
@@ -142,6 +145,9 @@ func (c *conn) flush() error {
 		stream.Activate()
 	}
 	c.opened = nil
+	if c.dcp != nil {
+		return c.dcp.expectNoopAnswer()
+	}
 	return nil
 }
 
@@ -162,6 +168,9 @@ func (c *conn) write(buffer *[]byte) error {
 // reply buffers a response to the current request.
 func (c *conn) reply(p wire.Packet) {
 	p.Response, p.Opcode, p.Opaque = true, c.request.Opcode, c.request.Opaque
+	if !c.received.IsZero() {
+		p.Frames = wire.AppendDurationFrame(make([]byte, 0, 3), time.Since(c.received))
+	}
 	c.replies = p.Append(c.replies)
 }
 

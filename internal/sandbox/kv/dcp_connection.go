@@ -1,7 +1,6 @@
 package kv
 
 import (
-	"errors"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -33,11 +32,12 @@ type producer struct {
 	running sync.WaitGroup
 	window  window
 
-	streamIDs                       bool
 	expiryOpcode, endOnClose, noops atomic.Bool
-	noopInterval                    chan time.Duration
-	// heard is set by every packet from the client.
-	heard atomic.Bool
+	noopTicker                      *time.Ticker
+
+	// Used only by the connection's goroutine.
+	streamIDs    bool
+	noopInterval time.Duration
 
 	// Used only by the feed's goroutine.
 	out, key []byte
@@ -51,7 +51,7 @@ func (c *conn) openDCP() error {
 	if flags&memd.DcpOpenFlagProducer == 0 || flags&^servedOpenFlags != 0 {
 		return wire.NotSupported
 	}
-	p := &producer{conn: c, name: name, flags: flags, noopInterval: make(chan time.Duration, 1)}
+	p := &producer{conn: c, name: name, flags: flags, noopInterval: defaultNoopInterval, noopTicker: time.NewTicker(defaultNoopInterval)}
 	p.window.opened = make(chan struct{}, 1)
 	p.feed = c.bucket.NewFeed(p)
 	c.dcp = p
@@ -87,11 +87,8 @@ func (p *producer) control() error {
 	case name == "connection_buffer_size" && notNumber == nil:
 		p.window.resize(int64(number))
 	case name == "set_noop_interval" && notNumber == nil && number > 0:
-		select {
-		case <-p.noopInterval:
-		default:
-		}
-		p.noopInterval <- time.Duration(number) * time.Second
+		p.noopInterval = time.Duration(number) * time.Second
+		p.noopTicker.Reset(p.noopInterval)
 	case name == "set_priority", name == "backfill_order", name == "supports_cursor_dropping",
 		name == "enable_out_of_order_snapshots":
 		// These permit or prefer something; they oblige the server to nothing.
@@ -107,27 +104,26 @@ func (p *producer) acknowledgeBytes() error {
 	return nil
 }
 
+// expectNoopAnswer gives a client that asked for noops a limited time to send its next packet.
+func (p *producer) expectNoopAnswer() error {
+	var deadline time.Time
+	if p.noops.Load() {
+		deadline = time.Now().Add(max(maxSilence, 2*p.noopInterval))
+	}
+	return p.conn.socket.SetDeadline(deadline)
+}
+
 func (p *producer) sendNoops() error {
-	ticker := time.NewTicker(defaultNoopInterval)
-	defer ticker.Stop()
-	lastHeard := time.Now()
 	for {
 		select {
 		case <-p.conn.ctx.Done():
 			return nil
-		case interval := <-p.noopInterval:
-			ticker.Reset(interval)
-		case now := <-ticker.C:
-			if p.heard.Swap(false) || !p.noops.Load() {
-				lastHeard = now
-			} else if now.Sub(lastHeard) >= maxSilence {
-				return errors.New("the DCP client stopped answering noops")
-			}
-			if p.noops.Load() {
-				noop := (&wire.Packet{Opcode: memd.CmdDcpNoop}).Append(nil)
-				if err := p.conn.write(&noop); err != nil {
-					return err
-				}
+		case <-p.noopTicker.C:
+		}
+		if p.noops.Load() {
+			noop := (&wire.Packet{Opcode: memd.CmdDcpNoop}).Append(nil)
+			if err := p.conn.write(&noop); err != nil {
+				return err
 			}
 		}
 	}

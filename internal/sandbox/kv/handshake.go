@@ -18,7 +18,7 @@ var servedFeatures = []memd.HelloFeature{
 	memd.FeatureTCPNoDelay, memd.FeatureSeqNo, memd.FeatureXattr, memd.FeatureXerror, memd.FeatureSelectBucket,
 	memd.FeatureSnappy, memd.FeatureJSON, memd.FeatureAltRequests, memd.FeatureSyncReplication,
 	memd.FeatureCollections, memd.FeaturePreserveExpiry, featureVirtualXattrs, memd.FeatureCreateAsDeleted,
-	memd.FeatureReplaceBodyWithXattr,
+	memd.FeatureReplaceBodyWithXattr, memd.FeatureDurations,
 }
 
 type featureSet uint64

@@ -1,6 +1,10 @@
 package wire
 
-import "github.com/couchbase/gocbcore/v10/memd"
+import (
+	"time"
+
+	"github.com/couchbase/gocbcore/v10/memd"
+)
 
 const (
 	frameBarrier        = 0
@@ -8,6 +12,9 @@ const (
 	frameStreamID       = 2
 	frameTracing        = 3
 	framePreserveExpiry = 5
+
+	// Responses number their frames separately.
+	frameServerDuration = 0
 
 	// frameEscape in an id or a length means that the next byte adds to it.
 	frameEscape = 15
@@ -73,4 +80,9 @@ func StreamIDFrame(id uint16) []byte {
 		return nil
 	}
 	return be.AppendUint16([]byte{frameStreamID<<4 | 2}, id)
+}
+
+// AppendDurationFrame encodes the frame that tells a client how long its request took.
+func AppendDurationFrame(dst []byte, duration time.Duration) []byte {
+	return be.AppendUint16(append(dst, frameServerDuration<<4|2), memd.EncodeSrvDura16(duration))
 }

@@ -15,9 +15,10 @@ const (
 	// HeaderSize is the length of every packet's fixed part.
 	HeaderSize = 24
 
-	magicRequest         = 0x80
-	magicResponse        = 0x81
-	magicFlexibleRequest = 0x08
+	magicRequest          = 0x80
+	magicResponse         = 0x81
+	magicFlexibleRequest  = 0x08
+	magicFlexibleResponse = 0x18
 
 	readBufferSize = 256 << 10
 )
@@ -50,12 +51,14 @@ func (p *Packet) Append(out []byte, moreValue ...[]byte) []byte {
 	for _, part := range moreValue {
 		size += len(part)
 	}
-	magic, lengths, vbOrStatus := byte(magicRequest), uint16(len(p.Key)), p.VB
+	magic, flexibleMagic, vbOrStatus := byte(magicRequest), byte(magicFlexibleRequest), p.VB
 	if p.Response {
-		magic, vbOrStatus = magicResponse, uint16(p.Status)
-	} else if len(p.Frames) > 0 {
-		magic, lengths = magicFlexibleRequest, uint16(len(p.Frames))<<8|lengths
+		magic, flexibleMagic, vbOrStatus = magicResponse, magicFlexibleResponse, uint16(p.Status)
 	}
+	if len(p.Frames) > 0 {
+		magic = flexibleMagic
+	}
+	lengths := uint16(len(p.Frames))<<8 | uint16(len(p.Key))
 	out = be.AppendUint16(append(out, magic, byte(p.Opcode)), lengths)
 	out = be.AppendUint16(append(out, byte(len(p.Extras)), p.Datatype), vbOrStatus)
 	out = be.AppendUint32(out, uint32(size))
@@ -98,13 +101,13 @@ func (r *Reader) Read(p *Packet, maxBody int) error {
 		Opaque: be.Uint32(header[12:]), CAS: be.Uint64(header[16:]),
 	}
 	frames, extras, key := 0, int(header[4]), int(be.Uint16(header[2:]))
-	switch header[0] {
-	case magicResponse:
-		p.Response, p.Status = true, Status(be.Uint16(header[6:]))
-	case magicFlexibleRequest:
+	if header[0] == magicFlexibleRequest || header[0] == magicFlexibleResponse {
 		frames, key = int(header[2]), int(header[3])
-		fallthrough
-	case magicRequest:
+	}
+	switch header[0] {
+	case magicResponse, magicFlexibleResponse:
+		p.Response, p.Status = true, Status(be.Uint16(header[6:]))
+	case magicRequest, magicFlexibleRequest:
 		p.VB = be.Uint16(header[6:])
 	default:
 		return fmt.Errorf("packet starts with unknown magic %#02x: %w", header[0], Invalid)
