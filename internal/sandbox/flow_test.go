@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/couchbase/gocbcore/v10/memd"
 	"github.com/stretchr/testify/require"
@@ -83,7 +84,8 @@ func TestDCPNameClosesItsPreviousOwner(t *testing.T) {
 	t.Parallel()
 	server := open(t, sandbox.Options{})
 	older, newer := dialBucket(t, server.KVAddr()), dialBucket(t, server.KVAddr())
-	older.succeed(openDCPPacket("name"))
-	newer.succeed(openDCPPacket("name"), endlessStreamPacket())
+	older.succeed(openDCPPacket("name"), endlessStreamPacket())
+	newer.succeed(openDCPPacket("name"))
 	older.requireClosed()
+	require.Eventually(t, func() bool { return server.DCPStreams(bucket) == 0 }, patience, time.Millisecond)
 }

@@ -135,11 +135,9 @@ func TestOneStreamPerVBucketAndID(t *testing.T) {
 	_, err = dcp.CloseStream(0, gocbcore.CloseStreamOptions{StreamOptions: &gocbcore.CloseStreamStreamOptions{StreamID: 1}}, func(error) {})
 	require.NoError(t, err)
 	one.expect(ended(gocbcore.ErrDCPStreamClosed))
+	require.Equal(t, 1, server.DCPStreams(bucket))
 	c.set("a", "1")
 	two.expect("memory 0-1", "1 set a")
-
-	require.NoError(t, dcp.Close())
-	require.Eventually(t, func() bool { return server.DCPStreams(bucket) == 0 }, patience, time.Millisecond)
 }
 
 func TestClientWithoutCollectionsSeesSnapshotsEndOnDocuments(t *testing.T) {
