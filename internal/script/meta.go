@@ -19,25 +19,40 @@ type meta struct {
 	engine *engine
 	// change is a copy, since a script can keep meta.
 	change schema.Change
+	// id is kept because most handlers read it more than once.
+	id goja.Value
 	// full has no prototype, so it answers only for its own properties.
 	full *goja.Object
 }
 
 func (e *engine) newMeta(change *schema.Change) goja.Value {
-	m := &meta{engine: e, change: *change}
-	if m.change.Collection == nil {
+	switch plan := &e.program.plan; {
+	case plan.entry(change).sharesMeta:
+		e.sharedMeta.describe(e, change)
+		return e.sharedMetaView
+	case plan.views:
+		return e.vm.NewDynamicObject(new(meta).describe(e, change))
+	}
+	return new(meta).describe(e, change).fill(e.vm.NewObject())
+}
+
+func (m *meta) describe(e *engine, change *schema.Change) *meta {
+	*m = meta{engine: e, change: *change}
+	if change.Collection == nil {
 		m.change.Collection = &schema.Collection{}
 	}
-	if e.program.plan.entry(change).metaView {
-		return e.vm.NewDynamicObject(m)
-	}
-	return m.fill(e.vm.NewObject())
+	return m
 }
 
 // primitive returns nil for a name that is not a primitive field.
 func (m *meta) primitive(name string) goja.Value {
 	vm := m.engine.vm
 	switch value := filter.MetaField(&m.change, name); {
+	case name == "id":
+		if m.id == nil {
+			m.id = vm.ToValue(value.Text)
+		}
+		return m.id
 	case value.Kind == filter.String:
 		return vm.ToValue(value.Text)
 	case value.Kind == filter.Number:

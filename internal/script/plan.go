@@ -16,8 +16,9 @@ type plan struct {
 }
 
 type entryPlan struct {
-	filter   *filter.Step
-	metaView bool
+	filter *filter.Step
+	// sharesMeta is set when one view can be the meta of every invocation.
+	sharesMeta bool
 }
 
 func newPlan(script *analysis.Script, entries map[string]*ast.FunctionLiteral) plan {
@@ -27,12 +28,12 @@ func newPlan(script *analysis.Script, entries map[string]*ast.FunctionLiteral) p
 		views:       views,
 		skipsXattrs: update.Ignores(2),
 		onUpdate: entryPlan{
-			filter:   update.LeadingFilter(filter.Doc, filter.Meta),
-			metaView: views || update.OnlyReads(1, metaFields),
+			filter:     update.LeadingFilter(filter.Doc, filter.Meta),
+			sharesMeta: update.OnlyReads(1, metaFields),
 		},
 		onDelete: entryPlan{
-			filter:   remove.LeadingFilter(filter.Meta, filter.Options),
-			metaView: views || remove.OnlyReads(0, metaFields),
+			filter:     remove.LeadingFilter(filter.Meta, filter.Options),
+			sharesMeta: remove.OnlyReads(0, metaFields),
 		},
 	}
 }

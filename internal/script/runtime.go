@@ -42,6 +42,8 @@ type engine struct {
 	errorPrototypes    map[errorClass]*goja.Object
 	dateConstructor    goja.Value
 	arguments          [3]goja.Value
+	sharedMeta         meta
+	sharedMetaView     *goja.Object
 
 	// aborted is the Host's error that is ending the invocation.
 	aborted error
@@ -103,6 +105,7 @@ func installedGlobals() []string {
 
 func (e *engine) load() (err error) {
 	e.dateConstructor = e.vm.Get("Date")
+	e.sharedMetaView = e.vm.NewDynamicObject(&e.sharedMeta)
 	e.installErrorClasses()
 	e.installLog()
 	e.installBindings()
@@ -143,7 +146,8 @@ func (e *engine) invoke(work func() error) (err error) {
 		if e.aborted != nil {
 			e.spent, err = true, e.aborted
 		}
-		e.arguments = [3]goja.Value{}
+		// An idle runtime must not hold on to the change's bytes.
+		e.arguments, e.sharedMeta = [3]goja.Value{}, meta{}
 		e.codec.Reset()
 	}()
 	if err = work(); err != nil {

@@ -100,6 +100,15 @@ func TestDocumentKeptForALaterInvocation(t *testing.T) {
 	assert.Equal(t, `[{"c":2},{"a":2,"b":{"c":2}},"k"]`, host.docs["out"].body)
 }
 
+func TestMetaKeptByAClosure(t *testing.T) {
+	runtime, host := start(t, compile(t, updating(`if (log.last) log(log.last()); log.last = () => meta.id`)))
+	second := mutation(`{}`)
+	second.Key = []byte("second")
+	require.NoError(t, runtime.Run(mutation(`{}`)))
+	require.NoError(t, runtime.Run(second))
+	assert.Equal(t, []string{`"k" `}, host.logs)
+}
+
 func TestExceptionNamesItsPlace(t *testing.T) {
 	runtime, _ := start(t, compile(t, "function OnUpdate(doc) {\n  inner(doc)\n}\nfunction inner(d) {\n  'é'; d.a.b\n}",
 		headers("'use strict';", "// two", "// three")))

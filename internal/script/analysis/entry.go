@@ -16,7 +16,7 @@ type Entry struct {
 
 // Entry returns nil if the function is missing, or might be replaced or wrapped.
 func (s *Script) Entry(function *ast.FunctionLiteral) *Entry {
-	if function == nil || function.Generator || function.ParameterList.Rest != nil ||
+	if function == nil || function.Generator || function.Async || function.ParameterList.Rest != nil ||
 		len(s.writes[nameOf(function.Name)]) != 1 || s.hazards&reachesGlobals != 0 || !s.loadsQuietly() {
 		return nil
 	}
@@ -76,15 +76,26 @@ func (e *Entry) Ignores(position int) bool {
 }
 
 // OnlyReads reports whether all that the function does with an argument is to
-// read the given properties, so that it never gets hold of the object itself.
+// read the given properties, outside any closure. It then neither gets hold of
+// the object itself nor can reach it after returning.
 func (e *Entry) OnlyReads(position int, properties []string) bool {
 	uses, ok := e.usesOf(position)
 	return ok && !slices.ContainsFunc(uses, func(use *place) bool {
 		member := use.member()
-		if member == nil || member.access() != reading || member.isCalled() {
+		if member == nil || member.access() != reading || member.isCalled() || !use.isDirectlyIn(e.function) {
 			return true
 		}
 		name, _ := e.script.propertyName(member.node)
 		return !slices.Contains(properties, name)
 	})
+}
+
+func (p *place) isDirectlyIn(function *ast.FunctionLiteral) bool {
+	for p = p.parent; p != nil; p = p.parent {
+		switch p.node.(type) {
+		case *ast.FunctionLiteral, *ast.ArrowFunctionLiteral, *ast.ClassLiteral:
+			return p.node == function
+		}
+	}
+	return false
 }

@@ -34,6 +34,8 @@ type view struct {
 	epoch   uint64
 	slots   []slot
 	byName  map[string]int
+	// absent is the last name that no member had: goja asks twice for each new property.
+	absent string
 
 	// version changes whenever a property is decoded, set or deleted.
 	version    uint32
@@ -112,6 +114,9 @@ func (v *view) find(name string) *slot {
 // search returns the one member with that name, or added. It is not ok when the
 // view has to expand, as it must for a duplicate, so that no stale twin is written.
 func (v *view) search(name string) (member int32, ok bool) {
+	if name == v.absent && name != "" {
+		return added, true
+	}
 	v.searches++
 	if v.escapedKey || v.searches > maxSparseSearches || len(v.slots) >= maxSparseSlots {
 		return added, false
@@ -125,6 +130,9 @@ func (v *view) search(name string) (member int32, ok bool) {
 			}
 			member = int32(i)
 		}
+	}
+	if member == added {
+		v.absent = name
 	}
 	return member, true
 }

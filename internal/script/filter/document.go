@@ -10,7 +10,7 @@ import (
 const (
 	// maxEscapedBytes is the longest escaped string that is decoded, on the stack.
 	maxEscapedBytes = 256
-	// maxNumberBytes keeps a number within float64's range unless it has an exponent.
+	// maxNumberBytes keeps a number with no exponent within float64's range.
 	maxNumberBytes = 64
 	// byFrequency lists characters from most to least common in documents.
 	byFrequency = " e0ta1rio2nsl3c4d5u6m7p89_-.hgfbyvwkx"

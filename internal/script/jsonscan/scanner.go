@@ -108,16 +108,29 @@ func (s *Scanner) object(i, depth int, list *[]Member) int {
 	if depth > MaxDepth {
 		return Invalid
 	}
+	// This is the hottest loop, so it spells out the cases of compact text.
 	i, more := s.First(i, '}')
 	for more {
 		keyEnd, escaped := s.String(i)
-		start := s.Colon(keyEnd)
-		end := s.Value(start, depth)
+		start := keyEnd + 1
+		if s.At(keyEnd) != ':' || s.At(start) <= ' ' {
+			start = s.Colon(keyEnd)
+		}
+		var end int
+		if s.At(start) == '"' {
+			end, _ = s.String(start)
+		} else {
+			end = s.Value(start, depth)
+		}
 		if list != nil {
 			*list = append(*list, Member{uint32(i), uint32(keyEnd), uint32(start), uint32(end)})
 			s.EscapedKey = s.EscapedKey || escaped
 		}
-		i, more = s.Next(end, '}')
+		if s.At(end) == ',' && s.At(end+1) == '"' {
+			i = end + 1
+		} else {
+			i, more = s.Next(end, '}')
+		}
 	}
 	return i
 }

@@ -1,6 +1,7 @@
 package jsonscan
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -17,15 +18,27 @@ func (s *Scanner) String(i int) (end int, escaped bool) {
 	if s.At(i) != '"' {
 		return Invalid, false
 	}
-	text := s.Text
-	for i++; ; {
-		for i+8 <= len(text) {
-			if special := specialBytes(word(text[i : i+8])); special != 0 {
-				i += bits.TrailingZeros64(special) / 8
-				break
-			}
-			i += 8
+	if i = skipOrdinary(s.Text, i+1); s.At(i) == '"' {
+		return i + 1, false
+	}
+	return s.restOfString(i)
+}
+
+// skipOrdinary passes over plain ASCII, but may stop short within the last eight bytes.
+func skipOrdinary(text string, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		eight := unsafe.Slice(unsafe.StringData(text[i:i+8]), 8)
+		if special := specialBytes(binary.LittleEndian.Uint64(eight)); special != 0 {
+			return i + bits.TrailingZeros64(special)>>3
 		}
+	}
+	return i
+}
+
+func (s *Scanner) restOfString(i int) (end int, escaped bool) {
+	text := s.Text
+	for {
+		i = skipOrdinary(text, i)
 		switch c := s.At(i); {
 		case c == '"':
 			return i + 1, escaped
@@ -48,11 +61,6 @@ func (s *Scanner) String(i int) (end int, escaped bool) {
 			i++
 		}
 	}
-}
-
-func word(b string) uint64 {
-	return uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-		uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 }
 
 // specialBytes marks the quotes, backslashes, control and non-ASCII bytes among
