@@ -147,7 +147,4 @@ func (fill *backfill) next() error {
 	return nil
 }
 
-func cursorSeq(cursor *pebble.Iterator) uint64 {
-	_, seq := parseSeqKey(cursor.Key())
-	return seq
-}
+func cursorSeq(cursor *pebble.Iterator) uint64 { return parseSeq(cursor.Key()) }

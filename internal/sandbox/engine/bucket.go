@@ -26,7 +26,7 @@ type Bucket struct {
 	txn      Txn
 	vbuckets []vbucket
 	lastCAS  uint64
-	locks    map[string]docLock // by the key in tableByID
+	locks    map[string]docLock // by the key in indexByID
 	// firstExpiry is at or below every entry of tableExpiry.
 	firstExpiry uint32
 	held        bool
@@ -123,13 +123,17 @@ func (e *Engine) loadBucket(name string, stored []byte) (*Bucket, error) {
 // each collection in each vBucket.
 func (b *Bucket) loadHighSeqnos() error {
 	iter, err := b.engine.db.NewIter(&pebble.IterOptions{
-		LowerBound: b.tableKey(nil, tableBySeq), UpperBound: b.collectionKey(nil, tableBySeq, math.MaxUint32),
+		LowerBound: b.collectionKey(nil, 0), UpperBound: b.collectionKey(nil, math.MaxUint32),
 	})
 	if err != nil {
 		return err
 	}
 	var item Item
 	for more := iter.Last(); more; {
+		if collection, index, _ := parseIndexKey(iter.Key()); index == indexByID {
+			more = iter.SeekLT(b.collectionKey(nil, collection))
+			continue
+		}
 		if err := readItem(iter, &item); err != nil {
 			return errors.Join(err, iter.Close())
 		}
@@ -144,13 +148,13 @@ func (b *Bucket) loadHighSeqnos() error {
 	return iter.Close()
 }
 
-// readItem decodes the iterator's entry of tableBySeq. The item is valid until the iterator moves.
+// readItem decodes the iterator's entry of indexBySeq. The item is valid until the iterator moves.
 func readItem(iter *pebble.Iterator, item *Item) error {
 	stored, err := iter.ValueAndErr()
 	if err != nil {
 		return err
 	}
-	item.Key, _ = parseSeqKey(iter.Key())
+	item.Collection, _, item.VB = parseIndexKey(iter.Key())
 	return item.parseStored(stored)
 }
 

@@ -133,8 +133,5 @@ func (t *Txn) applyEvent(event Item) error {
 		return nil
 	}
 	id, _ := event.eventCollection()
-	return errors.Join(
-		t.writeBatch().DeleteRange(b.collectionKey(nil, tableByID, id), b.collectionKey(nil, tableByID, id+1), nil),
-		t.writeBatch().DeleteRange(b.collectionKey(nil, tableBySeq, id), b.collectionKey(nil, tableBySeq, id+1), nil),
-	)
+	return t.writeBatch().DeleteRange(b.collectionKey(nil, id), b.collectionKey(nil, id+1), nil)
 }

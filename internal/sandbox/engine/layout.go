@@ -10,15 +10,21 @@ const (
 	tableEngine  = 'a' // → engineRecord
 	tableBucket  = 'b' // name → bucketRecord
 	tableVBucket = 'c' // bucket, vBucket → vbucketRecord
+	tableItems   = 'd' // bucket, collection, then one of the indexes below
 	tableExpiry  = 'e' // bucket, expiry, collection, vBucket, id → nothing
-	tableByID    = 'i' // bucket, collection, vBucket, id → the item's header
-	// The collection comes before the seqno so that a filtered backfill reads
-	// only its own collections.
-	tableBySeq = 's' // bucket, collection, vBucket, seqno → the whole item
 )
 
-// tablePrefixSize covers the table and the bucket.
-const tablePrefixSize = 5
+// Each collection has its own range of keys, so that neither a filtered
+// backfill nor a compaction of its writes reads other collections.
+const (
+	indexByID  = 'i' // vBucket, id → the item's header
+	indexBySeq = 's' // vBucket, seqno → the whole item
+)
+
+const (
+	tablePrefixSize      = 5 // the table and the bucket
+	collectionPrefixSize = tablePrefixSize + 4
+)
 
 var be = binary.BigEndian
 
@@ -30,35 +36,34 @@ func (b *Bucket) vbucketKey(dst []byte, vb uint16) []byte {
 	return be.AppendUint16(b.tableKey(dst, tableVBucket), vb)
 }
 
-func (b *Bucket) collectionKey(dst []byte, table byte, collection uint32) []byte {
-	return be.AppendUint32(b.tableKey(dst, table), collection)
+func (b *Bucket) collectionKey(dst []byte, collection uint32) []byte {
+	return be.AppendUint32(b.tableKey(dst, tableItems), collection)
+}
+
+func (b *Bucket) indexKey(dst []byte, collection uint32, index byte, vb uint16) []byte {
+	return be.AppendUint16(append(b.collectionKey(dst, collection), index), vb)
 }
 
 func (b *Bucket) idKey(dst []byte, key Key) []byte {
-	return key.appendTo(b.tableKey(dst, tableByID))
+	return append(b.indexKey(dst, key.Collection, indexByID, key.VB), key.ID...)
 }
 
 func (b *Bucket) seqKey(dst []byte, collection uint32, vb uint16, seq uint64) []byte {
-	return be.AppendUint64(be.AppendUint16(b.collectionKey(dst, tableBySeq, collection), vb), seq)
+	return be.AppendUint64(b.indexKey(dst, collection, indexBySeq, vb), seq)
 }
 
-func parseSeqKey(raw []byte) (key Key, seq uint64) {
-	key = parseKey(raw[tablePrefixSize:])
-	return Key{Collection: key.Collection, VB: key.VB}, be.Uint64(key.ID)
+func parseIndexKey(raw []byte) (collection uint32, index byte, vb uint16) {
+	return be.Uint32(raw[tablePrefixSize:]), raw[collectionPrefixSize], be.Uint16(raw[collectionPrefixSize+1:])
 }
+
+func parseSeq(seqKey []byte) uint64 { return be.Uint64(seqKey[len(seqKey)-8:]) }
 
 func (b *Bucket) expiryKey(dst []byte, expiry uint32, key Key) []byte {
-	return key.appendTo(be.AppendUint32(b.tableKey(dst, tableExpiry), expiry))
+	dst = be.AppendUint32(be.AppendUint32(b.tableKey(dst, tableExpiry), expiry), key.Collection)
+	return append(be.AppendUint16(dst, key.VB), key.ID...)
 }
 
 func parseExpiryKey(raw []byte) (expiry uint32, key Key) {
-	return be.Uint32(raw[tablePrefixSize:]), parseKey(raw[tablePrefixSize+4:])
-}
-
-func (k Key) appendTo(dst []byte) []byte {
-	return append(be.AppendUint16(be.AppendUint32(dst, k.Collection), k.VB), k.ID...)
-}
-
-func parseKey(raw []byte) Key {
-	return Key{Collection: be.Uint32(raw), VB: be.Uint16(raw[4:]), ID: raw[6:]}
+	raw = raw[tablePrefixSize:]
+	return be.Uint32(raw), Key{Collection: be.Uint32(raw[4:]), VB: be.Uint16(raw[8:]), ID: raw[10:]}
 }

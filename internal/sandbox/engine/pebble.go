@@ -29,12 +29,15 @@ func pebbleOptions(fs vfs.FS, lock *pebble.Lock, log *slog.Logger) *pebble.Optio
 		CacheSize:                   cacheSize,
 		MemTableSize:                memTableSize,
 		MemTableStopWritesThreshold: 3,
-		L0CompactionThreshold:       4,
-		L0StopWritesThreshold:       24,
-		LBaseMaxBytes:               256 << 20,
+		// Level 0 is compacted at half this many sublevels. Bloom filters keep reads cheap meanwhile.
+		L0CompactionThreshold: 12,
+		L0StopWritesThreshold: 48,
+		// Level sizes include blob files, so a small base would only add levels to rewrite keys through.
+		LBaseMaxBytes: 4 << 30,
 	}
 	options.Levels[0] = pebble.LevelOptions{BlockSize: 8 << 10, IndexBlockSize: 256 << 10, FilterPolicy: bloom.FilterPolicy(10)}
 	options.TargetFileSizes[0] = 2 * memTableSize
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	// Writes spread over all vBuckets, so every flush overlaps every table.
 	// Bodies go to blob files, which compactions do not rewrite.
 	options.Experimental.EnableColumnarBlocks = func() bool { return true }

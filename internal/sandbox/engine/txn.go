@@ -20,7 +20,7 @@ type Txn struct {
 	toDisk bool
 
 	written []Item
-	latest  map[string]int // key in tableByID → index in written
+	latest  map[string]int // key in indexByID → index in written
 	key     []byte         // scratch
 }
 
@@ -177,7 +177,7 @@ func (t *Txn) writeBatch() *pebble.Batch {
 
 func (t *Txn) delete(key []byte) { _ = t.writeBatch().Delete(key, nil) }
 
-// store writes the item to every table that lists it.
+// store writes the item to every index that lists it.
 func (t *Txn) store(item *Item) {
 	b, batch := t.bucket, t.writeBatch()
 	t.key = b.seqKey(t.key, item.Collection, item.VB, item.Seq)
@@ -197,7 +197,7 @@ func (t *Txn) store(item *Item) {
 	}
 }
 
-// unindex removes the item from the tables that a newer version does not overwrite.
+// unindex removes the item from the indexes that a newer version does not overwrite.
 func (t *Txn) unindex(item *Item) {
 	if item.Kind != Absent {
 		t.key = t.bucket.seqKey(t.key, item.Collection, item.VB, item.Seq)
