@@ -33,13 +33,15 @@ func (c *Client) GetDocument(ctx context.Context, keyspace, key string) (body []
 }
 
 // PutDocument stores a body, as JSON if it is that. A zero expiry means never.
-func (c *Client) PutDocument(ctx context.Context, keyspace, key string, body io.Reader, expiry time.Time) error {
+func (c *Client) PutDocument(ctx context.Context, keyspace, key string, body io.Reader, expiry time.Time) (isJSON bool, err error) {
 	query := documentQuery(keyspace, key)
 	if !expiry.IsZero() {
 		// Stores keep whole seconds, and a document must not go early.
 		query.Set("expiry", strconv.FormatInt(expiry.Add(time.Second-1).Unix(), 10))
 	}
-	return c.upload(ctx, http.MethodPut, "/api/v1/document", query, body, nil)
+	var stored wire.Stored
+	err = c.upload(ctx, http.MethodPut, "/api/v1/document", query, body, &stored)
+	return stored.JSON, err
 }
 
 // DeleteDocument removes a document.

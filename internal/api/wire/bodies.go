@@ -92,6 +92,11 @@ type Keyspace struct {
 	schema.Keyspace
 }
 
+// Stored answers a write of one document.
+type Stored struct {
+	JSON bool `json:"json"`
+}
+
 // Loaded answers a load of documents.
 type Loaded struct {
 	Documents int `json:"loaded"`

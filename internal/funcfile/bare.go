@@ -1,0 +1,84 @@
+package funcfile
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/script"
+	"millrace/schema"
+)
+
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
+
+func defaultConfig(sourceAccess string) schema.Config {
+	const source, output, collection = "default", "output", schema.DefaultName
+	return schema.Config{
+		SourceBucket: source, SourceScope: collection, SourceCollection: collection,
+		MetadataBucket: source, MetadataScope: "eventing", MetadataCollection: "metadata",
+		Buckets: []schema.BucketBinding{
+			{Alias: "src", Bucket: source, Scope: collection, Collection: collection, Access: sourceAccess},
+			{Alias: "dst", Bucket: output, Scope: collection, Collection: collection, Access: "rw"},
+		},
+	}
+}
+
+// bare makes a function of plain code. Only one function may write a source, so
+// src is writable only for code that may need it.
+func bare(path, code string) schema.Function {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	name = strings.TrimLeft(notInName.ReplaceAllString(name, "_"), "_-")
+	if name == "" {
+		name = "function"
+	}
+	fn := schema.Function{Name: name, Code: code, Config: defaultConfig("rw")}
+	// Code that does not compile is refused when it is saved.
+	if program, err := script.Compile(&fn); err == nil {
+		defer program.Close()
+		if use := program.Traits().Bindings[0]; !use.Writes && !use.Deletes {
+			fn.Config = defaultConfig("r")
+		}
+	}
+	return fn
+}
+
+// Bare reports whether the file has only code.
+func (d *Definition) Bare() bool { return d.Path == d.CodePath }
+
+// Server is where a function may already be.
+type Server interface {
+	Function(ctx context.Context, name string) (schema.Function, error)
+}
+
+// Complete gives bare code the settings, keyspaces and bindings that its function
+// has on the server, so that the defaults never replace what someone has chosen.
+func (d *Definition) Complete(ctx context.Context, server Server) error {
+	if !d.Bare() {
+		return nil
+	}
+	saved, err := server.Function(ctx, d.PrintedName())
+	if wire.HasCode(err, wire.FunctionNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	d.Settings = saved.Settings
+	if !reflect.DeepEqual(saved.Config, defaultConfig("r")) && !reflect.DeepEqual(saved.Config, defaultConfig("rw")) {
+		d.Config = saved.Config
+	}
+	return nil
+}
+
+// Wiring says, on indented lines, where the function listens and what it can reach.
+func (d *Definition) Wiring() string {
+	text := fmt.Sprintf("  listens to %s\n", d.Config.Source())
+	for _, binding := range d.Config.Buckets {
+		access := map[string]string{"r": " (read only)", "rw": " (read and write)"}[binding.Access]
+		text += fmt.Sprintf("  %s is %s%s\n", binding.Alias, binding.Keyspace(), access)
+	}
+	return text
+}

@@ -1,0 +1,116 @@
+// Package funcfile reads functions from files: Couchbase's exports, definitions
+// that name their code's file, and bare JavaScript.
+package funcfile
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/usertext"
+	"millrace/schema"
+)
+
+// File is what one file defines.
+type File struct {
+	Definitions []Definition
+	// Paths is the file and the code files that it names, also when Read fails.
+	Paths []string
+}
+
+// Definition is a function and where it came from.
+type Definition struct {
+	schema.Function
+	// CodePath is the file that has the code, or empty if that is in the definition.
+	CodePath string `json:"appcode_file"`
+	Path     string `json:"-"`
+}
+
+// Read returns the functions of a .js file, or else of a JSON one. Errors name the file.
+func Read(path string) (File, error) {
+	file := File{Paths: []string{path}}
+	text, err := usertext.ReadFile(path)
+	if err != nil {
+		return file, err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".js") {
+		file.Definitions = []Definition{{bare(path, string(text)), path, path}}
+		return file, nil
+	}
+	definitions, err := usertext.DecodeOneOrMany[Definition](text)
+	if err != nil {
+		return file, fmt.Errorf("%s: %w", path, errors.New(strings.TrimPrefix(err.Error(), "Function.")))
+	}
+	for _, definition := range definitions {
+		definition.Path = path
+		if definition.CodePath != "" {
+			if !filepath.IsAbs(definition.CodePath) {
+				definition.CodePath = filepath.Join(filepath.Dir(path), definition.CodePath)
+			}
+			file.Paths = append(file.Paths, definition.CodePath)
+			err = definition.readCode()
+		}
+		if err == nil {
+			_, err = definition.Normalized()
+		}
+		if err != nil {
+			return file, definition.Explain(err)
+		}
+		file.Definitions = append(file.Definitions, definition)
+	}
+	return file, nil
+}
+
+// ReadAll reads several files, in which no function may appear twice.
+func ReadAll(paths []string) ([]File, error) {
+	var files []File
+	definedIn := map[string]string{}
+	for _, path := range paths {
+		file, err := Read(path)
+		if err != nil {
+			return nil, err
+		}
+		for _, definition := range file.Definitions {
+			name := definition.PrintedName()
+			if first, twice := definedIn[name]; twice {
+				return nil, fmt.Errorf("function %s is defined in %s and again in %s: give only one of them", name, first, path)
+			}
+			definedIn[name] = path
+		}
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+func (d *Definition) readCode() error {
+	if d.Code != "" {
+		return errors.New("give one of appcode and appcode_file")
+	}
+	code, err := usertext.ReadFile(d.CodePath)
+	d.Code = string(code)
+	return err
+}
+
+// Explain puts the file before an error about the definition, and shows the line
+// of a mistake in the code.
+func (d *Definition) Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	where := d.Path
+	if !d.Bare() && d.Name != "" {
+		where += ": function " + d.PrintedName()
+	}
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		lines := strings.Split(d.Code, "\n")
+		if mistake, ok := refusal.Compilation(); ok && mistake.Line > 0 && mistake.Line <= len(lines) {
+			if where += ": appcode"; d.CodePath != "" {
+				where = d.CodePath
+			}
+			return fmt.Errorf("%s: %w\n  %d | %.200s", where, err, mistake.Line, strings.TrimSpace(lines[mistake.Line-1]))
+		}
+	}
+	return fmt.Errorf("%s: %w", where, err)
+}
