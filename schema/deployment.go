@@ -56,6 +56,8 @@ type Heartbeat struct {
 	Worker     string `json:"worker"`
 	Run        int    `json:"run"`
 	PID        int    `json:"pid"`
+	// Lanes counts the lanes that the worker is reading.
+	Lanes int `json:"lanes"`
 	// Problem is why one of the worker's lanes is not advancing.
 	Problem string `json:"problem,omitempty"`
 	// Fatal means that Problem lies in the function and will not pass by itself.

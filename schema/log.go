@@ -1,5 +1,7 @@
 package schema
 
+import "time"
+
 // DefaultLanes is the number of lanes in a new log.
 const DefaultLanes = 16
 
@@ -51,6 +53,7 @@ type Place struct {
 // compare-and-swap, which keeps a stale owner from checkpointing.
 type LaneRecord struct {
 	Deployment string `json:"deployment"`
+	Log        Log    `json:"log"`
 	Lane       int    `json:"lane"`
 	// Owner is the worker that holds the lane, or empty.
 	Owner string `json:"owner,omitempty"`
@@ -60,9 +63,20 @@ type LaneRecord struct {
 	Positions []Position `json:"positions"`
 	// Read is a hint: no log message up to this one is needed again.
 	Read Place `json:"read"`
+	// Behind means that a catch-up must come before the log is read.
+	Behind bool `json:"behind,omitempty"`
 	// CatchUp names the queue that the producer should fill from Positions, or is empty.
 	CatchUp  string   `json:"catch_up,omitempty"`
 	Counters Counters `json:"counters,omitempty"`
-	// Warnings tell of history that is gone for good.
-	Warnings []string `json:"warnings,omitempty"`
 }
+
+// Warning tells of history that is gone for good. Its catalog key is the id of a
+// log or a deployment, and the kind of loss.
+type Warning struct {
+	Time time.Time `json:"time"`
+	Text string    `json:"text"`
+}
+
+// CheckpointSubject is the NATS subject on which an empty message asks a
+// deployment's idle lanes to checkpoint now.
+func CheckpointSubject(deployment string) string { return "millrace.checkpoint." + deployment }

@@ -29,6 +29,8 @@ type Catalog struct {
 	Floors Table[schema.Floor]
 	// Lanes are keyed by LaneKey of the deployment's id.
 	Lanes Table[schema.LaneRecord]
+	// Warnings are written by Warn.
+	Warnings Table[schema.Warning]
 	// Heartbeats are keyed by WorkerKey.
 	Heartbeats Table[schema.Heartbeat]
 }
@@ -53,8 +55,14 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 		Logs:       Table[schema.LogRecord]{definitions, "log."},
 		Floors:     Table[schema.Floor]{positions, "floor."},
 		Lanes:      Table[schema.LaneRecord]{positions, "lane."},
+		Warnings:   Table[schema.Warning]{positions, "warning."},
 		Heartbeats: Table[schema.Heartbeat]{heartbeats, "worker."},
 	}, nil
+}
+
+// Warn records a loss against a log's or a deployment's id, replacing the last of its kind.
+func (c *Catalog) Warn(ctx context.Context, id, kind, text string) error {
+	return c.Warnings.Put(ctx, id+"."+kind, schema.Warning{Time: time.Now(), Text: text})
 }
 
 // TextKey turns any text into one key token, so that it cannot act as a wildcard.
@@ -66,5 +74,5 @@ func LaneKey(id string, lane int) string { return id + "." + strconv.Itoa(lane) 
 // WorkerKey is the key of a worker's heartbeat.
 func WorkerKey(deployment, worker string) string { return deployment + "." + worker }
 
-// Under is the pattern that matches every LaneKey or WorkerKey of an id.
+// Under is the pattern that matches every lane, worker or warning of an id.
 func Under(id string) string { return id + ".*" }

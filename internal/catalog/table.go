@@ -90,6 +90,15 @@ func (t Table[T]) Delete(ctx context.Context, key string, revision uint64) error
 	return t.explain("delete", key, t.kv.Delete(ctx, t.prefix+key, jetstream.LastRevision(revision)))
 }
 
+// DeleteAll removes the records whose keys match pattern.
+func (t Table[T]) DeleteAll(ctx context.Context, pattern string) error {
+	entries, err := t.List(ctx, pattern)
+	for _, entry := range entries {
+		err = errors.Join(err, t.Delete(ctx, entry.Key, 0))
+	}
+	return err
+}
+
 // List returns the records whose keys match pattern, which may hold NATS wildcards.
 func (t Table[T]) List(ctx context.Context, pattern string) ([]Entry[T], error) {
 	var entries []Entry[T]

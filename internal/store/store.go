@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"millrace/schema"
 )
@@ -95,6 +96,16 @@ type Source interface {
 	OpenFeed(ctx context.Context) (Feed, error)
 }
 
+// SourceOf returns the source that a log follows.
+func SourceOf(ctx context.Context, s Store, log schema.Log) (Source, error) {
+	source, err := s.Source(ctx, log.Source)
+	if err == nil && source.Partitions() != log.Partitions {
+		err = fmt.Errorf("bucket %q has %d vBuckets and its log has %d: undeploy its functions, then deploy them again",
+			log.Source.Bucket, source.Partitions(), log.Partitions)
+	}
+	return source, err
+}
+
 // Endless is the end of a stream that follows a partition for ever.
 const Endless = ^uint64(0)
 
@@ -102,7 +113,7 @@ const Endless = ^uint64(0)
 type Feed interface {
 	// Stream sends sink the changes after from, and returns nil once a snapshot
 	// that reaches end is complete. It rides out faults that pass by themselves.
-	// After it has returned an error, the feed is only good for closing.
+	// After it has returned an error, the partition needs a new feed.
 	Stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink Sink) error
 	Close() error
 }

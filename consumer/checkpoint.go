@@ -1,0 +1,144 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+const (
+	// checkpointEvery bounds what a crash repeats. Each checkpoint asks the source
+	// about every partition that moved, so they are not made more often unasked.
+	checkpointEvery = time.Second
+	// checkpointPoll is how often a lane with progress to store looks for a reason to do so early.
+	checkpointPoll = 20 * time.Millisecond
+	// secureTimeout is when a source that does not replicate shows as a problem.
+	secureTimeout = 30 * time.Second
+)
+
+var errNotReplicated = errors.New("the source has not replicated or persisted its recent changes")
+
+// startCheckpoints stores the window's progress in the background; events never
+// wait for it. What a retry cannot mend goes to fail.
+func (r *reading) startCheckpoints(fail context.CancelCauseFunc) (stop func(), err error) {
+	asked := make(chan *nats.Msg, 1)
+	subscription, err := r.js.Conn().Subscribe(schema.CheckpointSubject(r.Deployment), func(message *nats.Msg) {
+		select {
+		case asked <- message:
+		default:
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(r.alive)
+	ended := make(chan struct{})
+	r.window.moved.Raise()
+	go func() {
+		defer close(ended)
+		var last time.Time
+		for r.window.moved.Wait(ctx) == nil && r.awaitReason(ctx, last, asked) == nil {
+			last = time.Now()
+			_ = r.keepTrying(ctx, r.name+" checkpoint", func() error {
+				err := r.storeProgress(ctx)
+				if errors.Is(err, store.ErrHistoryChanged) || errors.Is(err, errLaneLost) {
+					fail(err)
+					cancel()
+				}
+				return err
+			})
+		}
+	}()
+	return func() {
+		_ = subscription.Unsubscribe()
+		cancel()
+		<-ended
+	}, nil
+}
+
+// awaitReason returns when a checkpoint is due, when a catch-up queue needs the
+// room, or when someone is waiting for a lane that has nothing left to do.
+func (r *reading) awaitReason(ctx context.Context, last time.Time, asked <-chan *nats.Msg) error {
+	for {
+		if err := tasks.Sleep(ctx, checkpointPoll); err != nil {
+			return err
+		}
+		settledSize, idle := r.window.state()
+		if idle && len(asked) > 0 {
+			<-asked
+			return nil
+		}
+		if time.Since(last) >= checkpointEvery || r.now.CatchUp != "" && settledSize >= eventlog.QueueBytes/4 {
+			return nil
+		}
+	}
+}
+
+func (r *reading) storeProgress(ctx context.Context) error {
+	p := r.window.progress()
+	if err := r.checkpoint(ctx, r.record(p)); err != nil {
+		return err
+	}
+	if err := r.reader.Ack(p.read.Seq); err != nil || r.now.CatchUp == "" {
+		return err
+	}
+	return r.queue(r.now.CatchUp).Trim(ctx, p.read.Seq)
+}
+
+// checkpoint stores a record once no failover can undo what it rests on: the
+// changes that it covers, the newer ones that they gave way to, and write-backs.
+func (l *lane) checkpoint(ctx context.Context, record schema.LaneRecord) error {
+	if reflect.DeepEqual(record, l.stored) {
+		return nil
+	}
+	// A queue that goes takes with it the keys that an earlier owner ran from it.
+	queueEnds := l.stored.CatchUp != "" && record.CatchUp != l.stored.CatchUp
+	var partitions []uint16
+	var histories []uint64
+	for slot, at := range record.Positions {
+		if queueEnds || at != l.stored.Positions[slot] {
+			partitions, histories = append(partitions, l.partitions[slot]), append(histories, at.History)
+		}
+	}
+	securing, cancel := context.WithTimeoutCause(ctx, secureTimeout, errNotReplicated)
+	defer cancel()
+	if err := l.source.Secure(securing, partitions, histories); err != nil {
+		return err
+	}
+	if err := l.applog.Flush(l.alive); err != nil {
+		return err
+	}
+	if err := l.swap(record); err != nil || !queueEnds {
+		return err
+	}
+	return l.queue("").Delete(l.alive)
+}
+
+// swap writes over our own record only. That may be newer than we know, if a reply was lost.
+func (l *lane) swap(record schema.LaneRecord) error {
+	revision, err := l.catalog.Lanes.Swap(l.alive, l.key, record, l.revision)
+	if errors.Is(err, catalog.ErrConflict) {
+		var entry catalog.Entry[schema.LaneRecord]
+		entry, err = l.catalog.Lanes.Modify(l.alive, l.key, func(current *schema.LaneRecord, exists bool) error {
+			if !exists || current.Epoch != record.Epoch {
+				return errLaneLost
+			}
+			*current = record
+			return nil
+		})
+		revision = entry.Revision
+	}
+	if err == nil {
+		l.stored, l.revision = record, revision
+	}
+	return err
+}

@@ -1,0 +1,182 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"millrace/internal/broker"
+	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+var (
+	errLaneLost = errors.New("another worker holds the lane")
+	// errLookAgain ends a pass with nothing wrong: the lane must see where it stands.
+	errLookAgain = errors.New("the lane must start a new pass")
+)
+
+// lane is a worker's hold on one lane. It works in passes, each of which checks
+// its place against the source, and then reads either the log or a catch-up queue.
+type lane struct {
+	*worker
+	number     int
+	key, name  string
+	partitions []uint16
+	// now is where the lane stands between passes, and stored is its last checkpoint.
+	now, stored schema.LaneRecord
+	revision    uint64
+	// doubtBelow is, by slot, the source's position at the last start or failover.
+	doubtBelow []uint64
+	counted    bool
+}
+
+func newLane(w *worker, number int) *lane {
+	return &lane{worker: w, number: number, key: catalog.LaneKey(w.Deployment, number),
+		name: fmt.Sprintf("lane %d", number), partitions: w.log.PartitionsOf(number)}
+}
+
+// hold runs the lane until held ends. It then finishes the events that it has
+// begun, checkpoints and gives the lane up.
+func (l *lane) hold(held context.Context) (err error) {
+	if l.keepTrying(held, l.name, func() error { return tasks.Poll(held, l.tryTakeOver) }) != nil {
+		return nil
+	}
+	defer func() {
+		if l.counted {
+			l.beat.countLanes(-1)
+		}
+	}()
+	lost := func(failure error) error {
+		if errors.Is(failure, errLaneLost) {
+			err, failure = failure, nil
+		}
+		return failure
+	}
+	for held.Err() == nil && err == nil {
+		_ = l.keepTrying(held, l.name, func() error { return lost(l.pass(held)) })
+	}
+	if err == nil {
+		_ = l.keepTrying(l.alive, l.name, func() error { return lost(l.giveUp()) })
+	}
+	return err
+}
+
+// tryTakeOver takes the lane if it is free, or its owner's heartbeat has gone.
+func (l *lane) tryTakeOver() (taken bool, err error) {
+	entry, err := l.catalog.Lanes.Modify(l.alive, l.key, func(record *schema.LaneRecord, exists bool) error {
+		if !exists {
+			return errors.New("its checkpoint is missing: undeploy the function and deploy it again")
+		}
+		if record.Owner != "" && record.Owner != l.Worker {
+			_, err := l.catalog.Heartbeats.Get(l.alive, catalog.WorkerKey(l.Deployment, record.Owner))
+			if err == nil {
+				return catalog.Unchanged
+			} else if !errors.Is(err, catalog.ErrNotFound) {
+				return err
+			}
+		}
+		record.Owner, record.Epoch = l.Worker, record.Epoch+1
+		return nil
+	})
+	l.stored, l.revision, l.now = entry.Value, entry.Revision, entry.Value
+	return err == nil && entry.Value.Owner == l.Worker, err
+}
+
+func (l *lane) giveUp() error {
+	l.now.Owner = ""
+	err := l.checkpoint(l.alive, l.now)
+	if errors.Is(err, store.ErrHistoryChanged) {
+		// The other partitions keep what they have done.
+		if _, err = l.reconcile(l.alive); err == nil {
+			err = l.checkpoint(l.alive, l.now)
+		}
+	}
+	return err
+}
+
+// pass returns nil if the next pass may start at once.
+func (l *lane) pass(held context.Context) error {
+	ctx, stop := broker.UntilReconnect(held, l.js.Conn())
+	defer stop()
+	err := l.read(ctx)
+	for _, routine := range []error{errLookAgain, eventlog.ErrHole, store.ErrHistoryChanged, broker.ErrReconnected} {
+		if errors.Is(err, routine) {
+			return nil
+		}
+	}
+	return err
+}
+
+func (l *lane) read(ctx context.Context) error {
+	logs, err := l.reconcile(ctx)
+	if err != nil {
+		return err
+	}
+	if l.now.Behind {
+		if err := l.requestCatchUp(ctx); err != nil {
+			return err
+		}
+	}
+	r := l.newReading(logs)
+	if l.now.CatchUp != "" {
+		r.reader, err = l.queue(l.now.CatchUp).Read(ctx, l.Deployment, schema.Place{})
+		if errors.Is(err, eventlog.ErrMissing) {
+			return l.fallBehind()
+		}
+	} else {
+		r.reader, err = eventlog.Lane(l.js, l.log, l.number).Read(ctx, l.Deployment, l.now.Read)
+	}
+	if err != nil {
+		return err
+	}
+	defer r.reader.Close()
+	if l.now.CatchUp == "" {
+		// The floor is read second: it then explains every trim that the reader will not notice.
+		floor, err := l.catalog.Floors.Get(ctx, catalog.LaneKey(l.log.ID, l.number))
+		if err != nil {
+			return err
+		}
+		for slot := range r.cursors {
+			if r.cursors[slot].Below(floor.Value[slot]) {
+				return l.fallBehind()
+			}
+		}
+	}
+	l.beat.report(l.name, nil)
+	if !l.counted {
+		l.counted = true
+		l.beat.countLanes(1)
+	}
+	return r.follow(ctx)
+}
+
+func (l *lane) fallBehind() error {
+	l.now.Behind = true
+	return errLookAgain
+}
+
+func (l *lane) queue(catchUp string) eventlog.Stream {
+	return eventlog.Queue(l.js, l.Deployment, l.number, catchUp)
+}
+
+// requestCatchUp replaces any catch-up with a new one. The producer starts from
+// the stored positions, so they are brought up to date first.
+func (l *lane) requestCatchUp(ctx context.Context) error {
+	l.now.CatchUp = ""
+	if err := l.checkpoint(ctx, l.now); err != nil {
+		return err
+	}
+	id := schema.NewID()
+	if err := l.queue(id).Delete(ctx); err != nil {
+		return err
+	}
+	if err := l.queue(id).Create(ctx); err != nil {
+		return err
+	}
+	l.now.Behind, l.now.CatchUp = false, id
+	return l.checkpoint(ctx, l.now)
+}

@@ -1,0 +1,119 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"millrace/internal/eventlog"
+	"millrace/internal/guard"
+	"millrace/internal/position"
+	"millrace/schema"
+)
+
+// reading is one pass over the log or a catch-up queue.
+type reading struct {
+	*lane
+	reader *eventlog.Reader
+	// cursors are by slot. They run ahead of the window's finished positions.
+	cursors []position.Cursor
+	window  *window
+}
+
+var errGap = errors.New("changes are missing before a frame")
+
+func (l *lane) newReading(logs []schema.FailoverLog) *reading {
+	r := &reading{lane: l, cursors: make([]position.Cursor, len(logs))}
+	for slot, log := range logs {
+		r.cursors[slot] = position.Cursor{Position: l.now.Positions[slot], Log: log}
+	}
+	var read schema.Place
+	if l.now.CatchUp == "" {
+		read = l.now.Read
+	}
+	r.window = newWindow(l.now.Positions, read, l.pool.offer)
+	return r
+}
+
+// follow runs frames until something ends the pass, and leaves the lane standing after the last event that ran.
+func (r *reading) follow(ctx context.Context) error {
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	stopCheckpoints, err := r.startCheckpoints(fail)
+	if err != nil {
+		return err
+	}
+	err = r.reader.Each(ctx, func(delivery eventlog.Delivery) error { return r.admit(ctx, delivery) })
+	if errors.Is(err, io.EOF) {
+		err = r.window.runOut(ctx)
+	}
+	died := r.window.stop(r.alive)
+	stopCheckpoints()
+	r.now = r.record(r.window.progress())
+	switch {
+	case died != nil:
+		return died
+	case errors.Is(err, errGap):
+		return r.fallBehind()
+	case err == nil:
+		r.now.CatchUp = ""
+	}
+	return err
+}
+
+// record is the lane's record with a window's progress added.
+func (r *reading) record(p progress) schema.LaneRecord {
+	record := r.now
+	record.Positions, record.Counters = p.positions, p.tally.addedTo(record.Counters)
+	if record.CatchUp == "" {
+		record.Read = p.read
+	}
+	return record
+}
+
+func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
+	var work *frameWork
+	if frame := delivery.Frame; frame != nil {
+		slot := r.log.SlotOf(frame.Partition)
+		switch cursor := &r.cursors[slot]; cursor.Judge(frame.Span) {
+		case position.Gap:
+			return errGap
+		case position.Unknown:
+			logs, err := r.source.FailoverLogs(ctx, []uint16{frame.Partition})
+			if err != nil {
+				return err
+			}
+			if cursor.Learn(frame.Span, logs[0]) {
+				return errLookAgain
+			}
+		case position.Take:
+			work = r.take(slot, frame)
+		case position.Skip:
+		}
+	}
+	r.window.admit(delivery, work)
+	return r.window.awaitRoom(ctx)
+}
+
+func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
+	work := &frameWork{slot: slot, tasks: make([]task, 0, len(frame.Changes))}
+	r.cursors[slot].Take(frame, func(change *schema.Change, whole uint64) {
+		origin, run := guard.Admit(r.Deployment, change, whole)
+		t := r.newTask(change, origin)
+		if !run {
+			t.outcome = ownWrite
+		}
+		t.doubtful = r.deletesFromSource && change.SnapEnd < r.doubtBelow[slot]
+		work.tasks = append(work.tasks, t)
+	})
+	work.to = r.cursors[slot].Position
+	return work
+}
+
+func (l *lane) newTask(change *schema.Change, origin schema.Origin) task {
+	t := task{change: change, origin: origin}
+	if !l.program.Handles(change) {
+		t.outcome = unhandled
+	}
+	return t
+}

@@ -1,0 +1,84 @@
+package consumer
+
+import "millrace/schema"
+
+// task is one change on its way through a window.
+type task struct {
+	change *schema.Change
+	origin schema.Origin
+	// doubtful means that the document may have been deleted by this function since.
+	doubtful bool
+	result
+
+	// The rest belongs to the window.
+	frame *frameWork
+	// next is the document's next task, which is blocked until this one is done.
+	next *task
+	hash uint64
+	// replaced means that a later version is waiting, so this one need not start.
+	blocked, replaced, done bool
+}
+
+// result is written by whoever runs the task.
+type result struct {
+	outcome outcome
+	// dropped and refused count binding writes that the guard or the store turned down.
+	dropped, refused uint32
+}
+
+type outcome uint8
+
+const (
+	pending outcome = iota
+	succeeded
+	threw
+	timedOut
+	// ownWrite, superseded and unhandled do not run.
+	ownWrite
+	superseded
+	unhandled
+	outcomes
+)
+
+// tally counts settled tasks.
+type tally struct {
+	byOp             [schema.Expiration + 1][outcomes]uint64
+	dropped, refused uint64
+}
+
+func (t *tally) add(task *task) {
+	t.byOp[task.change.Op][task.outcome]++
+	t.dropped += uint64(task.dropped)
+	t.refused += uint64(task.refused)
+}
+
+var countersByOp = [...]struct{ sent, success, failure, suppressed schema.Counter }{
+	schema.Mutation:   {schema.MutationsSent, schema.UpdateSuccess, schema.UpdateFailure, schema.MutationsSuppressed},
+	schema.Deletion:   {schema.DeletionsSent, schema.DeleteSuccess, schema.DeleteFailure, schema.DeletionsSuppressed},
+	schema.Expiration: {schema.ExpiriesSent, schema.DeleteSuccess, schema.DeleteFailure, schema.DeletionsSuppressed},
+}
+
+// addedTo returns before plus the tally.
+func (t *tally) addedTo(before schema.Counters) schema.Counters {
+	sum := schema.Counters{}
+	sum.Add(before)
+	add := func(name schema.Counter, count uint64) {
+		if count > 0 {
+			sum[name] += count
+		}
+	}
+	for op, counts := range t.byOp {
+		names, failures := countersByOp[op], counts[threw]+counts[timedOut]
+		add(names.sent, counts[succeeded]+failures+counts[unhandled])
+		add(names.success, counts[succeeded])
+		add(names.failure, failures)
+		add(names.suppressed, counts[ownWrite])
+		add(schema.DeadLetters, failures)
+		add(schema.Timeouts, counts[timedOut])
+		add(schema.Replaced, counts[superseded])
+		add(schema.NoHandler, counts[unhandled])
+	}
+	add(schema.GuardDropped, t.dropped)
+	add(schema.BucketOpFailures, t.refused)
+	return sum
+}

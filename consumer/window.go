@@ -1,0 +1,262 @@
+package consumer
+
+import (
+	"bytes"
+	"context"
+	"hash/maphash"
+	"sync"
+
+	"millrace/internal/eventlog"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+const (
+	// lookAheadBytes is how far a lagging lane reads past a frame before it runs it.
+	lookAheadBytes = 3 << 20
+	// windowBytes is how much a lane holds before it stops reading.
+	windowBytes = lookAheadBytes + 1<<20
+	// overheadBytes is charged for each task and each frame, beyond its documents.
+	overheadBytes = 200
+)
+
+// window holds the frames that a lane has read and not finished. It runs each
+// document's changes in order, and tracks how far each partition is finished.
+//
+// A frame is first held, while the lane looks ahead; then released, which makes
+// its tasks ready; and settled, task by task, in its partition's order.
+type window struct {
+	// offer asks for a call of take. At most one is outstanding.
+	offer func(*window)
+	// changed wakes the lane, and moved its checkpoints.
+	changed, moved tasks.Signal
+
+	mu      sync.Mutex
+	offered bool
+	slots   []slot
+	// newest is each document's last unfinished task, by hash. Documents that
+	// share a hash merely take turns.
+	newest map[uint64]*task
+	seed   maphash.Seed
+	held   fifo[*frameWork]
+	ready  fifo[*task]
+	// size counts unsettled frames, and heldSize those of them that are held.
+	size, heldSize int
+	running        int
+	admitted       uint64
+	// read is the last message admitted, and horizon the end of the stream then.
+	read    schema.Place
+	horizon uint64
+	tally   tally
+	// settledSize is what has been settled since the last call of progress.
+	settledSize int
+	// Once stopping, tasks wait in parked, and run only to complete a prefix.
+	stopping bool
+	parked   []*task
+}
+
+// slot is one partition.
+type slot struct {
+	// finished has every task at or below it done.
+	finished schema.Position
+	// ran is the highest seqno whose handler has run.
+	ran    uint64
+	frames fifo[*frameWork]
+}
+
+type frameWork struct {
+	slot  int
+	to    schema.Position
+	tasks []task
+	// settled counts the tasks that the slot's position has passed.
+	settled  int
+	size     int
+	order    uint64
+	before   schema.Place
+	horizon  uint64
+	released bool
+}
+
+func newWindow(positions []schema.Position, read schema.Place, offer func(*window)) *window {
+	w := &window{offer: offer, changed: tasks.NewSignal(), moved: tasks.NewSignal(), read: read,
+		slots: make([]slot, len(positions)), newest: map[uint64]*task{}, seed: maphash.MakeSeed()}
+	for i, at := range positions {
+		w.slots[i].finished = at
+	}
+	return w
+}
+
+// admit takes the next message of the stream. work is nil if it brought nothing new;
+// its tasks that have an outcome already do not run.
+func (w *window) admit(delivery eventlog.Delivery, work *frameWork) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	before := w.read
+	w.read, w.horizon = delivery.Place, delivery.Horizon
+	size := overheadBytes
+	if delivery.Frame != nil {
+		for i := range delivery.Frame.Changes {
+			size += delivery.Frame.Changes[i].Size() + overheadBytes
+		}
+	}
+	if work == nil {
+		w.settledSize += size
+		w.moved.Raise()
+	} else {
+		w.admitted++
+		work.size, work.order, work.before, work.horizon = size, w.admitted, before, delivery.Horizon
+		w.size, w.heldSize = w.size+size, w.heldSize+size
+		w.slots[work.slot].frames.push(work)
+		w.held.push(work)
+		for i := range work.tasks {
+			w.link(&work.tasks[i], work)
+		}
+	}
+	w.release(false)
+}
+
+// link puts a task behind its document's earlier ones.
+func (w *window) link(t *task, work *frameWork) {
+	t.frame = work
+	if t.done = t.outcome != pending; t.done {
+		return
+	}
+	t.hash = maphash.Bytes(w.seed, t.change.Key) + uint64(t.change.Collection.ID)
+	if earlier := w.newest[t.hash]; earlier != nil {
+		earlier.next, t.blocked = t, true
+		earlier.replaced = earlier.change.Collection.ID == t.change.Collection.ID && bytes.Equal(earlier.change.Key, t.change.Key)
+	}
+	w.newest[t.hash] = t
+}
+
+// release lets frames run once the lane has read all that followed them, or as much as it may.
+func (w *window) release(all bool) {
+	for w.held.len() > 0 {
+		work := w.held.first()
+		if !all && w.read.Seq < work.horizon && w.heldSize-work.size < lookAheadBytes && w.heldSize < windowBytes {
+			break
+		}
+		w.held.pop()
+		work.released, w.heldSize = true, w.heldSize-work.size
+		for i := range work.tasks {
+			if t := &work.tasks[i]; !t.done && !t.blocked {
+				w.makeReady(t)
+			}
+		}
+		w.settle(work.slot)
+	}
+	w.carryOn()
+}
+
+func (w *window) makeReady(t *task) {
+	if w.stopping {
+		w.parked = append(w.parked, t)
+	} else {
+		w.ready.push(t)
+	}
+}
+
+// take fills batch, up to its capacity, with tasks that may run now.
+func (w *window) take(batch []*task) []*task {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.offered = false
+	for len(batch) < cap(batch) && w.ready.len() > 0 {
+		if t := w.ready.pop(); t.replaced {
+			t.outcome = superseded
+			w.complete(t)
+		} else {
+			batch = append(batch, t)
+		}
+	}
+	w.running += len(batch)
+	w.carryOn()
+	return batch
+}
+
+// finish takes back a batch. Tasks that are still pending will be given out again.
+func (w *window) finish(batch []*task) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, t := range batch {
+		if t.outcome == pending {
+			w.makeReady(t)
+			continue
+		}
+		s := &w.slots[t.frame.slot]
+		s.ran = max(s.ran, t.change.Seq)
+		w.complete(t)
+	}
+	w.running -= len(batch)
+	w.carryOn()
+}
+
+func (w *window) complete(t *task) {
+	t.done = true
+	if next := t.next; next == nil {
+		delete(w.newest, t.hash)
+	} else if t.next, next.blocked = nil, false; next.frame.released {
+		w.makeReady(next)
+	}
+	w.settle(t.frame.slot)
+}
+
+// carryOn offers ready tasks. In a stop, it first finds the tasks that lie below
+// one that ran: the checkpoint can then cover all that did, and nothing runs twice.
+func (w *window) carryOn() {
+	if w.stopping && w.running == 0 && w.ready.len() == 0 {
+		stay := w.parked[:0]
+		for _, t := range w.parked {
+			if t.change.Seq < w.slots[t.frame.slot].ran {
+				w.ready.push(t)
+			} else {
+				stay = append(stay, t)
+			}
+		}
+		w.parked = stay
+		w.changed.Raise()
+	}
+	if w.ready.len() > 0 && !w.offered {
+		w.offered = true
+		w.offer(w)
+	}
+}
+
+func (w *window) await(ctx context.Context, reached func() bool) error {
+	for {
+		w.mu.Lock()
+		ok := reached()
+		w.mu.Unlock()
+		if ok {
+			return nil
+		}
+		if err := w.changed.Wait(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// awaitRoom returns once another frame may be admitted.
+func (w *window) awaitRoom(ctx context.Context) error {
+	return w.await(ctx, func() bool { return w.size < windowBytes })
+}
+
+// runOut finishes every task, for a stream that has ended.
+func (w *window) runOut(ctx context.Context) error {
+	w.mu.Lock()
+	w.release(true)
+	w.mu.Unlock()
+	return w.await(ctx, func() bool { return w.size == 0 })
+}
+
+// stop runs as few more tasks as it can, and waits for them. The others are left for a later window.
+func (w *window) stop(ctx context.Context) error {
+	w.mu.Lock()
+	w.stopping = true
+	for w.ready.len() > 0 {
+		w.parked = append(w.parked, w.ready.pop())
+	}
+	w.carryOn()
+	w.mu.Unlock()
+	return w.await(ctx, func() bool { return w.running == 0 && w.ready.len() == 0 })
+}

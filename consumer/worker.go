@@ -1,0 +1,172 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/internal/applog"
+	"millrace/internal/catalog"
+	"millrace/internal/deadletter"
+	"millrace/internal/script"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+// worker runs one function on its share of the lanes.
+type worker struct {
+	assignment
+	js      jetstream.JetStream
+	store   store.Store
+	catalog *catalog.Catalog
+	beat    *heartbeat
+	logger  *slog.Logger
+	// alive ends when the worker must stop dead: nothing more may run or be stored.
+	alive context.Context
+	die   context.CancelCauseFunc
+
+	function *schema.Function
+	log      schema.Log
+	program  *script.Program
+	source   store.Source
+	bindings []binding
+	// deletesFromSource makes events from before a start be checked before they run.
+	deletesFromSource bool
+	applog            *applog.Writer
+	deadLetters       *deadletter.Store
+	pool              *pool
+}
+
+type binding struct {
+	keyspace schema.Keyspace
+	// documents is nil for a wildcard.
+	documents store.Documents
+	inSource  bool
+}
+
+// runWorker serves until wanted ends, and then drains. If it fails instead,
+// invocations may still be running, and the process must exit.
+func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, stores store.Store) error {
+	w := &worker{assignment: job, js: js, store: stores}
+	w.alive, w.die = context.WithCancelCause(context.Background())
+	defer w.die(nil)
+	var err error
+	if w.catalog, err = catalog.Open(w.alive, js); err != nil {
+		return err
+	}
+	// The heartbeat comes before the state is read, and a pause does the reverse:
+	// so a pause either waits for this worker or is seen by it.
+	w.beat = newHeartbeat(w.catalog, job)
+	if err := w.beat.renew(w.alive); err != nil {
+		return err
+	}
+	go func() { w.die(w.beat.run(w.alive)) }()
+	entry, err := w.catalog.Functions.Get(w.alive, job.FunctionKey)
+	if err != nil {
+		return err
+	}
+	record := entry.Value
+	if !record.WantsWorkers() || record.Deployment.ID != job.Deployment || record.Deployment.Run != job.Run {
+		<-wanted.Done()
+		return nil
+	}
+	w.function, w.log = &record.Function, *record.Deployment.Log
+	w.logger = slog.With("function", w.function.PrintedName())
+	w.deadLetters = deadletter.Open(js, record.ID)
+	settings := w.function.Settings
+	w.applog = applog.NewWriter(js, record.ID, uint64(settings.Int("app_log_max_size")*settings.Int("app_log_max_files")))
+	go w.applog.Run(w.alive, tasks.Warn(w.logger, "writing the function's log"))
+
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		w.serve(wanted)
+	}()
+	select {
+	case <-served:
+		return nil
+	case <-w.alive.Done():
+		return context.Cause(w.alive)
+	}
+}
+
+func (w *worker) serve(wanted context.Context) {
+	if w.keepTrying(wanted, "connecting", func() error { return w.connect(wanted) }) != nil {
+		return
+	}
+	if err := w.load(); err != nil {
+		w.beat.giveUp(fmt.Errorf("the function cannot start: %w", err))
+		<-wanted.Done()
+		return
+	}
+	defer w.program.Close()
+	defer w.pool.close()
+	w.shareLanes(wanted)
+}
+
+// keepTrying repeats attempt until it succeeds or ctx ends, and shows the failure in the function's status meanwhile.
+func (w *worker) keepTrying(ctx context.Context, what string, attempt func() error) error {
+	warn := tasks.Warn(w.logger, what)
+	defer w.beat.report(what, nil)
+	return tasks.Retry(ctx, func(err error) {
+		warn(err)
+		w.beat.report(what, err)
+	}, attempt)
+}
+
+func (w *worker) connect(ctx context.Context) (err error) {
+	if w.source, err = store.SourceOf(ctx, w.store, w.log); err != nil {
+		return err
+	}
+	w.bindings = nil
+	for _, b := range w.function.Config.Buckets {
+		bound := binding{keyspace: b.Keyspace(), inSource: b.Keyspace().Overlaps(w.log.Source)}
+		if !bound.keyspace.HasWildcard() {
+			if bound.documents, err = w.store.Documents(ctx, bound.keyspace); err != nil {
+				return fmt.Errorf("binding %s: %w", b.Alias, err)
+			}
+		}
+		w.bindings = append(w.bindings, bound)
+	}
+	return nil
+}
+
+// load compiles the function and proves that a runtime can be made for it.
+func (w *worker) load() (err error) {
+	if w.program, err = script.Compile(w.function); err != nil {
+		return err
+	}
+	traits := w.program.Traits()
+	for i, use := range traits.Bindings {
+		w.deletesFromSource = w.deletesFromSource || use.Deletes && w.bindings[i].inSource && w.function.Config.Buckets[i].Writable()
+	}
+	w.pool, err = newPool(w, concurrencyOf(w.function, traits))
+	return err
+}
+
+// shareLanes holds every lane that falls to this worker among the live ones.
+func (w *worker) shareLanes(wanted context.Context) {
+	var lanes tasks.Set[int]
+	defer lanes.Stop()
+	w.beat.followPeers(wanted, tasks.Warn(w.logger, "watching other workers"), func(workers []string) {
+		place := slices.Index(workers, w.Worker)
+		for number := range w.log.Lanes {
+			if number%len(workers) != place {
+				lanes.Cancel(number, tasks.ErrReplaced)
+				continue
+			}
+			lanes.Ensure(wanted, number, "held", func(held context.Context) {
+				for held.Err() == nil && w.alive.Err() == nil {
+					if err := newLane(w, number).hold(held); errors.Is(err, errLaneLost) {
+						w.logger.Warn("another worker took a lane", "lane", number)
+					}
+				}
+			})
+		}
+	})
+}

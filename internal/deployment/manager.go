@@ -1,0 +1,60 @@
+// Package deployment carries functions through their lifecycle transitions, and reports on them.
+package deployment
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/internal/applog"
+	"millrace/internal/catalog"
+	"millrace/internal/deadletter"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// Manager holds no state of its own.
+type Manager struct {
+	JetStream jetstream.JetStream
+	Catalog   *catalog.Catalog
+	Store     store.Store
+	Logger    *slog.Logger
+}
+
+// Forget deletes a function's log lines and dead letters.
+func (m *Manager) Forget(ctx context.Context, record *schema.FunctionRecord) error {
+	return errors.Join(applog.Delete(ctx, m.JetStream, record.ID), deadletter.Open(m.JetStream, record.ID).Delete(ctx))
+}
+
+// TailLog returns the function's newest whole lines that fit in size bytes, oldest first.
+func (m *Manager) TailLog(ctx context.Context, record *schema.FunctionRecord, size int) (text []byte, cursor uint64, err error) {
+	return applog.Tail(ctx, m.JetStream, record.ID, size)
+}
+
+// FollowLog passes on the lines after TailLog's cursor, until ctx ends.
+func (m *Manager) FollowLog(ctx context.Context, record *schema.FunctionRecord, cursor uint64, lines func([]byte) error) error {
+	return applog.Follow(ctx, m.JetStream, record.ID, cursor, lines)
+}
+
+// DeadLetters visits the function's dead letters, oldest first.
+func (m *Manager) DeadLetters(ctx context.Context, record *schema.FunctionRecord, visit func(*schema.DeadLetter) error) error {
+	return deadletter.Open(m.JetStream, record.ID).Each(ctx, visit)
+}
+
+func values[T any](entries []catalog.Entry[T], err error) ([]T, error) {
+	all := make([]T, len(entries))
+	for i, entry := range entries {
+		all[i] = entry.Value
+	}
+	return all, err
+}
+
+func (m *Manager) workers(ctx context.Context, deployment *schema.Deployment) ([]schema.Heartbeat, error) {
+	return values(m.Catalog.Heartbeats.List(ctx, catalog.Under(deployment.ID)))
+}
+
+func (m *Manager) lanes(ctx context.Context, deployment *schema.Deployment) ([]schema.LaneRecord, error) {
+	return values(m.Catalog.Lanes.List(ctx, catalog.Under(deployment.ID)))
+}

@@ -1,0 +1,182 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/schema"
+)
+
+const (
+	// pullBytes is how far a reader fetches ahead of its caller. Half of it must hold a message.
+	pullBytes = 2 << 20
+	// abandonAfter is when JetStream deletes the consumer of a reader that died.
+	abandonAfter = 10 * time.Minute
+)
+
+// ErrHole means that messages were trimmed, or lost, before the reader got them.
+var ErrHole = errors.New("messages are missing from the stream")
+
+// Delivery is one message of a stream.
+type Delivery struct {
+	// Frame is nil unless the message is a frame's last.
+	Frame *schema.Frame
+	Place schema.Place
+	// Horizon is the stream's last sequence number when the message was sent.
+	Horizon uint64
+}
+
+// Reader delivers a stream's messages in order, with none missing.
+type Reader struct {
+	stream   Stream
+	consumer jetstream.Consumer
+	frames   schema.Assembler
+	next     uint64
+	// last is the stream's last sequence number when the reader opened.
+	last uint64
+
+	mu sync.Mutex
+	// unacked are the reply subjects of delivered messages, oldest first.
+	unacked []receipt
+}
+
+type receipt struct {
+	seq   uint64
+	reply string
+}
+
+// Read starts after a place, or at the first message if that place is gone or now
+// holds another. The JetStream consumer gets a new name, so that an earlier
+// reader can neither take its messages nor acknowledge them.
+func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Reader, error) {
+	stream, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	state := stream.CachedInfo().State
+	r := &Reader{stream: s, next: max(state.FirstSeq, 1), last: state.LastSeq}
+	if after.Seq >= r.next {
+		message, err := stream.GetMsg(ctx, after.Seq)
+		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil, s.explain("check a place in", err)
+		}
+		if err == nil && message.Time.UnixNano() == after.Time {
+			r.next = after.Seq + 1
+		}
+	}
+	r.consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		Name: name + "_" + schema.NewID(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.next,
+		// Acks follow checkpoints, which may be slow. Neither may hold up or repeat deliveries.
+		AckPolicy: jetstream.AckAllPolicy, MaxAckPending: -1, AckWait: 24 * time.Hour,
+		InactiveThreshold: abandonAfter, MemoryStorage: true, Replicas: 1,
+	})
+	return r, s.explain("read", err)
+}
+
+// Each calls handle with every message until it fails or ctx ends. At the end of
+// a catch-up queue it returns io.EOF. It may be called once.
+func (r *Reader) Each(ctx context.Context, handle func(Delivery) error) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var handling sync.Mutex
+	pull, err := r.consumer.Consume(func(message jetstream.Msg) {
+		handling.Lock()
+		defer handling.Unlock()
+		if ctx.Err() != nil {
+			return
+		}
+		if err := r.deliver(message, handle); err != nil {
+			stop(err)
+		}
+	}, jetstream.PullMaxBytes(pullBytes), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+		stop(r.stream.explain("read", err))
+	}))
+	if err != nil {
+		return r.stream.explain("read", err)
+	}
+	<-ctx.Done()
+	pull.Stop()
+	handling.Lock()
+	defer handling.Unlock()
+	return context.Cause(ctx)
+}
+
+func (r *Reader) deliver(message jetstream.Msg, handle func(Delivery) error) error {
+	about, err := message.Metadata()
+	if err != nil {
+		return r.stream.explain("read", err)
+	}
+	seq := about.Sequence.Stream
+	if seq < r.next && about.NumDelivered > 1 {
+		return nil
+	}
+	if seq != r.next {
+		return ErrHole
+	}
+	r.next++
+	if len(message.Data()) == 0 {
+		return io.EOF
+	}
+	frame, err := r.frames.Add(message.Subject(), message.Data())
+	if err != nil {
+		return r.stream.explain("read", err)
+	}
+	r.mu.Lock()
+	r.unacked = append(r.unacked, receipt{seq, message.Reply()})
+	r.mu.Unlock()
+	return handle(Delivery{frame, schema.Place{Seq: seq, Time: about.Timestamp.UnixNano()}, seq + about.NumPending})
+}
+
+// Ack acknowledges every delivered message up to and including seq.
+func (r *Reader) Ack(seq uint64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var reply string
+	for len(r.unacked) > 0 && r.unacked[0].seq <= seq {
+		reply, r.unacked = r.unacked[0].reply, r.unacked[1:]
+	}
+	if reply == "" {
+		return nil
+	}
+	return r.stream.explain("acknowledge", r.stream.js.Conn().Publish(reply, nil))
+}
+
+// Close deletes the consumer; if that fails, JetStream does so later.
+func (r *Reader) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = r.stream.js.DeleteConsumer(ctx, r.stream.name, r.consumer.CachedInfo().Name)
+}
+
+// Scan calls visit with each frame that the stream now holds after a place.
+func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema.Frame, schema.Place)) error {
+	r, err := s.Read(ctx, "scan", after)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if r.next > r.last {
+		return nil
+	}
+	err = r.Each(ctx, func(delivery Delivery) error {
+		if delivery.Frame != nil {
+			visit(delivery.Frame, delivery.Place)
+		}
+		if delivery.Place.Seq >= r.last {
+			return io.EOF
+		}
+		if delivery.Place.Seq%4096 == 0 {
+			return r.Ack(delivery.Place.Seq)
+		}
+		return nil
+	})
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,82 @@
+// Package guard keeps a function's writes to its own source from looping, and
+// from putting old data over new.
+package guard
+
+import (
+	"encoding/json"
+
+	"millrace/schema"
+)
+
+// version is who wrote a change.
+type version struct {
+	// root is the CAS of the last real write, behind Sync Gateway's bookkeeping.
+	root uint64
+	// mark is that write's, or zero if it was not a function's write to its source.
+	mark schema.Mark
+}
+
+func versionOf(change *schema.Change) version {
+	v := version{root: change.CAS}
+	if len(change.Xattrs) == 0 || change.Op == schema.Expiration {
+		return v
+	}
+	v.root = rootCAS(change)
+	marker := schema.ParseMarker(change.Xattrs.Get(schema.MarkerXattr))
+	if marker.CAS == v.root || marker.CAS == 0 && marker.Seq == change.Seq {
+		v.mark = marker.Mark
+	}
+	return v
+}
+
+// rootCAS looks behind a Sync Gateway import, and then behind a cursor's checkpoint.
+// A damaged xattr hides nothing.
+func rootCAS(change *schema.Change) uint64 {
+	// Sync Gateway writes pCas and cursors write pcas; the match ignores case.
+	type step struct{ CAS, PCAS string }
+	root := change.CAS
+	if value := change.Xattrs.Get("_mou"); value != nil {
+		var imported step
+		if json.Unmarshal(value, &imported) == nil && schema.ParseMacroCAS(imported.CAS) == root {
+			root = schema.ParseMacroCAS(imported.PCAS)
+		}
+	}
+	if value := change.Xattrs.Get("_checkpoints"); value != nil {
+		var cursors map[string]step
+		_ = json.Unmarshal(value, &cursors)
+		for _, cursor := range cursors {
+			if schema.ParseMacroCAS(cursor.CAS) == root {
+				return schema.ParseMacroCAS(cursor.PCAS)
+			}
+		}
+	}
+	return root
+}
+
+// Marked reports whether some function will skip the change as its own write.
+func Marked(change *schema.Change) bool { return versionOf(change).mark.Instance != "" }
+
+// Admit decides whether the function with this instance id runs a change of its
+// stream, and returns the origin that its write-backs will carry.
+//
+// Its own writes are skipped, unless their origin lies above whole, the end of
+// the last snapshot read whole: DCP then left the origin out in favour of this
+// write, which runs in its place. A deletion has no body to run.
+func Admit(instance string, change *schema.Change, whole uint64) (origin schema.Origin, run bool) {
+	v := versionOf(change)
+	if v.mark.Instance != instance {
+		return schema.Origin{CAS: v.root, Seq: change.Seq}, true
+	}
+	origin = v.mark.Origin
+	return origin, change.Op == schema.Mutation && whole < origin.Seq && origin.Seq < change.Seq
+}
+
+// AdmitRepair is Admit for the current state of a document that a failover's dead
+// branch touched. It runs, marked or not, unless the stream after position will bring it.
+func AdmitRepair(instance string, current *schema.Change, position schema.Position) (origin schema.Origin, run bool) {
+	origin, _ = Admit(instance, current, 0)
+	if origin == (schema.Origin{}) {
+		return schema.Origin{CAS: current.CAS, Seq: current.Seq}, true
+	}
+	return origin, origin.Seq <= position.Seq
+}

@@ -1,0 +1,95 @@
+package producer
+
+import (
+	"context"
+	"errors"
+
+	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+// errBranched ends a catch-up: the function must reconcile before it can use any more.
+var errBranched = errors.New("source failed over")
+
+// catchUp streams a lane's partitions, one after another, from the function's
+// position to the source's present. It goes on from whatever the queue already holds.
+func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed *catchUpFeed) error {
+	log := request.Log
+	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane, request.CatchUp)}
+	// Frames leave the queue only after their checkpoint, so the checkpoint is read second.
+	heads, err := queue.Heads(ctx)
+	if errors.Is(err, eventlog.ErrMissing) {
+		return nil // The lane's owner finds that too, and asks again.
+	} else if err != nil {
+		return err
+	}
+	checkpoint, err := p.Catalog.Lanes.Get(ctx, catalog.LaneKey(request.Deployment, request.Lane))
+	if err != nil {
+		return err
+	}
+	source, err := store.SourceOf(ctx, p.Store, log)
+	if err != nil {
+		return err
+	}
+	present, err := source.HighSeqs(ctx)
+	if err != nil {
+		return err
+	}
+
+	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, request.Deployment, log.Source) })
+	defer out.close()
+	for slot, partition := range log.PartitionsOf(request.Lane) {
+		head, from := heads[partition], checkpoint.Value.Positions[slot]
+		if head.Seq == 0 || head.Position.History == from.History && head.Position.Seq < from.Seq {
+			head.Position = from
+		}
+		if head.Position.History != from.History {
+			break
+		}
+		w := out.newWriter(partition, head, queue.Append)
+		err := feed.stream(out.ctx, partition, head.Position, present[partition], catchUpSink{w})
+		w.flush()
+		if cause := context.Cause(out.ctx); errors.Is(cause, errBranched) {
+			break
+		} else if err := errors.Join(cause, err); err != nil {
+			return err
+		}
+	}
+	return queue.Finish(ctx)
+}
+
+type catchUpSink struct{ *writer }
+
+func (s catchUpSink) Branch(to schema.Position) {
+	s.writer.Branch(to)
+	s.flush()
+	s.fail(errBranched)
+}
+
+// boundedQueue makes appends wait while the queue is full. Its reader trims what it has checkpointed.
+type boundedQueue struct {
+	eventlog.Stream
+	// room is how much can be appended before the queue's size is asked again.
+	room int
+}
+
+func (q *boundedQueue) Append(ctx context.Context, frame *schema.Frame, after uint64) (uint64, error) {
+	err := tasks.Poll(ctx, func() (bool, error) {
+		if q.room > 0 {
+			return true, nil
+		}
+		state, err := q.State(ctx)
+		q.room = eventlog.QueueBytes - int(state.Bytes)
+		return q.room > 0, err
+	})
+	if err != nil {
+		return 0, err
+	}
+	for i := range frame.Changes {
+		q.room -= frame.Changes[i].Size()
+	}
+	return q.Stream.Append(ctx, frame, after)
+}

@@ -1,0 +1,96 @@
+package producer
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"millrace/internal/catalog"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+// serveCatchUps fills the queue of every lane record that names one.
+func (p *Producer) serveCatchUps(ctx context.Context) error {
+	feeds := &catchUpFeeds{producer: p, open: map[string]*catchUpFeed{}}
+	var serving tasks.Set[string]
+	defer serving.Stop()
+	return p.Catalog.Lanes.Watch(ctx, catalog.All, func(entry *catalog.Entry[schema.LaneRecord]) {
+		if entry == nil {
+			return
+		}
+		record := entry.Value
+		if record.CatchUp == "" {
+			serving.Cancel(entry.Key, tasks.ErrReplaced)
+			return
+		}
+		serving.Ensure(ctx, entry.Key, record.CatchUp, func(ctx context.Context) {
+			_ = tasks.Retry(ctx, tasks.Warn(p.Logger, "catching up on "+record.Log.Source.String()), func() error {
+				feed := feeds.join(record)
+				defer feeds.leave(record.Deployment, feed)
+				return p.catchUp(ctx, record, feed)
+			})
+		})
+	})
+}
+
+// catchUpFeeds gives the lanes of one deployment one connection to the source between them.
+type catchUpFeeds struct {
+	producer *Producer
+	mu       sync.Mutex
+	open     map[string]*catchUpFeed
+}
+
+// catchUpFeed dials on first use. Once a stream has been cut off, the lanes that
+// are using it carry on, and it takes no others.
+type catchUpFeed struct {
+	dial func(context.Context) (store.Feed, error)
+	// users is guarded by catchUpFeeds.mu.
+	users   int
+	spoiled atomic.Bool
+
+	mu   sync.Mutex
+	feed store.Feed
+}
+
+func (f *catchUpFeeds) join(record schema.LaneRecord) *catchUpFeed {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	feed := f.open[record.Deployment]
+	if feed == nil || feed.spoiled.Load() {
+		feed = &catchUpFeed{dial: func(ctx context.Context) (store.Feed, error) { return f.producer.openFeed(ctx, record.Log) }}
+		f.open[record.Deployment] = feed
+	}
+	feed.users++
+	return feed
+}
+
+func (f *catchUpFeeds) leave(deployment string, feed *catchUpFeed) {
+	f.mu.Lock()
+	feed.users--
+	last := feed.users == 0
+	if last && f.open[deployment] == feed {
+		delete(f.open, deployment)
+	}
+	f.mu.Unlock()
+	if last && feed.feed != nil {
+		_ = feed.feed.Close() // Every stream has ended.
+	}
+}
+
+func (f *catchUpFeed) stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink store.Sink) (err error) {
+	f.mu.Lock()
+	if f.feed == nil {
+		f.feed, err = f.dial(ctx)
+	}
+	feed := f.feed
+	f.mu.Unlock()
+	if err == nil {
+		err = feed.Stream(ctx, partition, from, end, sink)
+	}
+	if err != nil {
+		f.spoiled.Store(true)
+	}
+	return err
+}

@@ -1,0 +1,86 @@
+package producer
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+// quietAdvanceEvery is how often positions that only other collections' writes have
+// moved are stored. Left alone, they would fall below the source's purge seqno.
+const quietAdvanceEvery = time.Minute
+
+// feedLog follows every partition of the source over one feed, until something fails.
+func (p *Producer) feedLog(ctx context.Context, log schema.Log) error {
+	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, log.ID, log.Source) })
+	defer out.close()
+	ctx = out.ctx
+	writers, err := p.resumeWriters(out, log)
+	if err != nil {
+		return err
+	}
+	feed, err := p.openFeed(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer feed.Close() //nolint:errcheck // Every stream has ended.
+
+	var running sync.WaitGroup
+	for _, w := range writers {
+		running.Go(func() { out.fail(feed.Stream(ctx, w.partition, w.head().Position, store.Endless, w)) })
+	}
+	running.Go(func() {
+		for tasks.Sleep(ctx, quietAdvanceEvery) == nil {
+			for _, w := range writers {
+				w.sendAdvance()
+			}
+		}
+	})
+	running.Go(func() { p.keepTrimmed(ctx, log, writers) })
+	running.Wait()
+	return context.Cause(ctx)
+}
+
+func (p *Producer) openFeed(ctx context.Context, log schema.Log) (store.Feed, error) {
+	source, err := store.SourceOf(ctx, p.Store, log)
+	if err != nil {
+		return nil, err
+	}
+	return source.OpenFeed(ctx)
+}
+
+// resumeWriters returns each partition's writer, placed at its last frame or else at its floor.
+func (p *Producer) resumeWriters(out *outlet, log schema.Log) ([]*writer, error) {
+	writers := make([]*writer, log.Partitions)
+	group, ctx := errgroup.WithContext(out.ctx)
+	for lane := range log.Lanes {
+		group.Go(func() error {
+			stream := eventlog.Lane(p.JetStream, log, lane)
+			heads, err := stream.Heads(ctx)
+			if err != nil {
+				return err
+			}
+			floor, err := p.Catalog.Floors.Get(ctx, catalog.LaneKey(log.ID, lane))
+			if err != nil {
+				return err
+			}
+			for slot, partition := range log.PartitionsOf(lane) {
+				head, stored := heads[partition]
+				if !stored {
+					head.Position = floor.Value[slot]
+				}
+				writers[partition] = out.newWriter(partition, head, stream.Append)
+			}
+			return nil
+		})
+	}
+	return writers, group.Wait()
+}

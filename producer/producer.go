@@ -1,0 +1,83 @@
+// Package producer publishes a source's changes as frames: into its log, and into
+// the catch-up queues of functions that the log cannot serve. It also trims logs.
+package producer
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/internal/broker"
+	"millrace/internal/catalog"
+	"millrace/internal/store"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+// Retention is how much of a log is kept.
+type Retention struct {
+	// Window is how long a frame stays after it was stored, or until every function has read it.
+	Window time.Duration
+	// MaxBytes bounds each log. Past it the oldest frames go, read or not.
+	MaxBytes uint64
+}
+
+// DefaultRetention keeps a day's frames, in up to 4 GiB a log.
+var DefaultRetention = Retention{Window: 24 * time.Hour, MaxBytes: 4 << 30}
+
+// Producer is the service.
+type Producer struct {
+	JetStream jetstream.JetStream
+	Catalog   *catalog.Catalog
+	Store     store.Store
+	Retention Retention
+	Logger    *slog.Logger
+}
+
+// Run serves every log and catch-up in the catalog until ctx ends. Changes that
+// were not yet stored are read from the source again by the next run.
+func (p *Producer) Run(ctx context.Context) {
+	var services sync.WaitGroup
+	services.Go(func() { p.keepTrying(ctx, "watching logs", p.feedLogs) })
+	services.Go(func() { p.keepTrying(ctx, "watching catch-ups", p.serveCatchUps) })
+	services.Wait()
+}
+
+// keepTrying starts work over after each failure, and after each reconnect to NATS.
+func (p *Producer) keepTrying(ctx context.Context, what string, work func(context.Context) error) {
+	_ = tasks.Retry(ctx, tasks.Warn(p.Logger, what), func() error {
+		ctx, stop := broker.UntilReconnect(ctx, p.JetStream.Conn())
+		defer stop()
+		return work(ctx)
+	})
+}
+
+func (p *Producer) feedLogs(ctx context.Context) error {
+	var feeds tasks.Set[string]
+	defer feeds.Stop()
+	return p.Catalog.Logs.Watch(ctx, catalog.All, func(entry *catalog.Entry[schema.LogRecord]) {
+		if entry == nil {
+			return
+		}
+		if !entry.Value.Ready || len(entry.Value.Deployments) == 0 {
+			feeds.Cancel(entry.Key, tasks.ErrReplaced)
+			return
+		}
+		log := entry.Value.Log
+		feeds.Ensure(ctx, entry.Key, log.ID, func(ctx context.Context) {
+			p.keepTrying(ctx, "feeding the log of "+log.Source.String(), func(ctx context.Context) error {
+				return p.feedLog(ctx, log)
+			})
+		})
+	})
+}
+
+// warnPurged records against a log or a deployment that deletions may have been missed.
+func (p *Producer) warnPurged(ctx context.Context, id string, source schema.Keyspace) error {
+	text := "the source " + source.String() + " purged tombstones that had not been read: OnDelete may have missed some deletions"
+	p.Logger.Warn(text)
+	return p.Catalog.Warn(ctx, id, "purged", text)
+}

@@ -1,0 +1,103 @@
+package producer
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+const (
+	// A lane that is growing has its size checked every sizeCheckEvery.
+	sizeCheckEvery = 500 * time.Millisecond
+	// Every lane has its age checked once in ageCheckRounds size checks.
+	ageCheckRounds = 120
+)
+
+func (p *Producer) keepTrimmed(ctx context.Context, log schema.Log, writers []*writer) {
+	warn := tasks.Warn(p.Logger, "trimming the log of "+log.Source.String())
+	checkedAt := make([]uint64, log.Lanes)
+	for round := 0; tasks.Sleep(ctx, sizeCheckEvery) == nil; round++ {
+		for lane := range log.Lanes {
+			var end uint64
+			for _, partition := range log.PartitionsOf(lane) {
+				end = max(end, writers[partition].head().Seq)
+			}
+			checkAge := round%ageCheckRounds == 0
+			if end == checkedAt[lane] && !checkAge {
+				continue
+			}
+			trimmed, err := p.trim(ctx, log, lane, writers, checkAge)
+			if err != nil && ctx.Err() == nil {
+				warn(err)
+			} else if !trimmed {
+				checkedAt[lane] = end
+			}
+		}
+	}
+}
+
+// trim drops a lane's oldest frames. A function that had not read them finds a gap and catches up.
+func (p *Producer) trim(ctx context.Context, log schema.Log, lane int, writers []*writer, checkAge bool) (bool, error) {
+	stream := eventlog.Lane(p.JetStream, log, lane)
+	state, err := stream.State(ctx)
+	if err != nil || state.Msgs == 0 {
+		return false, err
+	}
+	var upTo uint64
+	if oldest := time.Now().Add(-p.Retention.Window); checkAge && state.FirstTime.Before(oldest) {
+		expired, err := stream.LastBefore(ctx, oldest)
+		if err != nil {
+			return false, err
+		}
+		read, err := p.readByAll(ctx, log, lane)
+		if err != nil {
+			return false, err
+		}
+		upTo = min(expired, read)
+	}
+	if limit := p.Retention.MaxBytes / uint64(log.Lanes); state.Bytes > limit {
+		// The last message stays: it shows a reader that is under way the hole before it.
+		excess := float64(state.Bytes-limit*9/10) / float64(state.Bytes)
+		upTo = max(upTo, min(state.FirstSeq+uint64(excess*float64(state.Msgs)), state.LastSeq-1))
+	}
+	if upTo < state.FirstSeq {
+		return false, nil
+	}
+	_, err = p.Catalog.Floors.Modify(ctx, catalog.LaneKey(log.ID, lane), func(floor *schema.Floor, exists bool) error {
+		if !exists {
+			return catalog.ErrNotFound
+		}
+		for slot, partition := range log.PartitionsOf(lane) {
+			if head := writers[partition].head(); head.Seq <= upTo {
+				(*floor)[slot] = head.Position
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return false, err
+	}
+	return true, stream.Trim(ctx, upTo)
+}
+
+// readByAll returns the last message of a lane that every function has checkpointed.
+func (p *Producer) readByAll(ctx context.Context, log schema.Log, lane int) (uint64, error) {
+	users, err := p.Catalog.Logs.Get(ctx, catalog.TextKey(log.Source.String()))
+	if err != nil {
+		return 0, err
+	}
+	read := ^uint64(0)
+	for _, deployment := range users.Value.Deployments {
+		record, err := p.Catalog.Lanes.Get(ctx, catalog.LaneKey(deployment, lane))
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+			return 0, err
+		}
+		read = min(read, record.Value.Read.Seq)
+	}
+	return read, nil
+}

@@ -1,0 +1,161 @@
+package producer
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"millrace/internal/eventlog"
+	"millrace/internal/position"
+	"millrace/schema"
+)
+
+const (
+	// frameBytes is the size at which a frame stops growing and its stream waits.
+	frameBytes = 256 << 10
+	// unstoredBytes bounds the changes of one feed that are on their way to JetStream.
+	unstoredBytes = 64 << 20
+)
+
+// outlet is what the writers of one feed share.
+type outlet struct {
+	ctx context.Context
+	// fail ends ctx. After a frame is refused, none may follow it.
+	fail     context.CancelCauseFunc
+	unstored *semaphore.Weighted
+	sending  sync.WaitGroup
+	purged   func()
+}
+
+func newOutlet(ctx context.Context, warnPurged func(context.Context) error) *outlet {
+	o := &outlet{unstored: semaphore.NewWeighted(unstoredBytes)}
+	o.ctx, o.fail = context.WithCancelCause(ctx)
+	o.purged = sync.OnceFunc(func() {
+		if err := warnPurged(o.ctx); err != nil {
+			o.fail(err)
+		}
+	})
+	return o
+}
+
+// close waits for the frames in flight. No stream may be running.
+func (o *outlet) close() {
+	o.fail(nil)
+	o.sending.Wait()
+}
+
+// writer is the store.Sink of one partition. It keeps one frame in flight; the
+// next never waits to fill, and grows only meanwhile.
+type writer struct {
+	*outlet
+	partition uint16
+	append    func(ctx context.Context, frame *schema.Frame, after uint64) (uint64, error)
+
+	mu sync.Mutex
+	// progress is raised whenever a frame is sealed or stored.
+	progress sync.Cond
+	next     position.Builder
+	// due means that next must be sent. busy means that a goroutine is seeing to that.
+	due, busy bool
+	stored    eventlog.Head
+}
+
+func (o *outlet) newWriter(partition uint16, head eventlog.Head, appendFrame func(context.Context, *schema.Frame, uint64) (uint64, error)) *writer {
+	w := &writer{outlet: o, partition: partition, append: appendFrame, stored: head, next: position.NewBuilder(partition, head.Position)}
+	w.progress.L = &w.mu
+	return w
+}
+
+func (w *writer) Change(change *schema.Change, at schema.Position) {
+	if w.unstored.Acquire(w.ctx, int64(change.Size())) != nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.busy && w.next.Size() >= frameBytes {
+		w.progress.Wait()
+	}
+	w.next.Add(change, at)
+	w.send()
+}
+
+func (w *writer) Advance(to schema.Position, urgent bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.next.Advance(to)
+	if urgent {
+		w.send()
+	}
+}
+
+// Branch stores an empty frame on the new history, from which readers learn of the failover.
+func (w *writer) Branch(to schema.Position) {
+	w.flush()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.next = position.NewBuilder(w.partition, to)
+	w.send()
+}
+
+func (w *writer) Purged() { w.purged() }
+
+// sendAdvance sends what Advance has put off.
+func (w *writer) sendAdvance() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.next.Moved() {
+		w.send()
+	}
+}
+
+// flush returns once everything so far is stored, or the outlet has failed.
+func (w *writer) flush() {
+	w.sendAdvance()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.busy {
+		w.progress.Wait()
+	}
+}
+
+// head is the end of what is known to be stored.
+func (w *writer) head() eventlog.Head {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stored
+}
+
+// send needs w.mu.
+func (w *writer) send() {
+	w.due = true
+	if !w.busy {
+		w.busy = true
+		w.sending.Go(w.sendFrames)
+	}
+}
+
+func (w *writer) sendFrames() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer w.progress.Broadcast()
+	for w.due && w.ctx.Err() == nil {
+		size, after := w.next.Size(), w.stored.Seq
+		frame := w.next.Seal()
+		w.due = false
+		w.progress.Broadcast()
+		w.mu.Unlock()
+
+		position.Deduplicate(&frame)
+		seq, err := w.append(w.ctx, &frame, after)
+		w.unstored.Release(int64(size))
+
+		w.mu.Lock()
+		if err != nil {
+			w.fail(err)
+			break
+		}
+		w.stored = eventlog.Head{Seq: seq, Position: frame.To}
+	}
+	w.busy = false
+}
