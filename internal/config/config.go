@@ -68,6 +68,9 @@ func parse(text []byte, getenv func(string) string) (Config, error) {
 	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
 		return Config{}, errors.New("the file goes on after a --- line: put every cluster in one list")
 	}
+	if len(given.Clusters) == 0 {
+		return Config{}, errors.New("the file has no clusters")
+	}
 
 	var config Config
 	claimedBy := map[string]int{}

@@ -23,16 +23,13 @@ func TestClustersClaimBuckets(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "from-env", config.Clusters[1].Password)
 	assert.False(t, config.InSandbox("other"))
-
-	config, err = parse([]byte("# nothing yet\n"), getenv)
-	require.NoError(t, err)
-	assert.True(t, config.InSandbox("orders"))
 }
 
 func TestMistakesAreNamed(t *testing.T) {
 	const cluster = "url: 'couchbase://db', user: u, password: p"
 	for text, want := range map[string]string{
-		"cluster: []": `line 1: unknown key "cluster"`,
+		"# nothing yet": "no clusters",
+		"cluster: []":   `line 1: unknown key "cluster"`,
 		"clusters:\n- {" + cluster + ", bucket: [a]}":                                  `line 2: unknown key "bucket"`,
 		"clusters: [{url: 'http://db', user: u, password: p}]":                         "clusters[0]: url must be couchbase://",
 		"clusters: [{url: 'couchbase://db', password: p}]":                             "user is missing",

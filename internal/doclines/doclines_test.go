@@ -102,7 +102,7 @@ func TestLoadNamesTheBadLineAndKeepsThoseBefore(t *testing.T) {
 	const good = `{"id": "good", "doc": 1}` + "\n\n"
 	for bad, want := range map[string]string{
 		`{"id": "k", "doc": {`:                      "line 3: not valid JSON",
-		`[{"id": "k", "doc": 1}]`:                   "line 3: the value is a JSON array, but must be an object",
+		`[{"id": "k", "doc": 1}]`:                   "line 3: this is a JSON array",
 		`{"id": "k", "name": "x"}`:                  `line 3: needs one of "doc"`,
 		`{"doc": 1}`:                                `line 3: needs one of "id"`,
 		`{"id": null, "doc": 1}`:                    `line 3: "id" is null`,

@@ -40,6 +40,9 @@ func Parse(text []byte) (store.Write, error) {
 	if !utf8.Valid(text) {
 		return store.Write{}, usertext.ErrNotUTF8
 	}
+	if bytes.HasPrefix(text, []byte("[")) {
+		return store.Write{}, errors.New("this is a JSON array, not JSON Lines: jq -c '.[]' converts it; " + usualForm)
+	}
 	var l line
 	if err := json.Unmarshal(text, &l); err != nil {
 		return store.Write{}, fmt.Errorf("%w; %s", usertext.ExplainJSON(err), usualForm)

@@ -1,0 +1,150 @@
+// Package api serves Couchbase Eventing's REST routes, and our own for the command line.
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"log/slog"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/catalog"
+	"millrace/internal/deployment"
+	"millrace/internal/lifecycle"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// Deployments is what the API asks about running functions.
+type Deployments interface {
+	lifecycle.Leftovers
+	Progress(ctx context.Context, record *schema.FunctionRecord) (deployment.Progress, error)
+	Backlog(ctx context.Context, record *schema.FunctionRecord) (uint64, error)
+	Wait(ctx context.Context, record *schema.FunctionRecord) error
+	TailLog(ctx context.Context, record *schema.FunctionRecord, size int) (text []byte, cursor uint64, err error)
+	FollowLog(ctx context.Context, record *schema.FunctionRecord, cursor uint64, lines func([]byte) error) error
+	DeadLetters(ctx context.Context, record *schema.FunctionRecord, visit func(*schema.DeadLetter) error) error
+}
+
+// Options is what the API serves. Every field is required.
+type Options struct {
+	Catalog     *catalog.Catalog
+	Store       store.Store
+	Deployments Deployments
+	// Password is that of wire.User.
+	Password string
+	Logger   *slog.Logger
+}
+
+type server struct {
+	Options
+	functions   *lifecycle.Service
+	crossOrigin *http.CrossOriginProtection
+}
+
+// A handler returns an error only if it has not begun its response.
+type handler func(w http.ResponseWriter, r *http.Request) error
+
+// methods is one route's handlers, by HTTP method.
+type methods map[string]handler
+
+// New returns the handler of every route.
+func New(o Options) http.Handler {
+	s := &server{o, lifecycle.New(o.Catalog.Functions, o.Store, o.Deployments), http.NewCrossOriginProtection()}
+	const function = "/api/v1/functions/{name}"
+	mux := http.NewServeMux()
+	for pattern, route := range map[string]methods{
+		"/api/v1/functions":            {"GET": s.listFunctions, "POST": s.saveFunctions, "DELETE": s.deleteFunctions},
+		"/api/v1/import":               {"POST": s.importFunctions},
+		"/api/v1/export":               {"GET": s.exportFunctions},
+		function:                       {"GET": s.showing(definition), "POST": s.saveFunction, "DELETE": s.deleteFunction},
+		function + "/deploy":           {"POST": s.deploy},
+		function + "/undeploy":         {"POST": s.beginning(lifecycle.Undeploy, "undeploying")},
+		function + "/pause":            {"POST": s.beginning(lifecycle.Pause, "Pausing")},
+		function + "/resume":           {"POST": s.beginning(lifecycle.Resume, "Resuming")},
+		function + "/settings":         {"GET": s.showing(settings), "POST": s.saveSettings},
+		function + "/config":           {"GET": s.showing(config), "POST": s.saveConfig},
+		function + "/appcode":          {"GET": s.showingText(code), "POST": s.saveCode},
+		function + "/appcode/checksum": {"GET": s.showingText(checksum)},
+		"/api/v1/status":               {"GET": s.allStatus},
+		"/api/v1/status/{name}":        {"GET": s.showing(oneStatus)},
+		"/api/v1/list/functions":       {"GET": s.listNames},
+		"/api/v1/list/functions/query": {"GET": s.listNames},
+		"/api/v1/stats":                {"GET": s.allStats},
+		"/api/v1/stats/{name}":         {"GET": s.showingStats(func(stats wire.Stats) any { return stats })},
+		"/getExecutionStats":           {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Execution })},
+		"/getFailureStats":             {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Failures })},
+		"/getAppLog":                   {"GET": s.appLog},
+
+		// Couchbase has none of the rest.
+		function + "/revise":       {"POST": s.revise},
+		function + "/wait":         {"GET": s.wait},
+		function + "/log":          {"GET": s.log},
+		function + "/dead-letters": {"GET": s.deadLetters},
+		"/api/v1/keyspaces":        {"GET": s.listKeyspaces, "POST": s.createKeyspace},
+		"/api/v1/document":         {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
+		"/api/v1/documents":        {"GET": s.dumpDocuments, "POST": s.loadDocuments},
+	} {
+		mux.Handle(pattern, s.serve(s.guarded(route.dispatch)))
+	}
+	mux.Handle("/healthz", s.serve(methods{"GET": healthy, "HEAD": healthy}.dispatch))
+	mux.Handle("/readyz", s.serve(methods{"GET": s.ready, "HEAD": s.ready}.dispatch))
+	unknown := s.serve(s.guarded(noRoute))
+	mux.Handle("/", unknown)
+	return exactPaths(mux, unknown)
+}
+
+// exactPaths tolerates a trailing slash, and keeps the mux from redirecting paths
+// with dots: deleting the function "." must not become deleting every function.
+func exactPaths(next, unknown http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		escaped := r.URL.EscapedPath()
+		trimmed := strings.TrimSuffix(escaped, "/")
+		if trimmed != path.Clean(escaped) {
+			unknown.ServeHTTP(w, r)
+			return
+		}
+		if trimmed != escaped {
+			r = r.Clone(r.Context())
+			r.URL.Path, r.URL.RawPath = strings.TrimSuffix(r.URL.Path, "/"), trimmed
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func noRoute(_ http.ResponseWriter, r *http.Request) error {
+	return wire.Errorf(wire.RouteNotFound, "there is no route %s", r.URL.EscapedPath())
+}
+
+func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
+	if handle, ok := m[r.Method]; ok {
+		return handle(w, r)
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	w.Header().Set("Allow", allowed)
+	return wire.Errorf(wire.MethodNotAllowed, "this route takes %s, not %s", allowed, r.Method)
+}
+
+// guarded wants the password, and refuses changes that another site's page has
+// made a browser send with a remembered one.
+func (s *server) guarded(next handler) handler {
+	// Digests have one length, so comparing them does not time the password's.
+	want := sha256.Sum256([]byte(wire.User + ":" + s.Password))
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.crossOrigin.Check(r); err != nil {
+			return wire.NewError(wire.Forbidden, err.Error())
+		}
+		user, password, _ := r.BasicAuth()
+		got := sha256.Sum256([]byte(user + ":" + password))
+		if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || password == "" {
+			w.Header().Set("WWW-Authenticate", `Basic realm="millrace", charset="UTF-8"`)
+			return wire.Errorf(wire.Unauthenticated, "the user or password is missing or wrong")
+		}
+		return next(w, r)
+	}
+}

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"millrace/internal/api/wire"
+	"millrace/schema"
+)
+
+// backlogPatience bounds the wait for a source, so that statistics still answer while it is down.
+const backlogPatience = 2 * time.Second
+
+// The counters of each section, which show as 0 until they have counted.
+var (
+	executionCounters = []schema.Counter{schema.UpdateSuccess, schema.UpdateFailure, schema.DeleteSuccess, schema.DeleteFailure, schema.NoHandler}
+	failureCounters   = []schema.Counter{schema.Timeouts, schema.BucketOpFailures, schema.DeadLetters}
+	// Any counter not named in this block is shown in this section too.
+	processingCounters = []schema.Counter{
+		schema.MutationsSent, schema.DeletionsSent, schema.ExpiriesSent,
+		schema.MutationsSuppressed, schema.DeletionsSuppressed, schema.Replaced, schema.GuardDropped,
+	}
+)
+
+func (s *server) showingStats(part func(wire.Stats) any) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		record, err := s.record(r)
+		if err != nil {
+			return err
+		}
+		stats, err := s.statsOf(r.Context(), record)
+		if err != nil {
+			return err
+		}
+		return reply(w, part(stats))
+	}
+}
+
+func (s *server) allStats(w http.ResponseWriter, r *http.Request) error {
+	records, err := s.functions.List(r.Context())
+	if err != nil {
+		return err
+	}
+	all := make([]wire.Stats, len(records))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, record := range records {
+		group.Go(func() (err error) {
+			all[i], err = s.statsOf(r.Context(), record)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return reply(w, all)
+}
+
+func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord) (wire.Stats, error) {
+	progress, err := s.Deployments.Progress(ctx, record)
+	if err != nil {
+		return wire.Stats{}, err
+	}
+	fn, rest := record.Published(), maps.Clone(progress.Counters)
+	stats := wire.Stats{
+		Name: fn.Name, ID: fn.HandlerUUID, Scope: fn.Scope, Boundary: fn.Settings.Text(schema.StreamBoundary),
+		Execution:  take(rest, executionCounters),
+		Failures:   take(rest, failureCounters),
+		Processing: take(rest, processingCounters),
+		WorkerPIDs: map[string]int{},
+		State:      record.State, Problems: progress.Problems, Warnings: progress.Warnings,
+	}
+	stats.Processing.Add(rest)
+	for _, worker := range progress.Workers {
+		stats.WorkerPIDs[worker.Worker] = worker.PID
+		stats.Limited = stats.Limited || worker.Limited
+	}
+	if record.Problem != "" && !slices.Contains(stats.Problems, record.Problem) {
+		stats.Problems = append(stats.Problems, record.Problem)
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, backlogPatience)
+	defer cancel()
+	if backlog, err := s.Deployments.Backlog(ctx, record); err != nil {
+		stats.Problems = append(stats.Problems, "cannot measure the backlog: "+err.Error())
+	} else {
+		stats.Remaining = &wire.Remaining{Backlog: backlog}
+	}
+	return stats, nil
+}
+
+// take moves the named counters into a section of their own.
+func take(from schema.Counters, names []schema.Counter) schema.Counters {
+	section := schema.Counters{}
+	for _, name := range names {
+		section[name] = from[name]
+		delete(from, name)
+	}
+	return section
+}

@@ -1,0 +1,100 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"millrace/internal/api/wire"
+	"millrace/schema"
+)
+
+// nodes is what Couchbase's clients are told: to them, millrace is one node.
+const nodes = 1
+
+func statusOf(record *schema.FunctionRecord) wire.Status {
+	fn := &record.Function
+	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Problem: record.Problem}
+	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
+	switch record.State {
+	case schema.Deployed:
+		status.DeployedNodes = nodes
+	case schema.Deploying:
+		status.BootstrappingNodes = nodes
+	}
+	return status
+}
+
+func oneStatus(record *schema.FunctionRecord) any {
+	return wire.OneStatus{App: statusOf(record), Nodes: nodes}
+}
+
+func (s *server) allStatus(w http.ResponseWriter, r *http.Request) error {
+	apps, err := each(s, r, statusOf)
+	if err != nil {
+		return err
+	}
+	return reply(w, wire.AllStatus{Apps: apps, Nodes: nodes})
+}
+
+func (s *server) listNames(w http.ResponseWriter, r *http.Request) error {
+	records, err := s.functions.List(r.Context())
+	if err != nil {
+		return err
+	}
+	names := []string{}
+	for _, record := range records {
+		if matches(record, r.URL.Query()) {
+			names = append(names, record.Function.PrintedName())
+		}
+	}
+	return reply(w, map[string]any{"functions": names})
+}
+
+func matches(record *schema.FunctionRecord, filters url.Values) bool {
+	config := &record.Function.Config
+	deployed, _ := record.State.Flags()
+	kind := "notsbm"
+	if config.WritesSource() {
+		kind = "sbm"
+	}
+	for name, value := range map[string]string{
+		"deployed":          strconv.FormatBool(deployed),
+		"source_bucket":     config.SourceBucket,
+		"source_scope":      config.SourceScope,
+		"source_collection": config.SourceCollection,
+		"function_type":     kind,
+	} {
+		if wanted := filters.Get(name); wanted != "" && wanted != value {
+			return false
+		}
+	}
+	return true
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) error {
+	return replyBytes(w, textType, []byte("ok\n"))
+}
+
+// ready needs no password, so it says nothing of what is wrong.
+func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
+	if s.stalled(r) {
+		http.Error(w, "not ready", http.StatusServiceUnavailable)
+		return nil
+	}
+	return healthy(w, r)
+}
+
+func (s *server) stalled(r *http.Request) bool {
+	records, err := s.functions.List(r.Context())
+	if err != nil {
+		return true
+	}
+	for _, record := range records {
+		progress, err := s.Deployments.Progress(r.Context(), record)
+		if err != nil || record.Problem != "" || len(progress.Problems) > 0 {
+			return true
+		}
+	}
+	return false
+}

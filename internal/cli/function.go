@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"millrace/internal/client"
+	"millrace/schema"
+)
+
+func (a *app) functionCommand() *cobra.Command {
+	return group("function", "Save, run and inspect functions",
+		a.importCommand(), a.applyCommand(), a.exportCommand(), a.listCommand(), a.deployCommand(), a.statsCommand(), a.logsCommand(),
+		a.waiting("undeploy NAME", "Stop a function and discard its position", transitionTimeout, a.onFunction((*client.Client).Undeploy, "undeployed")),
+		a.waiting("pause NAME", "Stop a function and keep its position", transitionTimeout, a.onFunction((*client.Client).Pause, "paused")),
+		a.waiting("resume NAME", "Run a paused function from where it stopped", transitionTimeout, a.onFunction((*client.Client).Resume, "resumed")),
+		a.waiting("wait NAME", "Return once every change made so far is handled", 0, a.onFunction((*client.Client).Wait, "has caught up")),
+		a.remote("delete NAME", "Remove an undeployed function, its log and its dead letters", a.onFunction((*client.Client).Delete, "deleted")),
+	)
+}
+
+func (a *app) onFunction(act func(*client.Client, context.Context, string) error, done string) remoteAction {
+	return func(ctx context.Context, server *client.Client, args []string) error {
+		if err := act(server, ctx, args[0]); err != nil {
+			return err
+		}
+		a.printf("%s %s\n", args[0], done)
+		return nil
+	}
+}
+
+func (a *app) deployCommand() *cobra.Command {
+	boundaries := map[string]string{"": "", "everything": schema.BoundaryEverything, "now": schema.BoundaryFromNow, "from_now": schema.BoundaryFromNow}
+	var from string
+	var paused bool
+	command := a.waiting("deploy NAME", "Start a function", transitionTimeout, func(ctx context.Context, server *client.Client, args []string) error {
+		boundary, known := boundaries[from]
+		if !known {
+			return fmt.Errorf("--from is %q, but must be everything or now", from)
+		}
+		return a.deploy(ctx, server, args[0], client.DeployOptions{Boundary: boundary, Paused: paused})
+	})
+	command.Flags().StringVar(&from, "from", "", "`everything` or now; it is saved as the function's dcp_stream_boundary, which is the default")
+	command.Flags().BoolVar(&paused, "paused", false, "only mark the starting position, for a later resume")
+	return command
+}
+
+func (a *app) deploy(ctx context.Context, server *client.Client, name string, options client.DeployOptions) error {
+	if err := server.Deploy(ctx, name, options); err != nil {
+		return err
+	}
+	if options.Paused {
+		a.printf("%s deployed and paused\n", name)
+	} else {
+		a.printf("%s deployed\n", name)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/client"
+	"millrace/schema"
+)
+
+func (a *app) listCommand() *cobra.Command {
+	return report(a, "list", "List the functions and their states",
+		func(ctx context.Context, server *client.Client, _ []string) ([]wire.Status, error) {
+			return server.List(ctx)
+		},
+		rowEach([]string{"NAME", "STATE", "SOURCE", "PROBLEM"}, func(status wire.Status) []string {
+			return []string{status.Scope.Qualify(status.Name), string(status.State), status.Source, status.Problem}
+		}))
+}
+
+func (a *app) statsCommand() *cobra.Command {
+	return report(a, "stats NAME", "Show what a function has done since it was deployed",
+		func(ctx context.Context, server *client.Client, args []string) (wire.Stats, error) {
+			return server.Stats(ctx, args[0])
+		},
+		statsRows)
+}
+
+func statsRows(stats wire.Stats) [][]string {
+	rows := [][]string{{"state", string(stats.State)}}
+	if stats.Remaining != nil {
+		rows = append(rows, []string{"dcp_backlog", strconv.FormatUint(stats.Remaining.Backlog, 10)})
+	}
+	for _, section := range []schema.Counters{stats.Execution, stats.Failures, stats.Processing} {
+		for _, name := range slices.Sorted(maps.Keys(section)) {
+			rows = append(rows, []string{string(name), strconv.FormatUint(section[name], 10)})
+		}
+	}
+	if stats.Limited {
+		rows = append(rows, []string{"limited", "events are waiting on worker_count × cpp_worker_thread_count"})
+	}
+	for _, problem := range stats.Problems {
+		rows = append(rows, []string{"problem", problem})
+	}
+	for _, warning := range stats.Warnings {
+		rows = append(rows, []string{"warning", warning})
+	}
+	return rows
+}
+
+func (a *app) logsCommand() *cobra.Command {
+	// A follower wants the latest lines; anyone else, all that one answer can hold.
+	const followBytes, allBytes = 4 << 10, 64 << 20
+	var follow bool
+	command := a.remote("logs NAME", "Print a function's log, oldest line first", func(ctx context.Context, server *client.Client, args []string) error {
+		size := uint32(allBytes)
+		if follow {
+			size = followBytes
+		}
+		stream, err := server.Log(ctx, args[0], size, follow)
+		if err != nil {
+			return err
+		}
+		if err = stream.CopyTo(a.Stdout); follow && ctx.Err() != nil {
+			return nil
+		}
+		return err
+	})
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "print the last lines, then each new one until interrupted")
+	return command
+}
+
+func (a *app) deadLettersCommand() *cobra.Command {
+	return group("dead-letters", "Inspect the events whose handler failed",
+		report(a, "list NAME", "List a function's failed events, oldest first",
+			func(ctx context.Context, server *client.Client, args []string) ([]wire.DeadLetter, error) {
+				return server.DeadLetters(ctx, args[0])
+			},
+			rowEach([]string{"TIME", "EVENT", "KEYSPACE", "KEY", "ERROR"}, func(letter wire.DeadLetter) []string {
+				if letter.RawKey != nil {
+					letter.Key = string(letter.RawKey)
+				}
+				return []string{letter.Time.Local().Format(time.RFC3339), letter.Event, letter.Keyspace, letter.Key, letter.Error}
+			})))
+}
