@@ -16,8 +16,8 @@ import (
 
 const (
 	memTableSize = 32 << 20
-	// Pebble takes its memtables out of the cache's allowance.
-	cacheSize = 3*memTableSize + 32<<20
+	// Pebble takes its memtables, three in use and a spare, out of the cache's allowance.
+	cacheSize = 4*memTableSize + 16<<20
 )
 
 func pebbleOptions(fs vfs.FS, lock *pebble.Lock, log *slog.Logger) *pebble.Options {

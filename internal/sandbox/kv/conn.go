@@ -98,7 +98,8 @@ func (c *conn) readRequests() error {
 		if c.request.Response {
 			continue // to a DCP noop
 		}
-		if c.received = (time.Time{}); c.features.has(memd.FeatureDurations) {
+		c.received = time.Time{}
+		if c.features.has(memd.FeatureDurations) {
 			c.received = time.Now()
 		}
 		if err := c.dispatch(); err != nil {

@@ -63,7 +63,8 @@ func (c *conn) mutateIn(key engine.Key) error {
 		if len(m.next.Body) > 0 {
 			return wire.TombstoneWithBody
 		}
-		response.Status = wire.OKDeleted
+		// An edited expiry streams as a deletion, which can carry the xattrs.
+		response.Status, m.next.Kind = wire.OKDeleted, engine.Deleted
 	}
 	m.finish()
 	return c.put(&old, &m.next, response)
