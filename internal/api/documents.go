@@ -12,7 +12,6 @@ import (
 
 	"millrace/internal/api/wire"
 	"millrace/internal/doclines"
-	"millrace/internal/lifecycle"
 	"millrace/internal/store"
 	"millrace/internal/usertext"
 	"millrace/schema"
@@ -62,10 +61,7 @@ func (s *server) existingKeyspace(r *http.Request) (schema.Keyspace, error) {
 	if err != nil {
 		return keyspace, err
 	}
-	if err := s.Store.CheckKeyspace(r.Context(), keyspace); err != nil {
-		return keyspace, lifecycle.ExplainKeyspace(keyspace, err)
-	}
-	return keyspace, nil
+	return keyspace, s.functions.CheckKeyspaces(r.Context(), keyspace)
 }
 
 func (s *server) collection(r *http.Request) (store.Documents, error) {

@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
+	"millrace/internal/api/wire"
 	"millrace/internal/config"
 	"millrace/internal/datadir"
 	"millrace/internal/dev"
@@ -23,7 +25,11 @@ func (a *app) devCommand() *cobra.Command {
 			}
 		}
 		options.Local, options.Files = a.local(kvListen), files
-		return dev.Run(ctx, options)
+		err = dev.Run(ctx, options)
+		if wire.HasCode(err, wire.SharedSourceWrites) || wire.HasCode(err, wire.WriteCycle) {
+			return fmt.Errorf("%w\nTo pause a function of an earlier run, first start dev with no FILE", err)
+		}
+		return err
 	})
 	command.Long = command.Short + `.
 

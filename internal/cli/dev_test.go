@@ -64,6 +64,17 @@ func TestDevStartsAfreshOnAnotherSource(t *testing.T) {
 	dev.Expect(`"seen" "k"`)
 }
 
+func TestDevTellsOfFunctionsFromAnEarlierRun(t *testing.T) {
+	const code = "function OnUpdate(doc, meta) { src[meta.id] = doc; }"
+	sh := clitest.New(t)
+	sh.Dev(writeFile(t, "old.js", code)).Stop()
+	result := sh.Try("", "dev", writeFile(t, "new.js", code), "--listen", "127.0.0.1:0", "--kv-listen", "127.0.0.1:0")
+	assert.Equal(t, 1, result.Status)
+	assert.Contains(t, result.Stdout, "old is still deployed")
+	assert.Contains(t, result.Stderr, "functions new and old both listen to and write")
+	assert.Contains(t, result.Stderr, "start dev with no FILE")
+}
+
 func TestTheDemoRunsAndClientsFindIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	sh := clitest.Shell{T: t}

@@ -52,5 +52,5 @@ func TestDocumentsSurviveEveryCommand(t *testing.T) {
 	const good = `{"id": "k", "doc": 1}` + "\n"
 	file := writeFile(t, "docs.jsonl", good+"oops\n"+strings.Repeat(good, 1<<20))
 	assert.Contains(t, sh.Fail("doc", "load", "a", file), file+": line 2: not valid JSON")
-	assert.Contains(t, sh.Fail("doc", "load", "missing", file), "missing._default._default does not exist")
+	assert.Contains(t, sh.Fail("doc", "load", "missing", file), "no such keyspace: missing._default._default")
 }

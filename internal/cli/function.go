@@ -42,7 +42,7 @@ func (a *app) deployCommand() *cobra.Command {
 		}
 		return a.deploy(ctx, server, args[0], client.DeployOptions{Boundary: boundary, Paused: paused})
 	})
-	command.Flags().StringVar(&from, "from", "", "`everything` or now; it is saved as the function's dcp_stream_boundary, which is the default")
+	command.Flags().StringVar(&from, "from", "", "`where` to start: everything or now (default: the function's dcp_stream_boundary, which this replaces)")
 	command.Flags().BoolVar(&paused, "paused", false, "only mark the starting position, for a later resume")
 	return command
 }

@@ -60,6 +60,9 @@ func (s *session) run(ctx context.Context, files []funcfile.File, started func()
 			return err
 		}
 	}
+	if err := s.listOthers(ctx, files); err != nil {
+		return err
+	}
 	if s.Demo {
 		if len(files[0].Definitions) == 0 {
 			return fmt.Errorf("%s defines no function: delete its folder to get the demo back", files[0].Paths[0])
@@ -102,10 +105,21 @@ func (s *session) run(ctx context.Context, files []funcfile.File, started func()
 	}
 }
 
+// listOthers names the running functions that an earlier dev left and no file defines.
+func (s *session) listOthers(ctx context.Context, files []funcfile.File) error {
+	functions, err := s.server.List(ctx)
+	for _, status := range functions {
+		name := status.Scope.Qualify(status.Name)
+		if status.ProcessingStatus && !slices.ContainsFunc(files, func(file funcfile.File) bool { return file.Defines(name) }) {
+			s.printf("%s is still deployed from an earlier run, and listens to %s\n", name, status.Source)
+		}
+	}
+	return err
+}
+
 func (s *session) reload(ctx context.Context, before, after funcfile.File) error {
 	for _, old := range before.Definitions {
-		name := old.PrintedName()
-		if !slices.ContainsFunc(after.Definitions, func(d funcfile.Definition) bool { return d.PrintedName() == name }) {
+		if name := old.PrintedName(); !after.Defines(name) {
 			s.printf("%s is no longer in %s; to stop it: millrace function undeploy %[1]s\n", name, old.Path)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"millrace/internal/api/wire"
@@ -18,6 +19,11 @@ type File struct {
 	Definitions []Definition
 	// Paths is the file and the code files that it names, also when Read fails.
 	Paths []string
+}
+
+// Defines reports whether the file has the function with a printed name.
+func (f File) Defines(name string) bool {
+	return slices.ContainsFunc(f.Definitions, func(d Definition) bool { return d.PrintedName() == name })
 }
 
 // Definition is a function and where it came from.
@@ -41,7 +47,8 @@ func Read(path string) (File, error) {
 	}
 	definitions, err := usertext.DecodeOneOrMany[Definition](text)
 	if err != nil {
-		return file, fmt.Errorf("%s: %w", path, errors.New(strings.TrimPrefix(err.Error(), "Function.")))
+		// encoding/json counts the embedded struct as a step of a field's path.
+		return file, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "Function."))
 	}
 	for _, definition := range definitions {
 		definition.Path = path

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,7 +117,7 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		if err := edit(record); err != nil || record.State == before || record.State != schema.Deploying {
 			return err
 		}
-		if err := s.checkKeyspaces(ctx, &record.Function); err != nil {
+		if err := s.CheckKeyspaces(ctx, record.Function.Config.Keyspaces()...); err != nil {
 			return err
 		}
 		// A function that starts paused is checked when it is resumed.
@@ -132,24 +133,24 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 	return err
 }
 
-func (s *Service) checkKeyspaces(ctx context.Context, fn *schema.Function) error {
-	for _, keyspace := range fn.Config.Keyspaces() {
-		if err := s.keyspaces.CheckKeyspace(ctx, keyspace); err != nil {
-			return ExplainKeyspace(keyspace, err)
+// CheckKeyspaces names every keyspace that is missing, under the code of the first.
+func (s *Service) CheckKeyspaces(ctx context.Context, keyspaces ...schema.Keyspace) error {
+	var code wire.Code
+	var missing []string
+	for _, keyspace := range keyspaces {
+		switch err := s.keyspaces.CheckKeyspace(ctx, keyspace); {
+		case errors.Is(err, store.ErrNoBucket):
+			code, missing = cmp.Or(code, wire.BucketMissing), append(missing, keyspace.String())
+		case errors.Is(err, store.ErrNoCollection):
+			code, missing = cmp.Or(code, wire.CollectionMissing), append(missing, keyspace.String())
+		case err != nil:
+			return fmt.Errorf("check keyspace %s: %w", keyspace, err)
 		}
 	}
-	return nil
-}
-
-// ExplainKeyspace turns an error of CheckKeyspace into the refusal that clients know.
-func ExplainKeyspace(keyspace schema.Keyspace, err error) error {
-	switch {
-	case errors.Is(err, store.ErrNoBucket):
-		return wire.Errorf(wire.BucketMissing, "the bucket of keyspace %s does not exist", keyspace)
-	case errors.Is(err, store.ErrNoCollection):
-		return wire.Errorf(wire.CollectionMissing, "keyspace %s does not exist", keyspace)
+	if missing == nil {
+		return nil
 	}
-	return fmt.Errorf("check keyspace %s: %w", keyspace, err)
+	return wire.Errorf(code, "no such keyspace: %s", strings.Join(missing, " "))
 }
 
 func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) error {
