@@ -77,7 +77,7 @@ func (r *reading) awaitReason(ctx context.Context, last time.Time, asked <-chan 
 			<-asked
 			return nil
 		}
-		if time.Since(last) >= checkpointEvery || r.now.CatchUp != "" && settledSize >= eventlog.QueueBytes/4 {
+		if time.Since(last) >= checkpointEvery || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/4 {
 			return nil
 		}
 	}
@@ -88,24 +88,23 @@ func (r *reading) storeProgress(ctx context.Context) error {
 	if err := r.checkpoint(ctx, r.record(p)); err != nil {
 		return err
 	}
-	if err := r.reader.Ack(p.read.Seq); err != nil || r.now.CatchUp == "" {
+	if err := r.reader.Ack(p.read.Seq); err != nil || r.now.CatchUp == nil {
 		return err
 	}
-	return r.queue(r.now.CatchUp).Trim(ctx, p.read.Seq)
+	return r.queue().Trim(ctx, p.read.Seq)
 }
 
 // checkpoint stores a record once no failover can undo what it rests on: the
 // changes that it covers, the newer ones that they gave way to, and write-backs.
 func (l *lane) checkpoint(ctx context.Context, record schema.LaneRecord) error {
-	if reflect.DeepEqual(record, l.stored) {
+	if !l.secureAll && reflect.DeepEqual(record, l.stored) {
 		return nil
 	}
-	// A queue that goes takes with it the keys that an earlier owner ran from it.
-	queueEnds := l.stored.CatchUp != "" && record.CatchUp != l.stored.CatchUp
+	queueEnds := l.stored.CatchUp != nil && record.CatchUp == nil
 	var partitions []uint16
 	var histories []uint64
 	for slot, at := range record.Positions {
-		if queueEnds || at != l.stored.Positions[slot] {
+		if l.secureAll || at != l.stored.Positions[slot] {
 			partitions, histories = append(partitions, l.partitions[slot]), append(histories, at.History)
 		}
 	}
@@ -114,13 +113,14 @@ func (l *lane) checkpoint(ctx context.Context, record schema.LaneRecord) error {
 	if err := l.source.Secure(securing, partitions, histories); err != nil {
 		return err
 	}
+	l.secureAll = false
 	if err := l.applog.Flush(l.alive); err != nil {
 		return err
 	}
 	if err := l.swap(record); err != nil || !queueEnds {
 		return err
 	}
-	return l.queue("").Delete(l.alive)
+	return l.queue().Delete(l.alive)
 }
 
 // swap writes over our own record only. That may be newer than we know, if a reply was lost.
@@ -129,7 +129,7 @@ func (l *lane) swap(record schema.LaneRecord) error {
 	if errors.Is(err, catalog.ErrConflict) {
 		var entry catalog.Entry[schema.LaneRecord]
 		entry, err = l.catalog.Lanes.Modify(l.alive, l.key, func(current *schema.LaneRecord, exists bool) error {
-			if !exists || current.Epoch != record.Epoch {
+			if !exists || current.Epoch != record.Epoch || current.Owner != l.Worker && current.Owner != record.Owner {
 				return errLaneLost
 			}
 			*current = record

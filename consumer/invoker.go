@@ -33,6 +33,10 @@ func (inv *invoker) start() (err error) {
 
 // handle gives the task its outcome. It reports false if the worker died first.
 func (inv *invoker) handle(t *task) bool {
+	if !inv.program.Handles(t.change) {
+		t.outcome = unhandled
+		return true
+	}
 	if inv.program.Filtered(t.change) {
 		t.outcome = succeeded
 		return true

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"millrace/internal/broker"
 	"millrace/internal/catalog"
@@ -31,7 +32,11 @@ type lane struct {
 	revision    uint64
 	// doubtBelow is, by slot, the source's position at the last start or failover.
 	doubtBelow []uint64
-	counted    bool
+	// secureAll makes the next checkpoint wait for every partition. It may free
+	// frames that an earlier pass or owner ran, and that a repair would need.
+	secureAll bool
+	// counted means that the heartbeat counts the lane as being read.
+	counted bool
 }
 
 func newLane(w *worker, number int) *lane {
@@ -112,18 +117,23 @@ func (l *lane) pass(held context.Context) error {
 }
 
 func (l *lane) read(ctx context.Context) error {
+	// A JetStream server that restarted may have lost the last write of the record.
+	if err := l.swap(l.stored); err != nil {
+		return err
+	}
 	logs, err := l.reconcile(ctx)
 	if err != nil {
 		return err
 	}
-	if l.now.Behind {
+	l.secureAll = true
+	if l.now.Behind || l.catchUpStartsAhead() {
 		if err := l.requestCatchUp(ctx); err != nil {
 			return err
 		}
 	}
 	r := l.newReading(logs)
-	if l.now.CatchUp != "" {
-		r.reader, err = l.queue(l.now.CatchUp).Read(ctx, l.Deployment, schema.Place{})
+	if l.now.CatchUp != nil {
+		r.reader, err = l.queue().For(l.now.CatchUp).Read(ctx, l.Deployment, schema.Place{})
 		if errors.Is(err, eventlog.ErrMissing) {
 			return l.fallBehind()
 		}
@@ -134,7 +144,7 @@ func (l *lane) read(ctx context.Context) error {
 		return err
 	}
 	defer r.reader.Close()
-	if l.now.CatchUp == "" {
+	if l.now.CatchUp == nil {
 		// The floor is read second: it then explains every trim that the reader will not notice.
 		floor, err := l.catalog.Floors.Get(ctx, catalog.LaneKey(l.log.ID, l.number))
 		if err != nil {
@@ -159,24 +169,26 @@ func (l *lane) fallBehind() error {
 	return errLookAgain
 }
 
-func (l *lane) queue(catchUp string) eventlog.Stream {
-	return eventlog.Queue(l.js, l.Deployment, l.number, catchUp)
+func (l *lane) queue() eventlog.Stream { return eventlog.Queue(l.js, l.Deployment, l.number) }
+
+// catchUpStartsAhead is true after a crash that lost the progress from which a catch-up was asked for.
+func (l *lane) catchUpStartsAhead() bool {
+	return l.now.CatchUp != nil && !slices.EqualFunc(l.now.CatchUp.From, l.now.Positions, func(from, at schema.Position) bool {
+		return from.History == at.History && from.Seq <= at.Seq
+	})
 }
 
-// requestCatchUp replaces any catch-up with a new one. The producer starts from
-// the stored positions, so they are brought up to date first.
+// requestCatchUp replaces any catch-up with one from where the lane stands. It
+// moves no stored position, so it need not wait for the source to replicate.
 func (l *lane) requestCatchUp(ctx context.Context) error {
-	l.now.CatchUp = ""
-	if err := l.checkpoint(ctx, l.now); err != nil {
+	if err := l.queue().Create(ctx); err != nil {
 		return err
 	}
-	id := schema.NewID()
-	if err := l.queue(id).Delete(ctx); err != nil {
+	request := l.stored
+	request.Behind, request.CatchUp = false, &schema.CatchUp{ID: schema.NewID(), From: l.now.Positions}
+	if err := l.swap(request); err != nil {
 		return err
 	}
-	if err := l.queue(id).Create(ctx); err != nil {
-		return err
-	}
-	l.now.Behind, l.now.CatchUp = false, id
-	return l.checkpoint(ctx, l.now)
+	l.now.Behind, l.now.CatchUp = false, request.CatchUp
+	return nil
 }

@@ -28,7 +28,7 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 		r.cursors[slot] = position.Cursor{Position: l.now.Positions[slot], Log: log}
 	}
 	var read schema.Place
-	if l.now.CatchUp == "" {
+	if l.now.CatchUp == nil {
 		read = l.now.Read
 	}
 	r.window = newWindow(l.now.Positions, read, l.pool.offer)
@@ -56,7 +56,7 @@ func (r *reading) follow(ctx context.Context) error {
 	case errors.Is(err, errGap):
 		return r.fallBehind()
 	case err == nil:
-		r.now.CatchUp = ""
+		r.now.CatchUp = nil
 	}
 	return err
 }
@@ -65,7 +65,7 @@ func (r *reading) follow(ctx context.Context) error {
 func (r *reading) record(p progress) schema.LaneRecord {
 	record := r.now
 	record.Positions, record.Counters = p.positions, p.tally.addedTo(record.Counters)
-	if record.CatchUp == "" {
+	if record.CatchUp == nil {
 		record.Read = p.read
 	}
 	return record
@@ -97,23 +97,18 @@ func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
 
 func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 	work := &frameWork{slot: slot, tasks: make([]task, 0, len(frame.Changes))}
+	// The function's own deletion can hide the version that replaced a change,
+	// and looking ahead in a queue cannot see the log.
+	doubts := r.deletesFromSource || r.now.CatchUp != nil
 	r.cursors[slot].Take(frame, func(change *schema.Change, whole uint64) {
 		origin, run := guard.Admit(r.Deployment, change, whole)
-		t := r.newTask(change, origin)
+		t := task{change: change, origin: origin}
 		if !run {
 			t.outcome = ownWrite
 		}
-		t.doubtful = r.deletesFromSource && change.SnapEnd < r.doubtBelow[slot]
+		t.doubtful = doubts && change.SnapEnd < r.doubtBelow[slot]
 		work.tasks = append(work.tasks, t)
 	})
 	work.to = r.cursors[slot].Position
 	return work
-}
-
-func (l *lane) newTask(change *schema.Change, origin schema.Origin) task {
-	t := task{change: change, origin: origin}
-	if !l.program.Handles(change) {
-		t.outcome = unhandled
-	}
-	return t
 }

@@ -29,7 +29,7 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 			next.Positions[slot], branches[l.partitions[slot]], rewound = start, log, rewound || lost
 		}
 	}
-	if l.deletesFromSource && (l.doubtBelow == nil || len(branches) > 0) {
+	if l.doubtBelow == nil || len(branches) > 0 {
 		highs, err := l.source.HighSeqs(ctx)
 		if err != nil {
 			return nil, err
@@ -44,7 +44,7 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 	}
 
 	next.Read = l.stored.Read
-	next.Behind = next.Behind || l.stored.Behind || l.stored.CatchUp != "" || rewound
+	next.Behind = next.Behind || l.stored.Behind || l.stored.CatchUp != nil || rewound
 	if rewound {
 		text := fmt.Sprintf("the source %s lost changes that it had replicated, or was flushed: some documents may be unhandled, "+
 			"and some of the function's writes undone; deploy from everything to run all that survive", l.log.Source)
@@ -75,7 +75,7 @@ type document struct {
 // lostDocuments finds what the dead branches touched, in every frame that may have run.
 func (l *lane) lostDocuments(ctx context.Context, branches map[uint16]schema.FailoverLog, rewound bool) (map[document]bool, error) {
 	lost := map[document]bool{}
-	collect := func(frame *schema.Frame, _ schema.Place) {
+	collect := func(frame *schema.Frame) {
 		if log, failedOver := branches[frame.Partition]; failedOver {
 			for _, change := range position.Lost(frame, log) {
 				lost[document{*change.Collection, frame.Partition, string(change.Key)}] = true
@@ -89,10 +89,7 @@ func (l *lane) lostDocuments(ctx context.Context, branches map[uint16]schema.Fai
 	if err := eventlog.Lane(l.js, l.log, l.number).Scan(ctx, after, collect); err != nil {
 		return nil, err
 	}
-	if l.stored.CatchUp == "" {
-		return lost, nil
-	}
-	if err := l.queue(l.stored.CatchUp).Scan(ctx, schema.Place{}, collect); !errors.Is(err, eventlog.ErrMissing) {
+	if err := l.queue().Scan(ctx, schema.Place{}, collect); !errors.Is(err, eventlog.ErrMissing) {
 		return lost, err
 	}
 	return lost, nil
@@ -113,7 +110,7 @@ func (l *lane) repair(ctx context.Context, lost map[document]bool, positions []s
 		slot := l.log.SlotOf(doc.partition)
 		if origin, run := guard.AdmitRepair(l.Deployment, current, positions[slot]); run {
 			frame := &schema.Frame{Changes: []schema.Change{*current}}
-			w.admit(eventlog.Delivery{Frame: frame}, &frameWork{slot: slot, tasks: []task{l.newTask(current, origin)}})
+			w.admit(eventlog.Delivery{Frame: frame}, &frameWork{slot: slot, tasks: []task{{change: current, origin: origin}}})
 		}
 		if err := w.awaitRoom(ctx); err != nil {
 			return repaired, err

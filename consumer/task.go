@@ -6,7 +6,7 @@ import "millrace/schema"
 type task struct {
 	change *schema.Change
 	origin schema.Origin
-	// doubtful means that the document may have been deleted by this function since.
+	// doubtful means that the source must be asked whether the change has been replaced.
 	doubtful bool
 	result
 

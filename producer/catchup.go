@@ -18,7 +18,7 @@ var errBranched = errors.New("source failed over")
 // position to the source's present. It goes on from whatever the queue already holds.
 func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed *catchUpFeed) error {
 	log := request.Log
-	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane, request.CatchUp)}
+	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane).For(request.CatchUp)}
 	// Frames leave the queue only after their checkpoint, so the checkpoint is read second.
 	heads, err := queue.Heads(ctx)
 	if errors.Is(err, eventlog.ErrMissing) {
@@ -42,7 +42,10 @@ func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed 
 	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, request.Deployment, log.Source) })
 	defer out.close()
 	for slot, partition := range log.PartitionsOf(request.Lane) {
-		head, from := heads[partition], checkpoint.Value.Positions[slot]
+		head, from := heads[partition], request.CatchUp.From[slot]
+		if stored := checkpoint.Value.Positions[slot]; stored.History == from.History && stored.Seq > from.Seq {
+			from = stored
+		}
 		if head.Seq == 0 || head.Position.History == from.History && head.Position.Seq < from.Seq {
 			head.Position = from
 		}

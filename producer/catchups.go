@@ -21,11 +21,11 @@ func (p *Producer) serveCatchUps(ctx context.Context) error {
 			return
 		}
 		record := entry.Value
-		if record.CatchUp == "" {
+		if record.CatchUp == nil {
 			serving.Cancel(entry.Key, tasks.ErrReplaced)
 			return
 		}
-		serving.Ensure(ctx, entry.Key, record.CatchUp, func(ctx context.Context) {
+		serving.Ensure(ctx, entry.Key, record.CatchUp.ID, func(ctx context.Context) {
 			_ = tasks.Retry(ctx, tasks.Warn(p.Logger, "catching up on "+record.Log.Source.String()), func() error {
 				feed := feeds.join(record)
 				defer feeds.leave(record.Deployment, feed)

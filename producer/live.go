@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
@@ -57,27 +56,18 @@ func (p *Producer) openFeed(ctx context.Context, log schema.Log) (store.Feed, er
 	return source.OpenFeed(ctx)
 }
 
-// resumeWriters returns each partition's writer, placed at its last frame or else at its floor.
+// resumeWriters returns each partition's writer, placed where the log ends.
 func (p *Producer) resumeWriters(out *outlet, log schema.Log) ([]*writer, error) {
 	writers := make([]*writer, log.Partitions)
 	group, ctx := errgroup.WithContext(out.ctx)
 	for lane := range log.Lanes {
 		group.Go(func() error {
-			stream := eventlog.Lane(p.JetStream, log, lane)
-			heads, err := stream.Heads(ctx)
-			if err != nil {
-				return err
-			}
-			floor, err := p.Catalog.Floors.Get(ctx, catalog.LaneKey(log.ID, lane))
+			ends, err := eventlog.Ends(ctx, p.JetStream, p.Catalog, log, lane)
 			if err != nil {
 				return err
 			}
 			for slot, partition := range log.PartitionsOf(lane) {
-				head, stored := heads[partition]
-				if !stored {
-					head.Position = floor.Value[slot]
-				}
-				writers[partition] = out.newWriter(partition, head, stream.Append)
+				writers[partition] = out.newWriter(partition, ends[slot], eventlog.Lane(p.JetStream, log, lane).Append)
 			}
 			return nil
 		})

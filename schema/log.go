@@ -65,9 +65,17 @@ type LaneRecord struct {
 	Read Place `json:"read"`
 	// Behind means that a catch-up must come before the log is read.
 	Behind bool `json:"behind,omitempty"`
-	// CatchUp names the queue that the producer should fill from Positions, or is empty.
-	CatchUp  string   `json:"catch_up,omitempty"`
+	// CatchUp is the one under way, if any.
+	CatchUp  *CatchUp `json:"catch_up,omitempty"`
 	Counters Counters `json:"counters,omitempty"`
+}
+
+// CatchUp asks the producer to stream a lane's partitions into its queue, up to
+// the source's present.
+type CatchUp struct {
+	ID string `json:"id"`
+	// From is where the lane stood, by slot. It may be ahead of the checkpoint.
+	From []Position `json:"from"`
 }
 
 // Warning tells of history that is gone for good. Its catalog key is the id of a

@@ -97,6 +97,6 @@ func (t *transition) deleteLanes(ctx context.Context) error {
 		return err
 	}
 	return eachLane(ctx, *deployment.Log, func(ctx context.Context, lane int) error {
-		return eventlog.Queue(t.JetStream, deployment.ID, lane, "").Delete(ctx)
+		return eventlog.Queue(t.JetStream, deployment.ID, lane).Delete(ctx)
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/catalog"
 	"millrace/schema"
 )
 
@@ -62,6 +63,25 @@ func (s Stream) Heads(ctx context.Context) (map[uint16]Head, error) {
 		heads[part.Partition] = Head{message.Sequence, part.Reached()}
 	}
 	return heads, nil
+}
+
+// Ends returns, by slot, where each partition of a lane ends: at its last frame, or else at its floor.
+func Ends(ctx context.Context, js jetstream.JetStream, c *catalog.Catalog, log schema.Log, lane int) ([]Head, error) {
+	heads, err := Lane(js, log, lane).Heads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	floor, err := c.Floors.Get(ctx, catalog.LaneKey(log.ID, lane))
+	if err != nil {
+		return nil, err
+	}
+	ends := make([]Head, len(floor.Value))
+	for slot, partition := range log.PartitionsOf(lane) {
+		if ends[slot] = heads[partition]; ends[slot].Seq == 0 {
+			ends[slot].Position = floor.Value[slot]
+		}
+	}
+	return ends, nil
 }
 
 // Append stores a frame only if the partition's last message is still the one at

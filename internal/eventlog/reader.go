@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -119,12 +120,15 @@ func (r *Reader) deliver(message jetstream.Msg, handle func(Delivery) error) err
 		return ErrHole
 	}
 	r.next++
-	if len(message.Data()) == 0 {
-		return io.EOF
-	}
-	frame, err := r.frames.Add(message.Subject(), message.Data())
-	if err != nil {
-		return r.stream.explain("read", err)
+	var frame *schema.Frame
+	if subject := message.Subject(); len(message.Data()) == 0 {
+		if subject == r.stream.endSubject() {
+			return io.EOF
+		}
+	} else if strings.HasPrefix(subject, r.stream.prefix) {
+		if frame, err = r.frames.Add(subject, message.Data()); err != nil {
+			return r.stream.explain("read", err)
+		}
 	}
 	r.mu.Lock()
 	r.unacked = append(r.unacked, receipt{seq, message.Reply()})
@@ -154,7 +158,7 @@ func (r *Reader) Close() {
 }
 
 // Scan calls visit with each frame that the stream now holds after a place.
-func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema.Frame, schema.Place)) error {
+func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema.Frame)) error {
 	r, err := s.Read(ctx, "scan", after)
 	if err != nil {
 		return err
@@ -165,7 +169,7 @@ func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema
 	}
 	err = r.Each(ctx, func(delivery Delivery) error {
 		if delivery.Frame != nil {
-			visit(delivery.Frame, delivery.Place)
+			visit(delivery.Frame)
 		}
 		if delivery.Place.Seq >= r.last {
 			return io.EOF

@@ -15,27 +15,32 @@ import (
 
 // Stream is a JetStream stream with one subject per partition.
 type Stream struct {
-	js     jetstream.JetStream
-	name   string
-	prefix string
+	js   jetstream.JetStream
+	name string
+	// root begins every subject of the stream, and prefix those that this value reads and writes.
+	root, prefix string
 }
 
 // Lane returns one lane of a log.
 func Lane(js jetstream.JetStream, log schema.Log, lane int) Stream {
-	return Stream{js, fmt.Sprintf("millrace_log_%s_%d", log.ID, lane), fmt.Sprintf("millrace.log.%s.%d.", log.ID, lane)}
+	root := fmt.Sprintf("millrace.log.%s.%d.", log.ID, lane)
+	return Stream{js, fmt.Sprintf("millrace_log_%s_%d", log.ID, lane), root, root}
 }
 
 // QueueBytes is the size at which a catch-up queue takes no more frames.
 const QueueBytes = 8 << 20
 
-// Queue returns a deployment's catch-up queue for one lane. Each catch-up has
-// subjects of its own, so that frames meant for an earlier one cannot be stored.
-func Queue(js jetstream.JetStream, deployment string, lane int, catchUp string) Stream {
-	return Stream{js, fmt.Sprintf("millrace_queue_%s_%d", deployment, lane), fmt.Sprintf("millrace.queue.%s.%d.%s.", deployment, lane, catchUp)}
+// Queue returns a deployment's catch-up queue for one lane, with the frames of all its catch-ups.
+func Queue(js jetstream.JetStream, deployment string, lane int) Stream {
+	root := fmt.Sprintf("millrace.queue.%s.%d.", deployment, lane)
+	return Stream{js, fmt.Sprintf("millrace_queue_%s_%d", deployment, lane), root, root}
 }
 
-// Name is the stream's name in JetStream.
-func (s Stream) Name() string { return s.name }
+// For narrows a queue to one catch-up. Readers pass over the messages of others.
+func (s Stream) For(catchUp *schema.CatchUp) Stream {
+	s.prefix = s.root + catchUp.ID + "."
+	return s
+}
 
 func (s Stream) subject(partition uint16) string { return s.prefix + strconv.Itoa(int(partition)) }
 
@@ -51,7 +56,7 @@ func (s Stream) explain(step string, err error) error {
 
 // Create makes the stream, or finds it made. It has no limits: JetStream would drop frames silently.
 func (s Stream) Create(ctx context.Context) error {
-	_, err := s.js.CreateStream(ctx, jetstream.StreamConfig{Name: s.name, Subjects: []string{s.prefix + "*"}})
+	_, err := s.js.CreateStream(ctx, jetstream.StreamConfig{Name: s.name, Subjects: []string{s.root + ">"}})
 	return s.explain("create", err)
 }
 
@@ -63,14 +68,11 @@ func (s Stream) Delete(ctx context.Context) error {
 	return nil
 }
 
-// ErrMissing is a stream that does not exist, or a queue that serves another catch-up.
+// ErrMissing is a stream that does not exist.
 var ErrMissing = jetstream.ErrStreamNotFound
 
 func (s Stream) open(ctx context.Context) (jetstream.Stream, error) {
 	stream, err := s.js.Stream(ctx, s.name)
-	if err == nil && stream.CachedInfo().Config.Subjects[0] != s.prefix+"*" {
-		err = ErrMissing
-	}
 	return stream, s.explain("open", err)
 }
 

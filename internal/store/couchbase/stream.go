@@ -125,6 +125,9 @@ func (s *stream) rollBack(ctx context.Context, seq uint64) error {
 		s.sink.Purged()
 		return nil
 	}
+	// Another failover may have come between the refusal and this failover log.
+	kept, _ := log.Kept(s.position.History)
+	seq = min(seq, kept)
 	s.end = s.endWithin(highs[s.partition])
 	history := log[len(log)-1].History
 	for _, branch := range log {

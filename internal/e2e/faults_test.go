@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"millrace/internal/eventlog"
+	"millrace/internal/stack"
+	"millrace/internal/store"
+	"millrace/producer"
+	"millrace/schema"
+)
+
+func (w *world) killWorker(name string) {
+	w.t.Helper()
+	var pid int
+	w.until("a worker runs", func() bool {
+		for _, worker := range w.progress(name).Workers {
+			pid = worker.PID
+		}
+		return pid != 0
+	})
+	process, err := os.FindProcess(pid)
+	require.NoError(w.t, err)
+	require.NoError(w.t, process.Kill())
+	w.until("another worker holds every lane", func() bool {
+		workers := w.progress(name).Workers
+		return len(workers) == 1 && workers[0].PID != pid && workers[0].Lanes == schema.DefaultLanes
+	})
+}
+
+func TestAMirrorHealsAfterAFailover(t *testing.T) {
+	for _, crash := range []bool{false, true} {
+		t.Run(fmt.Sprint("crash=", crash), func(t *testing.T) {
+			w := start(t)
+			keys := neighbours(5, 4)
+			edited, deleted, created, reusesSeqno := keys[0], keys[1], keys[2], keys[3]
+			w.put(edited, `{"v":1}`)
+			w.put(deleted, `{"v":1}`)
+			w.deploy("f", mirrorCode)
+			w.wait("f")
+
+			w.Sandbox.HoldPersistence(src.Bucket)
+			kept := w.highSeq(5)
+			w.put(edited, `{"v":"lost"}`)
+			w.remove(deleted)
+			w.put(created, `{"v":"lost"}`)
+			w.until("events run without waiting for persistence", func() bool {
+				return w.get(dst, edited) == `{"v":"lost"}` && w.get(dst, deleted) == "" && w.get(dst, created) != ""
+			})
+			if crash {
+				w.Producer.Stop()
+				w.killWorker("f")
+			}
+			require.NoError(t, w.Sandbox.Failover(src.Bucket, 5, kept))
+			w.Sandbox.ReleasePersistence(src.Bucket)
+			w.put(reusesSeqno, `{"v":2}`)
+			if crash {
+				w.Producer.Start()
+			}
+
+			w.wait("f")
+			assert.Equal(t, map[string]string{edited: `{"v":1}`, deleted: `{"v":1}`, reusesSeqno: `{"v":2}`}, w.dump(dst))
+			assert.Empty(t, w.progress("f").Warnings)
+		})
+	}
+}
+
+func TestAFunctionThatFellOffTheLogCatchesUp(t *testing.T) {
+	w := start(t, func(o *stack.Options) { o.Retention = producer.Retention{Window: time.Hour, MaxBytes: 64 << 10} })
+	w.fill(100, 1)
+	w.deploy("f", mirrorCode)
+	w.wait("f")
+	w.pause("f")
+	w.remove("doc7")
+	w.put("doc8", `{"v":"early"}`)
+	w.awaitLog("f")
+	log := *w.record("f").Deployment.Log
+	lane := eventlog.Lane(w.JetStream, log, log.LaneOf(partitionOf("doc7")))
+	deletion, err := lane.End(w.ctx)
+	require.NoError(t, err)
+	for i := range 3000 {
+		w.put(fmt.Sprint("filler", i), `{}`)
+	}
+	w.until("the deletion is trimmed", func() bool {
+		state, err := lane.State(w.ctx)
+		require.NoError(t, err)
+		return state.FirstSeq > deletion.Seq
+	})
+
+	w.resume("f")
+	w.wait("f")
+	assert.Equal(t, w.dump(src), w.dump(dst))
+}
+
+func TestAPurgeKeepsThePositionAndIsReported(t *testing.T) {
+	w := start(t)
+	keys := neighbours(9, 3)
+	w.put(keys[0], `{"v":"old"}`)
+	w.put(keys[1], `{"v":"old"}`)
+	w.deploy("f", logCode)
+	w.wait("f")
+	w.awaitLog("f")
+	w.Producer.Stop()
+	w.remove(keys[1])
+	w.put(keys[2], `{"v":"new"}`)
+	require.NoError(t, w.Sandbox.PurgeTombstones(src.Bucket))
+	w.Producer.Start()
+
+	assert.EqualValues(t, 3, w.wait("f")[schema.UpdateSuccess])
+	assert.Equal(t, fmt.Sprintf(`"update" %q "new"`, keys[2]), w.logged("f")[2])
+	assert.Contains(t, strings.Join(w.progress("f").Warnings, "\n"), "purged tombstones")
+}
+
+func TestASecondProducerDuplicatesNothing(t *testing.T) {
+	w := start(t)
+	w.deploy("f", logCode)
+	w.Producer.Start()
+	w.fill(500, 1)
+	w.Producer.StopOne()
+	assert.EqualValues(t, 500, w.wait("f")[schema.UpdateSuccess])
+}
+
+// The seed fixes the writes and faults. How they interleave with the pipeline is left to chance.
+func TestWritesSurviveCrashesAndFailovers(t *testing.T) {
+	w := start(t)
+	random := rand.New(rand.NewPCG(1, 2))
+	partitions := []uint16{3, 19, 4}
+	var keys []string
+	for _, partition := range partitions {
+		keys = append(keys, neighbours(partition, 5)...)
+	}
+	w.deploy("f", `
+function OnUpdate(doc, meta) { doc.double = 2 * doc.v; dst[meta.id] = doc; src[meta.id] = doc; }
+function OnDelete(meta) { delete dst[meta.id]; }`)
+	v := 0
+	writeSome := func() {
+		for range 20 {
+			v++
+			write := store.Write{Key: []byte(keys[random.IntN(len(keys))]), Body: fmt.Appendf(nil, `{"v":%d}`, v)}
+			if random.IntN(5) == 0 {
+				write.Op = store.Delete
+			}
+			if err := w.write(src, write); err != store.ErrNotFound {
+				require.NoError(t, err)
+			}
+		}
+	}
+	for round := range 15 {
+		writeSome()
+		w.Sandbox.HoldPersistence(src.Bucket)
+		partition := partitions[random.IntN(len(partitions))]
+		safe := w.highSeq(partition)
+		writeSome()
+		switch random.IntN(4) {
+		case 0:
+			w.killWorker("f")
+		case 1:
+			w.Producer.Stop()
+			writeSome()
+			w.Producer.Start()
+		}
+		require.NoError(t, w.Sandbox.Failover(src.Bucket, partition, safe+random.Uint64N(w.highSeq(partition)-safe+1)))
+		w.Sandbox.ReleasePersistence(src.Bucket)
+		if random.IntN(2) == 0 {
+			writeSome()
+		}
+		if round%3 != 2 {
+			continue
+		}
+		w.wait("f")
+		w.wait("f")
+		source := w.dump(src)
+		require.Equal(t, source, w.dump(dst), "round %d", round)
+		for key, body := range source {
+			var v, double int
+			_, err := fmt.Sscanf(body, `{"v":%d,"double":%d}`, &v, &double)
+			require.True(t, err == nil && double == 2*v, "round %d: %s is %s", round, key, body)
+		}
+	}
+	assert.Empty(t, w.progress("f").Warnings)
+}
