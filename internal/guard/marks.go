@@ -75,8 +75,15 @@ func Admit(instance string, change *schema.Change, whole uint64) (origin schema.
 // branch touched. It runs, marked or not, unless the stream after position will bring it.
 func AdmitRepair(instance string, current *schema.Change, position schema.Position) (origin schema.Origin, run bool) {
 	origin, _ = Admit(instance, current, 0)
-	if origin == (schema.Origin{}) {
-		return schema.Origin{CAS: current.CAS, Seq: current.Seq}, true
+	if !traced(origin) {
+		return untraced(current), true
 	}
 	return origin, origin.Seq <= position.Seq
 }
+
+// traced reports whether an origin is a version that the stream brings. The function's
+// write to another document has none, and nor has what is written back over that.
+func traced(origin schema.Origin) bool { return origin.Seq != 0 }
+
+// untraced is the origin of write-backs over a version that no event will bring.
+func untraced(change *schema.Change) schema.Origin { return schema.Origin{CAS: versionOf(change).root} }

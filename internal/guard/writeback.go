@@ -31,8 +31,12 @@ type WriteBack struct {
 	unseen         *schema.Change
 }
 
-// Begin starts an invocation on event, with the origin that Admit gave.
+// Begin starts an invocation on event, with the origin that Admit gave. If event is
+// what Unseen returned, that origin is ignored: the body may come from a later version.
 func (g *WriteBack) Begin(instance string, event *schema.Change, origin schema.Origin) {
+	if event == g.unseen {
+		origin = untraced(event)
+	}
 	// An insert cannot name the tombstone that it replaces, so OnDelete looks first.
 	*g = WriteBack{event: event, mark: schema.Mark{Instance: instance, Origin: origin}, expected: event.Op == schema.Mutation, cas: event.CAS}
 }
@@ -80,7 +84,8 @@ func (g *WriteBack) look(ctx context.Context, docs store.Documents) (bool, error
 	case same:
 		g.expected = true
 	case ownUnrelated:
-		g.expected = fromDelete
+		// A live document may hold a later version of the application's, so OnDelete only inserts.
+		g.expected = fromDelete && g.gone
 		if !fromDelete && !g.gone {
 			current.Collection, current.Partition = g.event.Collection, g.event.Partition
 			g.unseen = current
@@ -101,7 +106,7 @@ type relation uint8
 const (
 	// same is the event's version, or our own write from the same origin.
 	same relation = iota
-	// ownUnrelated is our own later write that derives from no later version. It will be skipped.
+	// ownUnrelated is our own later write with an untraced origin. It will be skipped.
 	ownUnrelated
 	// newer is any other version. Its own event, or its origin's, runs.
 	newer
@@ -114,9 +119,9 @@ func relate(event *schema.Change, mark schema.Mark, current *schema.Change) rela
 	relocked := current.Seq == event.Seq && (current.Op == schema.Mutation) == (event.Op == schema.Mutation) &&
 		bytes.Equal(current.Body, event.Body)
 	switch {
-	case current.CAS == event.CAS, v.root == origin.CAS, relocked, own && v.mark.Origin.CAS == origin.CAS:
+	case current.CAS == event.CAS, v.root == origin.CAS, relocked, own && v.mark.Origin.CAS == origin.CAS && v.mark.Origin.CAS != 0:
 		return same
-	case own && current.CAS > event.CAS && v.mark.Origin.CAS < origin.CAS:
+	case own && current.CAS > event.CAS && !traced(v.mark.Origin):
 		return ownUnrelated
 	}
 	return newer
