@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"millrace/internal/api"
+	"millrace/internal/api/wire"
+	"millrace/internal/catalog"
+	"millrace/internal/client"
+	"millrace/internal/stack"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+const functionName = "bench"
+
+var (
+	source      = schema.NewKeyspace("bench", "data", "source")
+	destination = schema.NewKeyspace("bench", "data", "destination")
+	metadata    = schema.NewKeyspace("bench", "eventing", "metadata")
+)
+
+// rig is a fresh millrace, as dev runs it, which a case drives through the REST API.
+type rig struct {
+	*stack.Stack
+	client   *client.Client
+	server   *httptest.Server
+	dir      string
+	password string
+	scale    float64
+}
+
+func newRig(ctx context.Context, scale float64) (r *rig, err error) {
+	r = &rig{password: schema.NewID(), scale: scale}
+	if r.dir, err = os.MkdirTemp("", "millrace-bench-"); err != nil {
+		return nil, err
+	}
+	if r.Stack, err = stack.Start(ctx, stack.Options{Dir: r.dir, User: wire.User, Password: r.password}); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(r.dir))
+	}
+	r.server = httptest.NewServer(api.New(api.Options{
+		Catalog: r.Catalog, Store: r.Store, Deployments: r.Deployments, Password: r.password, Logger: slog.Default()}))
+	r.client = client.New(r.server.URL, wire.User, r.password)
+	for _, keyspace := range []schema.Keyspace{source, destination, metadata} {
+		if err := r.Store.CreateKeyspace(ctx, keyspace); err != nil {
+			return nil, errors.Join(err, r.close())
+		}
+	}
+	return r, nil
+}
+
+func (r *rig) close() error {
+	r.server.Close()
+	return errors.Join(r.Close(), os.RemoveAll(r.dir))
+}
+
+func (r *rig) scaled(count int) int { return max(int(float64(count)*r.scale), 1) }
+
+// save stores a function on the source with default settings and the binding dst.
+func (r *rig) save(ctx context.Context, code string) error {
+	return r.client.Import(ctx, schema.Function{Name: functionName, Code: code, Config: schema.Config{
+		SourceBucket: source.Bucket, SourceScope: source.Scope, SourceCollection: source.Collection,
+		MetadataBucket: metadata.Bucket, MetadataScope: metadata.Scope, MetadataCollection: metadata.Collection,
+		Buckets: []schema.BucketBinding{{
+			Alias: "dst", Bucket: destination.Bucket, Scope: destination.Scope, Collection: destination.Collection, Access: "rw"}},
+	}})
+}
+
+func (r *rig) record(ctx context.Context) (*schema.FunctionRecord, error) {
+	entry, err := r.Catalog.Functions.Get(ctx, catalog.TextKey(functionName))
+	return &entry.Value, err
+}
+
+// load writes the first count documents to the source.
+func (r *rig) load(ctx context.Context, count, size int) error {
+	documents, err := r.Store.Documents(ctx, source)
+	if err != nil {
+		return err
+	}
+	const writers = 512
+	group, ctx := errgroup.WithContext(ctx)
+	for first := range writers {
+		group.Go(func() (err error) {
+			for n := first; n < count && err == nil; n += writers {
+				_, err = documents.Write(ctx, store.Write{Key: key(n), Body: document(n, size)})
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// checkHandled fails unless the function has had exactly count successes.
+func (r *rig) checkHandled(ctx context.Context, count int) error {
+	record, err := r.record(ctx)
+	if err != nil {
+		return err
+	}
+	progress, err := r.Deployments.Progress(ctx, record)
+	if got := progress.Counters[schema.UpdateSuccess]; err == nil && got != uint64(count) {
+		err = fmt.Errorf("%d of %d events succeeded: %v", got, count, progress.Counters)
+	}
+	return err
+}
+
+// steps runs each in turn, until one fails.
+func steps(all ...func() error) error {
+	for _, step := range all {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
