@@ -29,7 +29,7 @@ var errNotReplicated = errors.New("the source has not replicated or persisted it
 
 // startCheckpoints stores the window's progress in the background; events never
 // wait for it. What a retry cannot mend goes to fail.
-func (r *reading) startCheckpoints(fail context.CancelCauseFunc) (stop func(), err error) {
+func (r *reading) startCheckpoints(pass context.Context, fail context.CancelCauseFunc) (stop func(), err error) {
 	asked := make(chan *nats.Msg, 1)
 	subscription, err := r.js.Conn().Subscribe(schema.CheckpointSubject(r.Deployment), func(message *nats.Msg) {
 		select {
@@ -49,7 +49,7 @@ func (r *reading) startCheckpoints(fail context.CancelCauseFunc) (stop func(), e
 		for r.window.moved.Wait(ctx) == nil && r.awaitReason(ctx, last, asked) == nil {
 			last = time.Now()
 			_ = r.keepTrying(ctx, r.name+" checkpoint", func() error {
-				err := r.storeProgress(ctx)
+				err := r.storeProgress(ctx, pass)
 				if errors.Is(err, store.ErrHistoryChanged) || errors.Is(err, errLaneLost) {
 					fail(err)
 					cancel()
@@ -83,15 +83,16 @@ func (r *reading) awaitReason(ctx context.Context, last time.Time, asked <-chan 
 	}
 }
 
-func (r *reading) storeProgress(ctx context.Context) error {
+func (r *reading) storeProgress(ctx, pass context.Context) error {
 	p := r.window.progress()
-	if err := r.checkpoint(ctx, r.record(p)); err != nil {
+	if err := r.checkpoint(ctx, r.record(p)); err != nil || pass.Err() != nil {
+		// After a reconnect, the stream's sequence numbers may stand for other messages.
 		return err
 	}
 	if err := r.reader.Ack(p.read.Seq); err != nil || r.now.CatchUp == nil {
 		return err
 	}
-	return r.queue().Trim(ctx, p.read.Seq)
+	return r.queue().Trim(pass, p.read.Seq)
 }
 
 // checkpoint stores a record once no failover can undo what it rests on: the

@@ -145,15 +145,8 @@ func (l *lane) read(ctx context.Context) error {
 	}
 	defer r.reader.Close()
 	if l.now.CatchUp == nil {
-		// The floor is read second: it then explains every trim that the reader will not notice.
-		floor, err := l.catalog.Floors.Get(ctx, catalog.LaneKey(l.log.ID, l.number))
-		if err != nil {
+		if err := r.checkFloor(ctx); err != nil {
 			return err
-		}
-		for slot := range r.cursors {
-			if r.cursors[slot].Below(floor.Value[slot]) {
-				return l.fallBehind()
-			}
 		}
 	}
 	l.beat.report(l.name, nil)

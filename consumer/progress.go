@@ -39,7 +39,7 @@ func (w *window) settle(number int) {
 func (w *window) progress() progress {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	p := progress{positions: make([]schema.Position, len(w.slots)), read: w.read, tally: w.tally}
+	p := progress{positions: make([]schema.Position, len(w.slots)), read: w.last.Place, tally: w.tally}
 	oldest := w.admitted + 1
 	for i := range w.slots {
 		s := &w.slots[i]
@@ -57,5 +57,5 @@ func (w *window) progress() progress {
 func (w *window) state() (settledSize int, idle bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.settledSize, w.size == 0 && w.read.Seq >= w.horizon
+	return w.settledSize, w.size == 0 && w.last.Seq >= w.last.Horizon
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
 	"millrace/internal/guard"
 	"millrace/internal/position"
@@ -39,7 +40,7 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 func (r *reading) follow(ctx context.Context) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	stopCheckpoints, err := r.startCheckpoints(fail)
+	stopCheckpoints, err := r.startCheckpoints(ctx, fail)
 	if err != nil {
 		return err
 	}
@@ -71,24 +72,47 @@ func (r *reading) record(p progress) schema.LaneRecord {
 	return record
 }
 
+// judge never returns position.Unknown: it asks the source, and ends the pass if that has failed over.
+func (r *reading) judge(ctx context.Context, span schema.Span) (position.Verdict, error) {
+	cursor := &r.cursors[r.log.SlotOf(span.Partition)]
+	if verdict := cursor.Judge(span); verdict != position.Unknown {
+		return verdict, nil
+	}
+	logs, err := r.source.FailoverLogs(ctx, []uint16{span.Partition})
+	if err == nil && cursor.Learn(span, logs[0]) {
+		err = errLookAgain
+	}
+	return position.Skip, err
+}
+
+// checkFloor finds the gaps that no frame is left to show. It comes after the
+// reader has opened, so that it covers every trim that the reader will not notice.
+func (r *reading) checkFloor(ctx context.Context) error {
+	floor, err := r.catalog.Floors.Get(ctx, catalog.LaneKey(r.log.ID, r.number))
+	if err != nil {
+		return err
+	}
+	for slot, at := range floor.Value {
+		verdict, err := r.judge(ctx, schema.Span{Partition: r.partitions[slot], From: at, To: at})
+		if err != nil {
+			return err
+		} else if verdict == position.Gap {
+			return r.fallBehind()
+		}
+	}
+	return nil
+}
+
 func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
 	var work *frameWork
 	if frame := delivery.Frame; frame != nil {
-		slot := r.log.SlotOf(frame.Partition)
-		switch cursor := &r.cursors[slot]; cursor.Judge(frame.Span) {
-		case position.Gap:
+		switch verdict, err := r.judge(ctx, frame.Span); {
+		case err != nil:
+			return err
+		case verdict == position.Gap:
 			return errGap
-		case position.Unknown:
-			logs, err := r.source.FailoverLogs(ctx, []uint16{frame.Partition})
-			if err != nil {
-				return err
-			}
-			if cursor.Learn(frame.Span, logs[0]) {
-				return errLookAgain
-			}
-		case position.Take:
-			work = r.take(slot, frame)
-		case position.Skip:
+		case verdict == position.Take:
+			work = r.take(r.log.SlotOf(frame.Partition), frame)
 		}
 	}
 	r.window.admit(delivery, work)

@@ -44,10 +44,9 @@ type window struct {
 	size, heldSize int
 	running        int
 	admitted       uint64
-	// read is the last message admitted, and horizon the end of the stream then.
-	read    schema.Place
-	horizon uint64
-	tally   tally
+	// last is the last message admitted.
+	last  eventlog.Delivery
+	tally tally
 	// settledSize is what has been settled since the last call of progress.
 	settledSize int
 	// Once stopping, tasks wait in parked, and run only to complete a prefix.
@@ -78,7 +77,7 @@ type frameWork struct {
 }
 
 func newWindow(positions []schema.Position, read schema.Place, offer func(*window)) *window {
-	w := &window{offer: offer, changed: tasks.NewSignal(), moved: tasks.NewSignal(), read: read,
+	w := &window{offer: offer, changed: tasks.NewSignal(), moved: tasks.NewSignal(), last: eventlog.Delivery{Place: read},
 		slots: make([]slot, len(positions)), newest: map[uint64]*task{}, seed: maphash.MakeSeed()}
 	for i, at := range positions {
 		w.slots[i].finished = at
@@ -91,8 +90,8 @@ func newWindow(positions []schema.Position, read schema.Place, offer func(*windo
 func (w *window) admit(delivery eventlog.Delivery, work *frameWork) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	before := w.read
-	w.read, w.horizon = delivery.Place, delivery.Horizon
+	before := w.last.Place
+	w.last, w.last.Frame = delivery, nil
 	size := overheadBytes
 	if delivery.Frame != nil {
 		for i := range delivery.Frame.Changes {
@@ -133,7 +132,7 @@ func (w *window) link(t *task, work *frameWork) {
 func (w *window) release(all bool) {
 	for w.held.len() > 0 {
 		work := w.held.first()
-		if !all && w.read.Seq < work.horizon && w.heldSize-work.size < lookAheadBytes && w.heldSize < windowBytes {
+		if !all && w.last.Seq < work.horizon && w.heldSize-work.size < lookAheadBytes && w.heldSize < windowBytes {
 			break
 		}
 		w.held.pop()

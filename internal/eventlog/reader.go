@@ -27,6 +27,9 @@ var ErrHole = errors.New("messages are missing from the stream")
 type Delivery struct {
 	// Frame is nil unless the message is a frame's last.
 	Frame *schema.Frame
+	Seq   uint64
+	// Place is where a later reader can go on without missing a part of a later
+	// frame: this message, unless some frame is only partly delivered.
 	Place schema.Place
 	// Horizon is the stream's last sequence number when the message was sent.
 	Horizon uint64
@@ -38,6 +41,9 @@ type Reader struct {
 	consumer jetstream.Consumer
 	frames   schema.Assembler
 	next     uint64
+	// at is the last message delivered, and begun the one before each partly delivered frame, by subject.
+	at    schema.Place
+	begun map[string]schema.Place
 	// last is the stream's last sequence number when the reader opened.
 	last uint64
 
@@ -60,14 +66,14 @@ func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Rea
 		return nil, err
 	}
 	state := stream.CachedInfo().State
-	r := &Reader{stream: s, next: max(state.FirstSeq, 1), last: state.LastSeq}
+	r := &Reader{stream: s, next: max(state.FirstSeq, 1), last: state.LastSeq, begun: map[string]schema.Place{}}
 	if after.Seq >= r.next {
 		message, err := stream.GetMsg(ctx, after.Seq)
 		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return nil, s.explain("check a place in", err)
 		}
 		if err == nil && message.Time.UnixNano() == after.Time {
-			r.next = after.Seq + 1
+			r.next, r.at = after.Seq+1, after
 		}
 	}
 	r.consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
@@ -129,11 +135,23 @@ func (r *Reader) deliver(message jetstream.Msg, handle func(Delivery) error) err
 		if frame, err = r.frames.Add(subject, message.Data()); err != nil {
 			return r.stream.explain("read", err)
 		}
+		if _, begun := r.begun[subject]; frame != nil {
+			delete(r.begun, subject)
+		} else if !begun {
+			r.begun[subject] = r.at
+		}
+	}
+	r.at = schema.Place{Seq: seq, Time: about.Timestamp.UnixNano()}
+	place := r.at
+	for _, before := range r.begun {
+		if before.Seq < place.Seq {
+			place = before
+		}
 	}
 	r.mu.Lock()
 	r.unacked = append(r.unacked, receipt{seq, message.Reply()})
 	r.mu.Unlock()
-	return handle(Delivery{frame, schema.Place{Seq: seq, Time: about.Timestamp.UnixNano()}, seq + about.NumPending})
+	return handle(Delivery{frame, seq, place, seq + about.NumPending})
 }
 
 // Ack acknowledges every delivered message up to and including seq.
@@ -171,11 +189,11 @@ func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema
 		if delivery.Frame != nil {
 			visit(delivery.Frame)
 		}
-		if delivery.Place.Seq >= r.last {
+		if delivery.Seq >= r.last {
 			return io.EOF
 		}
-		if delivery.Place.Seq%4096 == 0 {
-			return r.Ack(delivery.Place.Seq)
+		if delivery.Seq%4096 == 0 {
+			return r.Ack(delivery.Seq)
 		}
 		return nil
 	})
