@@ -70,10 +70,6 @@ func (c *Cursor) Take(frame *schema.Frame, each func(change *schema.Change, whol
 	c.Position = c.Advance(frame.To.Seq, frame.To.SnapStart, frame.To.SnapEnd)
 }
 
-// Below reports whether the log lacks changes that the cursor needs, given its floor.
-// A floor on a dead branch says nothing: the producer's rollback brings a frame that does.
-func (c *Cursor) Below(floor schema.Position) bool { return c.Log.Keeps(floor) && c.Seq < floor.Seq }
-
 // After returns p moved past a change.
 func After(p schema.Position, change *schema.Change) schema.Position {
 	return p.Advance(change.Seq, change.SnapStart, change.SnapEnd)

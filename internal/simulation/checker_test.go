@@ -108,8 +108,7 @@ func (w *world) checkAtRest() {
 }
 
 func (w *world) checkHandled(newest *version) {
-	due := newest.Op == schema.Mutation || w.handler.onDelete
-	if due && !newest.hidden && !slices.Contains(w.finished, newest) {
+	if w.handler.handles(&newest.Change) && !newest.hidden && !slices.Contains(w.finished, newest) {
 		w.fail("%v was never handled", newest)
 	}
 }

@@ -15,7 +15,7 @@ type checkpoints struct {
 	failure  error
 }
 
-func (l *lane) startCheckpoints(w *window, from *messages) *checkpoints {
+func (l *lane) startCheckpoints(w *window) *checkpoints {
 	c := &checkpoints{lane: l}
 	stopping := func() bool { return c.stopping }
 	c.process = l.fork(checkpointing, func() {
@@ -27,10 +27,10 @@ func (l *lane) startCheckpoints(w *window, from *messages) *checkpoints {
 			read := w.readWhole()
 			if err := l.checkpoint(l.withProgress(w), stopping); errors.Is(err, store.ErrHistoryChanged) {
 				c.failure = err
-			} else if err == nil && l.now.catchUp != "" {
+			} else if err == nil && l.now.catchUp.id != 0 {
 				// After a power cut, the sequence number may be another message's.
 				if l.roundTrip(); !l.reconnected {
-					from.trim(read.Seq)
+					l.queue.trim(read.Seq)
 				}
 			}
 		}
@@ -44,24 +44,29 @@ func (c *checkpoints) stop() {
 }
 
 func (l *lane) checkpoint(next record, cancelled func() bool) error {
-	if next == l.stored {
+	if !l.secureAll && next == l.stored {
 		return nil
 	}
-	queueEnds := l.stored.catchUp != "" && next.catchUp != l.stored.catchUp
-	if queueEnds || next.position != l.stored.position {
+	queueEnds := l.stored.catchUp.id != 0 && next.catchUp.id == 0
+	if l.secureAll || next.position != l.stored.position {
 		if err := l.secure(next.position.History, cancelled); err != nil {
 			return err
 		}
 	}
-	l.roundTrip()
-	l.tracef("checkpoint %+v", next)
-	l.record.set(next)
-	l.stored = next
+	l.secureAll = false
+	l.swap(next)
+	l.tracef("checkpoint %v", next)
 	if queueEnds {
 		l.roundTrip()
-		l.queues = nil
+		l.queue = nil
 	}
 	return nil
+}
+
+func (l *lane) swap(next record) {
+	l.roundTrip()
+	l.record.set(next)
+	l.stored = next
 }
 
 // secure mirrors internal/store/couchbase/secure.go.

@@ -120,14 +120,11 @@ func (w *world) cutPower(keep uint64) {
 	w.erase(w.log.cut(keep))
 	w.floor.cut(w)
 	w.record.cut(w)
-	for id, queue := range w.queues {
-		w.erase(queue.cut(w.between(0, queue.last())))
-		if id != w.record.get().catchUp {
-			w.erase(queue.held) // No later worker will find them.
-		}
+	if w.queue != nil {
+		w.erase(w.queue.cut(w.between(0, w.queue.last())))
 	}
 	w.syncBroker()
-	w.tracef("POWER CUT keeps message %d, floor %v, checkpoint %+v", w.log.last(), w.floor.get(), w.record.get())
+	w.tracef("POWER CUT keeps message %d, floor %v, checkpoint %v", w.log.last(), w.floor.get(), w.record.get())
 	w.restartProducer()
 	if w.lane != nil {
 		w.lane.reconnected = true

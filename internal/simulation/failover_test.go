@@ -28,7 +28,7 @@ func TestMirrorGoesBackWhenBothVersionsRanAndOneIsLost(t *testing.T) {
 func TestVersionHiddenByTheLostEndOfASnapshotRuns(t *testing.T) {
 	s := deployed(t, mirror)
 	s.put("B", "A", "C", "B")
-	s.runUntil(func() bool { return s.log.head().position.Seq == 3 }, replicating)
+	s.runUntil(func() bool { return s.log.head(0).position.Seq == 3 }, replicating)
 	s.run(replicating, streaming)
 	s.requireRan("A@2 C@3")
 	s.failOver(3)
@@ -142,7 +142,7 @@ func TestFailoverThatOnlyTheFloorTellsOfIsNoticed(t *testing.T) {
 	s.crashWorker()
 	s.startWorker()
 	// The worker reads the failover log, and has not yet opened the lane.
-	for range 2 {
+	for range 4 {
 		require.True(t, s.stepOne(only(reading)))
 	}
 	s.failOver(0)

@@ -24,6 +24,9 @@ type invocation struct {
 }
 
 func (w *world) handle(t *task) {
+	if !w.handler.handles(t.change) {
+		return
+	}
 	key := string(t.change.Key)
 	if t.doubtful {
 		w.roundTrip()

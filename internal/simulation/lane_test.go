@@ -2,8 +2,8 @@ package simulation
 
 import (
 	"errors"
+	"fmt"
 	"io"
-	"strconv"
 
 	"millrace/internal/guard"
 	"millrace/internal/position"
@@ -23,15 +23,25 @@ type record struct {
 	position schema.Position
 	read     schema.Place
 	behind   bool
-	catchUp  string
+	catchUp  catchUp
+}
+
+func (r record) String() string {
+	return fmt.Sprintf("%v, read up to message %d, behind: %t, catch-up %d", r.position, r.read.Seq, r.behind, r.catchUp.id)
+}
+
+// catchUp has id 0 if there is none.
+type catchUp struct {
+	id   int
+	from schema.Position
 }
 
 // lane mirrors lane.go and reading.go in consumer. It is lost in a crash.
 type lane struct {
 	*world
-	now, stored record
-	doubtBelow  uint64
-	doubtKnown  bool
+	now, stored           record
+	doubtBelow            uint64
+	doubtKnown, secureAll bool
 	// pausing ends the lane cleanly, and reconnected its pass.
 	pausing, reconnected bool
 }
@@ -42,10 +52,6 @@ func (l *lane) hold() {
 	l.stored = l.record.get()
 	l.now = l.stored
 	for !l.pausing {
-		if l.reconnected {
-			// A power cut may have taken back the request for a catch-up.
-			l.record.set(l.stored)
-		}
 		l.reconnected = false
 		l.tracef("pass ends: %v", l.pass())
 	}
@@ -56,39 +62,43 @@ func (l *lane) hold() {
 }
 
 func (l *lane) pass() error {
+	// A power cut may have taken back the last write of the record.
+	l.swap(l.stored)
 	log, err := l.reconcile(l.interrupted)
 	if err != nil {
 		return err
 	}
-	if l.now.behind {
-		if err := l.requestCatchUp(); err != nil {
-			return err
-		}
+	if l.secureAll = true; l.now.behind || l.catchUpStartsAhead() {
+		l.requestCatchUp()
 	}
 	cursor := &position.Cursor{Position: l.now.position, Log: log}
 	l.roundTrip()
-	if l.now.catchUp != "" {
-		if queue := l.queues[l.now.catchUp]; queue != nil {
-			return l.follow(cursor, queue.read(schema.Place{}))
+	if id := l.now.catchUp.id; id != 0 {
+		if l.queue == nil {
+			return l.fallBehind()
 		}
-		return l.fallBehind()
+		return l.follow(cursor, l.queue.read(id, schema.Place{}), schema.Place{})
 	}
-	r := l.log.read(l.now.read)
+	r := l.log.read(0, l.now.read)
 	l.roundTrip()
 	floor := l.floor.get()
-	if span := (schema.Span{From: floor, To: floor}); cursor.Judge(span) == position.Unknown && l.failedOver(cursor, span) {
-		return errLookAgain
-	}
-	if cursor.Below(floor) {
+	if verdict, err := l.judge(cursor, schema.Span{From: floor, To: floor}); err != nil {
+		return err
+	} else if verdict == position.Gap {
 		return l.fallBehind()
 	}
-	return l.follow(cursor, r)
+	return l.follow(cursor, r, l.now.read)
 }
 
-// failedOver asks the source about a history that the cursor does not know.
-func (l *lane) failedOver(cursor *position.Cursor, unknown schema.Span) bool {
-	l.roundTrip()
-	return cursor.Learn(unknown, l.source.failovers)
+// judge asks the source about a history that the cursor does not know.
+func (l *lane) judge(cursor *position.Cursor, span schema.Span) (position.Verdict, error) {
+	if verdict := cursor.Judge(span); verdict != position.Unknown {
+		return verdict, nil
+	}
+	if l.roundTrip(); cursor.Learn(span, l.source.failovers) {
+		return position.Skip, errLookAgain
+	}
+	return position.Skip, nil
 }
 
 func (l *lane) fallBehind() error {
@@ -96,20 +106,26 @@ func (l *lane) fallBehind() error {
 	return errGap
 }
 
-func (l *lane) requestCatchUp() error {
-	l.now.catchUp = ""
-	if err := l.checkpoint(l.now, l.interrupted); err != nil {
-		return err
-	}
-	l.catchUps++
-	l.now.behind, l.now.catchUp = false, strconv.Itoa(l.catchUps)
-	l.queues = map[string]*messages{l.now.catchUp: {}}
-	return l.checkpoint(l.now, l.interrupted)
+func (l *lane) catchUpStartsAhead() bool {
+	from, at := l.now.catchUp.from, l.now.position
+	return l.now.catchUp.id != 0 && (from.History != at.History || from.Seq > at.Seq)
 }
 
-func (l *lane) follow(cursor *position.Cursor, r *reader) (err error) {
-	w := l.newWindow(l.now.position, r.resume)
-	checkpoints := l.startCheckpoints(w, r.stream)
+func (l *lane) requestCatchUp() {
+	if l.queue == nil {
+		l.queue = &messages{}
+	}
+	l.catchUps++
+	request := l.stored
+	request.behind, request.catchUp = false, catchUp{l.catchUps, l.now.position}
+	l.tracef("request catch-up %v", request.catchUp)
+	l.swap(request)
+	l.now.behind, l.now.catchUp = false, request.catchUp
+}
+
+func (l *lane) follow(cursor *position.Cursor, r *reader, read schema.Place) (err error) {
+	w := l.newWindow(l.now.position, read)
+	checkpoints := l.startCheckpoints(w)
 	ended := func() bool { return l.interrupted() || checkpoints.failure != nil }
 	for err == nil {
 		if l.await(func() bool { return ended() || r.pending() }); ended() {
@@ -127,14 +143,14 @@ func (l *lane) follow(cursor *position.Cursor, r *reader) (err error) {
 	if errors.Is(err, errGap) {
 		return l.fallBehind()
 	} else if err == nil {
-		l.now.catchUp = ""
+		l.now.catchUp = catchUp{}
 	}
 	return err
 }
 
 func (l *lane) withProgress(w *window) record {
 	next := l.now
-	if next.position = w.finished; next.catchUp == "" {
+	if next.position = w.finished; next.catchUp.id == 0 {
 		next.read = w.readWhole()
 	}
 	return next
@@ -147,16 +163,13 @@ func (l *lane) admit(cursor *position.Cursor, r *reader, w *window) error {
 	}
 	var work *frameWork
 	if frame != nil {
-		switch cursor.Judge(frame.Span) {
-		case position.Gap:
+		switch verdict, err := l.judge(cursor, frame.Span); {
+		case err != nil:
+			return err
+		case verdict == position.Gap:
 			return errGap
-		case position.Unknown:
-			if l.failedOver(cursor, frame.Span) {
-				return errLookAgain
-			}
-		case position.Take:
+		case verdict == position.Take:
 			work = l.take(cursor, frame)
-		case position.Skip:
 		}
 	}
 	w.admit(r.resume, work)
@@ -164,11 +177,11 @@ func (l *lane) admit(cursor *position.Cursor, r *reader, w *window) error {
 }
 
 func (l *lane) take(cursor *position.Cursor, frame *schema.Frame) *frameWork {
-	work := &frameWork{}
+	work, doubts := &frameWork{}, l.handler.deletesFromSource || l.now.catchUp.id != 0
 	cursor.Take(frame, func(change *schema.Change, whole uint64) {
 		origin, run := guard.Admit(instance, change, whole)
-		work.tasks = append(work.tasks, &task{change: change, origin: origin, done: !run || !l.handler.handles(change),
-			doubtful: l.handler.deletesFromSource && change.SnapEnd < l.doubtBelow})
+		work.tasks = append(work.tasks, &task{change: change, origin: origin, done: !run,
+			doubtful: doubts && change.SnapEnd < l.doubtBelow})
 	})
 	work.to = cursor.Position
 	l.tracef("take up to %v", work.to)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 
 	"millrace/schema"
 )
@@ -12,10 +13,12 @@ var errHole = errors.New("messages are missing from the stream")
 
 // message has no frame if it is another partition's, or ends a catch-up queue.
 type message struct {
-	place schema.Place
-	data  []byte
-	frame *schema.Frame
-	ends  bool
+	// catchUp is 0 in the log. A queue holds the messages of successive catch-ups.
+	catchUp int
+	place   schema.Place
+	data    []byte
+	frame   *schema.Frame
+	ends    bool
 }
 
 // messages is a JetStream stream as internal/eventlog uses it: a lane or a catch-up queue.
@@ -64,9 +67,9 @@ type head struct {
 	position schema.Position
 }
 
-func (m *messages) head() head {
+func (m *messages) head(catchUp int) head {
 	for _, last := range slices.Backward(m.held) {
-		if last.frame != nil {
+		if last.frame != nil && last.catchUp == catchUp {
 			return head{last.place.Seq, must(schema.DecodePart(last.data)).Reached()}
 		}
 	}
@@ -75,18 +78,20 @@ func (m *messages) head() head {
 
 type reader struct {
 	stream *messages
-	next   uint64
-	frames schema.Assembler
+	// catchUp is the one whose messages count, or 0 for all.
+	catchUp int
+	next    uint64
+	frames  schema.Assembler
 	// resume is the last place that lies inside no frame.
 	resume      schema.Place
 	insideFrame bool
 }
 
 // read starts after a place, or at the first message if that place is gone or holds another.
-func (m *messages) read(after schema.Place) *reader {
-	r := &reader{stream: m, next: m.trimmed + 1, resume: after}
+func (m *messages) read(catchUp int, after schema.Place) *reader {
+	r := &reader{stream: m, catchUp: catchUp, next: m.trimmed + 1}
 	if after.Seq > m.trimmed && after.Seq <= m.last() && m.at(after.Seq).place == after {
-		r.next = after.Seq + 1
+		r.next, r.resume = after.Seq+1, after
 	}
 	return r
 }
@@ -99,11 +104,11 @@ func (r *reader) deliver() (frame *schema.Frame, err error) {
 		return nil, errHole
 	}
 	next := r.stream.at(r.next)
-	if r.next++; next.ends {
+	if r.next++; next.ends && next.catchUp == r.catchUp {
 		return nil, io.EOF
 	}
-	if next.frame != nil {
-		frame = must(r.frames.Add("partition", next.data))
+	if next.frame != nil && (r.catchUp == 0 || next.catchUp == r.catchUp) {
+		frame = must(r.frames.Add(strconv.Itoa(next.catchUp), next.data))
 		r.insideFrame = frame == nil
 	}
 	if !r.insideFrame {
@@ -113,11 +118,8 @@ func (r *reader) deliver() (frame *schema.Frame, err error) {
 }
 
 func (m *messages) scan(after schema.Place, visit func(*schema.Frame)) {
-	for r := m.read(after); r.pending(); {
-		frame, err := r.deliver()
-		if err != nil {
-			return
-		} else if frame != nil {
+	for r := m.read(0, after); r.pending(); {
+		if frame := must(r.deliver()); frame != nil {
 			visit(frame)
 		}
 	}

@@ -9,14 +9,15 @@ import (
 // writer mirrors producer/writer.go: one frame is in flight while the next grows.
 type writer struct {
 	*world
-	to        *messages
+	// catchUp is 0 for the log.
+	catchUp   int
 	next      position.Builder
 	due, busy bool
 	stored    head
 }
 
-func (w *world) newWriter(r role, to *messages, at head) *writer {
-	wr := &writer{world: w, to: to, stored: at, next: position.NewBuilder(0, at.position)}
+func (w *world) newWriter(r role, catchUp int, at head) *writer {
+	wr := &writer{world: w, catchUp: catchUp, stored: at, next: position.NewBuilder(0, at.position)}
 	w.fork(r, wr.sendFrames)
 	return wr
 }
@@ -52,20 +53,30 @@ func (w *writer) sendFrames() {
 		var seq uint64
 		for _, data := range frame.Encode(w.messageLimit) {
 			w.roundTrip()
-			seq = w.to.append(message{data: data, frame: &frame})
+			seq = w.publish(message{data: data, frame: &frame})
 		}
-		w.traceFrame(w.to, &frame)
+		w.traceFrame(w.catchUp, seq, &frame)
 		w.stored, w.busy = head{seq, frame.To}, false
 	}
 }
 
+// publish goes nowhere while the queue is missing: nobody reads that catch-up any more.
+func (w *writer) publish(m message) (seq uint64) {
+	if m.catchUp = w.catchUp; w.catchUp == 0 {
+		return w.log.append(m)
+	} else if w.queue != nil {
+		return w.queue.append(m)
+	}
+	return 0
+}
+
 // produce mirrors producer/live.go.
 func (w *world) produce() {
-	at := w.log.head()
+	at := w.log.head(0)
 	if at.seq == 0 {
 		at.position = w.floor.get()
 	}
-	w.live = w.newWriter(publishing, &w.log, at)
+	w.live = w.newWriter(publishing, 0, at)
 	w.fork(catchingUp, w.serveCatchUps)
 	(&stream{world: w, sink: w.live, position: at.position, end: store.Endless}).follow()
 }
@@ -88,31 +99,35 @@ func (w *world) trim(upTo uint64, full bool) {
 // serveCatchUps mirrors producer/catchups.go.
 func (w *world) serveCatchUps() {
 	var serving *process
-	for id := ""; ; {
-		w.await(func() bool { return w.record.get().catchUp != id })
+	for id := 0; ; {
+		w.await(func() bool { return w.record.get().catchUp.id != id })
 		w.kill(serving)
-		id = w.record.get().catchUp
-		if queue := w.queues[id]; queue != nil {
-			serving = w.fork(catchingUp, func() { w.catchUp(queue) })
+		request := w.record.get().catchUp
+		if id = request.id; id != 0 {
+			serving = w.fork(catchingUp, func() { w.catchUp(request) })
 		}
 	}
 }
 
 // catchUp mirrors producer/catchup.go.
-func (w *world) catchUp(queue *messages) {
-	at := queue.head()
+func (w *world) catchUp(request catchUp) {
+	// After a power cut, a worker may make the queue again and crash before it replaces the request.
+	w.await(func() bool { return w.queue != nil })
+	at, from := w.queue.head(request.id), request.from
 	w.roundTrip()
-	from := w.record.get().position
+	if stored := w.record.get().position; stored.History == from.History && stored.Seq > from.Seq {
+		from = stored
+	}
 	w.roundTrip()
 	present := w.source.high()
 	if at.seq == 0 || at.position.History == from.History && at.position.Seq < from.Seq {
 		at.position = from
 	}
+	sink := w.newWriter(catchingUp, request.id, at)
 	if at.position.History == from.History {
 		w.tracef("catch up from %v to %d", at.position, present)
-		sink := w.newWriter(catchingUp, queue, at)
 		(&stream{world: w, sink: sink, position: at.position, end: present}).follow()
 		sink.flush()
 	}
-	queue.append(message{ends: true})
+	sink.publish(message{ends: true})
 }

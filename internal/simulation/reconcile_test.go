@@ -13,7 +13,7 @@ func (l *lane) reconcile(interrupted func() bool) (schema.FailoverLog, error) {
 	l.roundTrip()
 	log := l.source.failovers
 	failedOver := log.Current() != l.now.position.History
-	if l.handler.deletesFromSource && (!l.doubtKnown || failedOver) {
+	if !l.doubtKnown || failedOver {
 		l.roundTrip()
 		l.doubtBelow, l.doubtKnown = l.source.high(), true
 	}
@@ -23,7 +23,7 @@ func (l *lane) reconcile(interrupted func() bool) (schema.FailoverLog, error) {
 	start, rewound := position.Reconcile(l.stored.position, log)
 	next := l.now
 	next.position, next.read = start, l.stored.read
-	next.behind = next.behind || l.stored.behind || l.stored.catchUp != "" || rewound
+	next.behind = next.behind || l.stored.behind || l.stored.catchUp.id != 0 || rewound
 	l.tracef("reconcile to %v, rewound: %t", start, rewound)
 	if rewound {
 		l.warnedOfRewind()
@@ -49,8 +49,8 @@ func (l *lane) lostKeys(log schema.FailoverLog, rewound bool) (keys []string) {
 	}
 	l.roundTrip()
 	l.log.scan(after, collect)
-	if queue := l.queues[l.stored.catchUp]; queue != nil {
-		queue.scan(schema.Place{}, collect)
+	if l.queue != nil {
+		l.queue.scan(schema.Place{}, collect)
 	}
 	return keys
 }
@@ -63,7 +63,7 @@ func (l *lane) repair(keys []string, at schema.Position, interrupted func() bool
 		if v := l.source.current(key); v != nil {
 			*current = v.Change
 		}
-		if origin, run := guard.AdmitRepair(instance, current, at); run && l.handler.handles(current) {
+		if origin, run := guard.AdmitRepair(instance, current, at); run {
 			w.admit(schema.Place{}, &frameWork{tasks: []*task{{change: current, origin: origin, repair: true}}})
 		}
 	}

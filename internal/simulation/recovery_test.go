@@ -27,7 +27,7 @@ func TestCatchUpWhoseRequestAPowerCutLosesIsServed(t *testing.T) {
 func TestCatchUpRejoinsTheLogWhereItReallyEnded(t *testing.T) {
 	s := newScript(t, mirror, false)
 	s.put("A")
-	s.runUntil(func() bool { return s.live != nil && s.record.get().catchUp != "" }, catchingUp)
+	s.runUntil(func() bool { return s.live != nil && s.record.get().catchUp.id != 0 }, catchingUp)
 	// The catch-up takes seqno 1 for its end, and has not yet opened its stream.
 	for range 4 {
 		require.True(t, s.stepOne(only(catchingUp)))

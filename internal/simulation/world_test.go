@@ -34,8 +34,8 @@ type world struct {
 	log    messages
 	floor  entry[schema.Position]
 	record entry[record]
-	// queues holds at most one catch-up queue, by id.
-	queues   map[string]*messages
+	// queue is nil while there is none.
+	queue    *messages
 	catchUps int
 
 	deployed                  bool
@@ -155,17 +155,17 @@ func (w *world) tracef(format string, args ...any) {
 	}
 }
 
-func (w *world) traceFrame(to *messages, frame *schema.Frame) {
+func (w *world) traceFrame(catchUp int, seq uint64, frame *schema.Frame) {
 	if w.trace == nil {
 		return
 	}
-	name := "queue"
-	if to == &w.log {
-		name = "log"
+	name := "log"
+	if catchUp != 0 {
+		name = fmt.Sprint("catch-up ", catchUp)
 	}
 	var versions []*version
 	for _, change := range frame.Changes {
 		versions = append(versions, w.source.byCAS(change.CAS))
 	}
-	w.tracef("%s message %d: %v to %v %v", name, to.last(), frame.From, frame.To, versions)
+	w.tracef("%s message %d: %v to %v %v", name, seq, frame.From, frame.To, versions)
 }
