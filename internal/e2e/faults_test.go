@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -148,7 +149,7 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 			if random.IntN(5) == 0 {
 				write.Op = store.Delete
 			}
-			if err := w.write(src, write); err != store.ErrNotFound {
+			if err := w.write(src, write); !errors.Is(err, store.ErrNotFound) {
 				require.NoError(t, err)
 			}
 		}
