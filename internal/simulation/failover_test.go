@@ -54,7 +54,9 @@ func TestLostVersionMirroredBeforeACrashIsRepaired(t *testing.T) {
 			s.put("A")
 			s.run()
 			s.put("A", "B", "C")
+			s.run(replicating, publishing)
 			s.run(replicating)
+			require.Equal(t, messageLimit < 1<<20, s.log.last() > 2)
 			require.EqualValues(t, 1, s.record.get().position.Seq)
 			s.crashWorker()
 			s.failOver(1)
@@ -149,4 +151,20 @@ func TestFailoverThatOnlyTheFloorTellsOfIsNoticed(t *testing.T) {
 	s.put("A")
 	s.emptyLog()
 	s.requireEnd("A@1")
+}
+
+func TestReplacedCatchUpKeepsTheFramesThatARepairNeeds(t *testing.T) {
+	s := deployed(t, mirror)
+	s.put("A")
+	s.run(replicating)
+	s.put("B")
+	s.emptyLog()
+	s.run(replicating)
+	s.requireRan("A@1 B@2")
+	s.crashWorker()
+	s.startWorker()
+	s.run(replicating, catchingUp)
+	require.Equal(t, 2, s.catchUps)
+	s.failOver(1)
+	s.requireEnd("A@1 B@2 -B A@1")
 }

@@ -52,7 +52,7 @@ func checkArchive(w *world, key string, newest *version) {
 	}
 	copied, current := w.copies[key], w.source.current(key)
 	// Once the document is deleted, nothing is left to put over an undone version's copy.
-	irreversible := copied != nil && copied.undone
+	irreversible := copied != nil && copied.undone && copied.CAS > newest.CAS
 	if copied != newest && !irreversible || isDocument(current) {
 		w.fail("the archive holds %v for %v, and the source %v", copied, newest, current)
 	}

@@ -18,9 +18,11 @@ func TestChangeWhoseFrameAPowerCutLosesRuns(t *testing.T) {
 func TestCatchUpWhoseRequestAPowerCutLosesIsServed(t *testing.T) {
 	s := newScript(t, mirror, false)
 	s.put("A")
-	s.run(catchingUp)
+	s.run(catchingUp, replicating)
 	s.record.unsynced = s.record.unsynced[:1]
 	s.cutPower(0)
+	s.run(replicating)
+	s.requireRan("A@1")
 	s.requireEnd("A@1")
 }
 
@@ -138,15 +140,32 @@ func TestWriteBackDoesNotOverwriteANewVersionWithItsSeqno(t *testing.T) {
 	s.requireEnd("A@1 A@1")
 }
 
-func TestRedeliveredVersionDoesNotOverwriteARerunOnALaterOne(t *testing.T) {
-	s := deployed(t, visit)
+func TestOriginStaysHiddenWhenItsSnapshotIsResumed(t *testing.T) {
+	s := deployed(t, enrichTwice)
 	s.put("A", "B")
-	s.run(handling, checkpointing)
-	s.put("B")
-	s.runUntil(s.written(4), streaming, checkpointing)
-	s.run(streaming, checkpointing)
-	s.requireRan("A@1 B@2 B@4*")
+	s.run(handling)
+	s.runUntil(s.written(3))
+	require.Equal(t, "A@3*", s.source.current("A").String())
 	s.crashWorker()
+	s.emptyLog()
+	s.startWorker()
+	s.runUntil(func() bool { return s.queue != nil && s.queue.head(1).position.Seq == 2 })
+	s.dropStreams()
 	s.finish()
 	require.Empty(t, s.failure)
+}
+
+func TestQueueIsNotTrimmedByNumbersFromBeforeAPowerCut(t *testing.T) {
+	s := newScript(t, mirror, false)
+	s.put("A", "B", "C")
+	s.run(catchingUp)
+	s.runUntil(func() bool { return len(s.copies) == 2 }, checkpointing)
+	s.run(catchingUp, checkpointing, reading)
+	s.queue.cut(0)
+	s.cutPower(0)
+	s.run(reading, checkpointing)
+	refilled := len(s.queue.held)
+	s.run(reading)
+	require.Len(t, s.queue.held, refilled)
+	s.requireEnd("A@1 B@2 C@3")
 }
