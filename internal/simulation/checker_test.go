@@ -33,6 +33,9 @@ func (w *world) began(inv *invocation) {
 	}
 	if inv.saw != nil && !inv.rerun {
 		w.checkOrder(inv)
+		if inv.saw.author == byWriteBack && !inv.repair && slices.Contains(w.finished, inv.saw.edit) {
+			inv.saw.edit.repeated = true
+		}
 		if int(inv.saw.edit.CAS) <= w.writtenBeforeDeploy && !w.repaired[inv.key] && w.disasters == 0 {
 			w.fail("%v runs, and is from before the deployment", inv)
 		}

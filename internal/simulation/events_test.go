@@ -73,7 +73,12 @@ func (w *world) startTrim(upTo uint64, full bool) {
 
 // trimOld drops frames that are checkpointed and past the replay window, so long since synced.
 func (w *world) trimOld() {
-	w.startTrim(w.between(0, min(w.log.synced, w.record.get().read.Seq)), false)
+	read := w.record.get().read
+	upTo := w.between(0, min(w.log.synced, read.Seq))
+	// A power cut can give the place's sequence number to a later message.
+	if upTo > w.log.trimmed && w.log.at(upTo).place.Time <= read.Time {
+		w.startTrim(upTo, false)
+	}
 }
 
 // trimFull keeps at least the lane's last message.

@@ -73,7 +73,12 @@ func enriching(name string, stages byte, first func(*invocation)) *handler {
 			if !isDocument(newest) || newest.hidden || newest.outrun {
 				return
 			}
-			if !isDocument(current) || bodyOf(&current.Change).edit != bodyOf(&newest.Change).edit || bodyOf(&current.Change).stage != stages {
+			needed := stages
+			if newest.repeated && w.rewinds > 0 {
+				// A needless repeat that a fault cuts short after its first write-back may not come again.
+				needed = 1
+			}
+			if !isDocument(current) || bodyOf(&current.Change).edit != bodyOf(&newest.Change).edit || bodyOf(&current.Change).stage < needed {
 				w.fail("%v is not enriched from %v", current, newest)
 			}
 		}}

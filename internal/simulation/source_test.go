@@ -49,6 +49,8 @@ type version struct {
 	hidden bool
 	// outrun is set when visits get in before every rerun of its write-back.
 	outrun bool
+	// repeated is set when its write-back runs in its place although it had been handled.
+	repeated bool
 }
 
 func (v *version) String() string {
