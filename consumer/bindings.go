@@ -10,8 +10,18 @@ import (
 	"millrace/schema"
 )
 
+// Log implements script.Host. A line never speaks of a write that has not been made.
+func (inv *invocation) Log(text []byte) {
+	if inv.makePutOffWrite() == nil {
+		inv.applog.Print(inv.alive, text)
+	}
+}
+
 // Get implements script.Host.
-func (inv *invoker) Get(number int, key string) (body []byte, isJSON, found bool, err error) {
+func (inv *invocation) Get(number int, key string) (body []byte, isJSON, found bool, err error) {
+	if err := inv.makePutOffWrite(); err != nil {
+		return nil, false, false, err
+	}
 	err = inv.reachStore(func() (err error) {
 		body, isJSON, err = inv.bindings[number].documents.Get(inv.alive, []byte(key))
 		return err
@@ -23,13 +33,23 @@ func (inv *invoker) Get(number int, key string) (body []byte, isJSON, found bool
 }
 
 // Set implements script.Host.
-func (inv *invoker) Set(number int, key string, body []byte, _ bool) error {
+func (inv *invocation) Set(number int, key string, body []byte, _ bool) error {
+	if err := inv.makePutOffWrite(); err != nil {
+		return err
+	}
+	b := &inv.bindings[number]
+	if inv.putOffSet(b, key, body) {
+		return nil
+	}
 	// A request that timed out may still be sent, after the runtime has reused its buffer.
-	return inv.asKVError(inv.write(&inv.bindings[number], store.Write{Op: store.Upsert, Key: []byte(key), Body: bytes.Clone(body)}))
+	return inv.asKVError(inv.write(b, store.Write{Op: store.Upsert, Key: []byte(key), Body: bytes.Clone(body)}))
 }
 
 // Delete implements script.Host.
-func (inv *invoker) Delete(number int, key string) (found bool, err error) {
+func (inv *invocation) Delete(number int, key string) (found bool, err error) {
+	if err := inv.makePutOffWrite(); err != nil {
+		return false, err
+	}
 	err = inv.write(&inv.bindings[number], store.Write{Op: store.Delete, Key: []byte(key)})
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
@@ -37,33 +57,42 @@ func (inv *invoker) Delete(number int, key string) (found bool, err error) {
 	return err == nil, inv.asKVError(err)
 }
 
-// write marks a write to the source, and guards it if it is to the event's own document.
-func (inv *invoker) write(b *binding, w store.Write) error {
-	if t := inv.task; t != nil && b.inSource && b.keyspace == t.change.Collection.Keyspace && bytes.Equal(w.Key, t.change.Key) {
-		return inv.reachStore(func() error {
-			outcome, err := inv.writeBack.Write(inv.alive, b.documents, w.Op, w.Body)
-			if err == nil && outcome == guard.Dropped {
-				t.dropped++
-			} else if err == nil && outcome == guard.Absent {
-				err = store.ErrNotFound
-			}
-			return err
-		})
-	}
+// guards reports whether a write is to the event's own document.
+func (inv *invocation) guards(b *binding, key []byte) bool {
+	t := inv.task
+	return t != nil && b.inSource && b.keyspace == t.change.Collection.Keyspace && bytes.Equal(key, t.change.Key)
+}
+
+// marked keeps a write to any other document of the source from triggering the function.
+func (inv *invocation) marked(b *binding, w store.Write) store.Write {
 	if b.inSource {
 		w.Mark = &schema.Mark{Instance: inv.Deployment}
 	}
+	return w
+}
+
+func (inv *invocation) write(b *binding, w store.Write) error {
+	if !inv.guards(b, w.Key) {
+		return inv.reachStore(func() error {
+			_, err := b.documents.Write(inv.alive, inv.marked(b, w))
+			return err
+		})
+	}
 	return inv.reachStore(func() error {
-		_, err := b.documents.Write(inv.alive, w)
+		outcome, err := inv.writeBack.Write(inv.alive, b.documents, w.Op, w.Body)
+		if err == nil && outcome == guard.Dropped {
+			inv.task.dropped++
+		} else if err == nil && outcome == guard.Absent {
+			err = store.ErrNotFound
+		}
 		return err
 	})
 }
 
 // reachStore makes the event wait, with its clock stopped, while the store is unavailable.
-func (inv *invoker) reachStore(operation func() error) (err error) {
+func (inv *invocation) reachStore(operation func() error) (err error) {
 	attempt := func() error {
-		if !inv.beat.leased(inv.beat.now()) {
-			inv.die(errLeaseLapsed)
+		if !inv.leased() {
 			err = errLeaseLapsed
 		} else if err = operation(); errors.Is(err, store.ErrUnavailable) {
 			return err
@@ -73,8 +102,9 @@ func (inv *invoker) reachStore(operation func() error) (err error) {
 	if attempt() == nil {
 		return err
 	}
-	if inv.runtime != nil {
-		defer inv.runtime.SuspendTimeout()()
+	inv.putOff.givenUp = true
+	if inv.seat != nil {
+		defer inv.seat.runtime.SuspendTimeout()()
 	}
 	_ = inv.keepTrying(inv.alive, "reaching a binding", attempt)
 	return err
@@ -82,7 +112,7 @@ func (inv *invoker) reachStore(operation func() error) (err error) {
 
 // asKVError names a store's refusal as libcouchbase does. Once the worker has
 // died, it returns an error that no handler can catch.
-func (inv *invoker) asKVError(err error) error {
+func (inv *invocation) asKVError(err error) error {
 	if err == nil || inv.alive.Err() != nil {
 		return err
 	}

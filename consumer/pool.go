@@ -3,15 +3,20 @@ package consumer
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"millrace/internal/script"
 	"millrace/schema"
 )
 
 const (
-	// wide is enough invocations to keep a store's connection full.
+	// wide is enough waiting handlers to keep a store's connection full.
 	wide = 512
+	// maxTaken bounds the tasks in all batches, and so the writes on their way to a store.
+	maxTaken = 2048
 	// Quick tasks are taken in batches, to share the cost of taking them. A batch
 	// that has run for batchTime gives the rest back, for others to run.
 	maxBatch, batchTime = 64, 300 * time.Microsecond
@@ -52,19 +57,20 @@ type pool struct {
 	// offers has room for every window, those of lanes just given up included.
 	offers  chan *window
 	running sync.WaitGroup
-
-	mu sync.Mutex
-	// idle is a stack, so that light traffic stays on a few warm runtimes.
-	idle []*invoker
-	busy int
+	// busy counts the executors at work, and batchSize is how many tasks each takes next.
+	busy, batchSize atomic.Int64
+	room            *semaphore.Weighted
 }
 
+// newPool proves that a runtime can be made.
 func newPool(w *worker, c concurrency) (*pool, error) {
-	first := &invoker{worker: w}
-	if err := first.start(); err != nil {
+	first := &executor{worker: w}
+	if err := first.sit(); err != nil {
 		return nil, err
 	}
-	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), idle: []*invoker{first}}
+	first.stand()
+	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), room: semaphore.NewWeighted(maxTaken)}
+	p.batchSize.Store(1)
 	for range c.limit {
 		p.running.Go(p.execute)
 	}
@@ -80,63 +86,29 @@ func (p *pool) close() {
 }
 
 func (p *pool) execute() {
+	e := &executor{worker: p.worker}
 	var space [maxBatch]*task
 	for w := range p.offers {
-		inv := p.borrow()
-		batch := w.take(space[: 0 : inv.extraTasks+1])
-		alive := p.run(inv, batch)
-		p.giveBack(inv)
-		if !alive {
+		size := p.batchSize.Load()
+		if p.room.Acquire(e.alive, size) != nil {
 			return
 		}
+		batch := w.take(space[:0:size])
+		if p.busy.Add(1) == int64(p.limit) && p.capped && len(p.offers) > 0 {
+			e.beat.limited.Store(true)
+		}
+		spent := e.run(batch)
+		if e.alive.Err() != nil {
+			return
+		}
+		p.busy.Add(-1)
+		p.room.Release(size)
 		w.finish(batch)
+		if spent > batchTime/2 {
+			p.batchSize.Store(max(size/2, 1))
+		} else if len(batch) == cap(batch) {
+			p.batchSize.Store(min(2*size, maxBatch))
+		}
 		clear(batch)
 	}
-}
-
-// run reports false if the worker has died, which leaves the batch unfinished.
-func (p *pool) run(inv *invoker, batch []*task) bool {
-	beat := p.worker.beat
-	began := beat.now()
-	now := began
-	for _, t := range batch {
-		if now-began > batchTime {
-			break
-		}
-		if !beat.leased(now) {
-			p.worker.die(errLeaseLapsed)
-			return false
-		}
-		if !inv.handle(t) {
-			return false
-		}
-		now = beat.now()
-	}
-	if now-began > batchTime/2 {
-		inv.extraTasks /= 2
-	} else if len(batch) == cap(batch) {
-		inv.extraTasks = min(2*inv.extraTasks+1, maxBatch-1)
-	}
-	return true
-}
-
-func (p *pool) borrow() *invoker {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.busy++; p.capped && p.busy == p.limit && len(p.offers) > 0 {
-		p.worker.beat.limited.Store(true)
-	}
-	if len(p.idle) == 0 {
-		return &invoker{worker: p.worker}
-	}
-	inv := p.idle[len(p.idle)-1]
-	p.idle = p.idle[:len(p.idle)-1]
-	return inv
-}
-
-func (p *pool) giveBack(inv *invoker) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.busy--
-	p.idle = append(p.idle, inv)
 }

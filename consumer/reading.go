@@ -28,11 +28,12 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 	for slot, log := range logs {
 		r.cursors[slot] = position.Cursor{Position: l.now.Positions[slot], Log: log}
 	}
-	var read schema.Place
 	if l.now.CatchUp == nil {
-		read = l.now.Read
+		r.window = newWindow(l.now.Positions, l.now.Read, lookAheadBytes, l.pool.offer)
+	} else {
+		// The source has already left replaced versions out of a catch-up.
+		r.window = newWindow(l.now.Positions, schema.Place{}, 0, l.pool.offer)
 	}
-	r.window = newWindow(l.now.Positions, read, l.pool.offer)
 	return r
 }
 

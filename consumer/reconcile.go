@@ -97,7 +97,7 @@ func (l *lane) lostDocuments(ctx context.Context, branches map[uint16]schema.Fai
 
 // repair runs each document's current state, or its deletion, unless the stream will bring that.
 func (l *lane) repair(ctx context.Context, lost map[document]bool, positions []schema.Position) (repaired tally, err error) {
-	w := newWindow(positions, schema.Place{}, l.pool.offer)
+	w := newWindow(positions, schema.Place{}, 0, l.pool.offer)
 	defer func() {
 		err = errors.Join(err, w.stop(l.alive))
 		repaired = w.progress().tally

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// lookAheadBytes is how far a lagging lane reads past a frame before it runs it.
+	// lookAheadBytes is how far a lane that lags in the log reads past a frame before it runs it.
 	lookAheadBytes = 3 << 20
-	// windowBytes is how much a lane holds before it stops reading.
-	windowBytes = lookAheadBytes + 1<<20
+	// workBytes is how much a lane holds beyond that before it stops reading.
+	workBytes = 1 << 20
 	// overheadBytes is charged for each task and each frame, beyond its documents.
 	overheadBytes = 200
 )
@@ -27,7 +27,8 @@ const (
 // its tasks ready; and settled, task by task, in its partition's order.
 type window struct {
 	// offer asks for a call of take. At most one is outstanding.
-	offer func(*window)
+	offer     func(*window)
+	lookAhead int
 	// changed wakes the lane, and moved its checkpoints.
 	changed, moved tasks.Signal
 
@@ -76,8 +77,8 @@ type frameWork struct {
 	released bool
 }
 
-func newWindow(positions []schema.Position, read schema.Place, offer func(*window)) *window {
-	w := &window{offer: offer, changed: tasks.NewSignal(), moved: tasks.NewSignal(), last: eventlog.Delivery{Place: read},
+func newWindow(positions []schema.Position, read schema.Place, lookAhead int, offer func(*window)) *window {
+	w := &window{offer: offer, lookAhead: lookAhead, changed: tasks.NewSignal(), moved: tasks.NewSignal(), last: eventlog.Delivery{Place: read},
 		slots: make([]slot, len(positions)), newest: map[uint64]*task{}, seed: maphash.MakeSeed()}
 	for i, at := range positions {
 		w.slots[i].finished = at
@@ -132,7 +133,7 @@ func (w *window) link(t *task, work *frameWork) {
 func (w *window) release(all bool) {
 	for w.held.len() > 0 {
 		work := w.held.first()
-		if !all && w.last.Seq < work.horizon && w.heldSize-work.size < lookAheadBytes && w.heldSize < windowBytes {
+		if !all && w.last.Seq < work.horizon && w.heldSize-work.size < w.lookAhead && w.heldSize < w.lookAhead+workBytes {
 			break
 		}
 		w.held.pop()
@@ -237,7 +238,7 @@ func (w *window) await(ctx context.Context, reached func() bool) error {
 
 // awaitRoom returns once another frame may be admitted.
 func (w *window) awaitRoom(ctx context.Context) error {
-	return w.await(ctx, func() bool { return w.size < windowBytes })
+	return w.await(ctx, func() bool { return w.size < w.lookAhead+workBytes })
 }
 
 // runOut finishes every task, for a stream that has ended.

@@ -40,6 +40,7 @@ type worker struct {
 	applog            *applog.Writer
 	deadLetters       *deadletter.Store
 	pool              *pool
+	seats             seats
 }
 
 type binding struct {

@@ -21,9 +21,7 @@ func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed 
 	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane).For(request.CatchUp)}
 	// Frames leave the queue only after their checkpoint, so the checkpoint is read second.
 	heads, err := queue.Heads(ctx)
-	if errors.Is(err, eventlog.ErrMissing) {
-		return nil // The lane's owner finds that too, and asks again.
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	checkpoint, err := p.Catalog.Lanes.Get(ctx, catalog.LaneKey(request.Deployment, request.Lane))

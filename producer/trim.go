@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"millrace/internal/catalog"
@@ -50,15 +51,15 @@ func (p *Producer) trim(ctx context.Context, log schema.Log, lane int, writers [
 	}
 	var upTo uint64
 	if oldest := time.Now().Add(-p.Retention.Window); checkAge && state.FirstTime.Before(oldest) {
-		expired, err := stream.LastBefore(ctx, oldest)
-		if err != nil {
-			return false, err
-		}
 		read, err := p.readByAll(ctx, log, lane)
 		if err != nil {
 			return false, err
 		}
-		upTo = min(expired, read)
+		// The time bounds it too: a place's sequence number may since have been reused.
+		if upTo, err = stream.LastBefore(ctx, time.Unix(0, min(oldest.UnixNano(), read.Time+1))); err != nil {
+			return false, err
+		}
+		upTo = min(upTo, read.Seq)
 	}
 	if limit := p.Retention.MaxBytes / uint64(log.Lanes); state.Bytes > limit {
 		// The last message stays: it shows a reader that is under way the hole before it.
@@ -86,18 +87,18 @@ func (p *Producer) trim(ctx context.Context, log schema.Log, lane int, writers [
 }
 
 // readByAll returns the last message of a lane that every function has checkpointed.
-func (p *Producer) readByAll(ctx context.Context, log schema.Log, lane int) (uint64, error) {
+func (p *Producer) readByAll(ctx context.Context, log schema.Log, lane int) (schema.Place, error) {
 	users, err := p.Catalog.Logs.Get(ctx, catalog.TextKey(log.Source.String()))
 	if err != nil {
-		return 0, err
+		return schema.Place{}, err
 	}
-	read := ^uint64(0)
+	read := schema.Place{Seq: math.MaxUint64, Time: time.Now().UnixNano()}
 	for _, deployment := range users.Value.Deployments {
 		record, err := p.Catalog.Lanes.Get(ctx, catalog.LaneKey(deployment, lane))
 		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
-			return 0, err
+			return schema.Place{}, err
 		}
-		read = min(read, record.Value.Read.Seq)
+		read = schema.Place{Seq: min(read.Seq, record.Value.Read.Seq), Time: min(read.Time, record.Value.Read.Time)}
 	}
 	return read, nil
 }

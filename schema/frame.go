@@ -1,6 +1,9 @@
 package schema
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // FrameVersion is the format of the messages that carry frames.
 const FrameVersion = 1
@@ -54,12 +57,15 @@ const (
 func (c *Change) Size() int { return maxChangeHeader + len(c.Key) + len(c.Xattrs) + len(c.Body) }
 
 // Encode returns the frame as messages of at most limit bytes each.
-func (f *Frame) Encode(limit int) [][]byte {
+func (f *Frame) Encode(limit int) [][]byte { return f.EncodeInto(nil, limit) }
+
+// EncodeInto is Encode with a buffer, which a frame that fits in one message may come to own.
+func (f *Frame) EncodeInto(buffer []byte, limit int) [][]byte {
 	size := maxPartHeader + 64
 	for i := range f.Changes {
 		size += f.Changes[i].Size()
 	}
-	header := f.appendHeader(make([]byte, 0, size), 0, 1)
+	header := f.appendHeader(slices.Grow(buffer[:0], size), 0, 1)
 	whole := f.appendBody(header)
 	if len(whole) <= limit {
 		return [][]byte{whole}

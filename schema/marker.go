@@ -11,6 +11,7 @@ const MarkerXattr = "_eventing"
 
 // Origin is the application's version that a marked write derives from.
 // It is zero for a write to any document but the one that triggered the handler.
+// Seq alone is 0 when the version is itself such a write, so that no stream owes the function an event for it.
 type Origin struct{ CAS, Seq uint64 }
 
 // Mark is what a function says about its write.

@@ -12,31 +12,32 @@ import (
 
 const backfillCount, backfillSize = 1_000_000, 1000
 
-// backfillEnrich runs the baseline first, so that the function meets the fuller store.
+// backfillEnrich runs the baseline before and after the function, and takes the
+// mean: each pass leaves the store fuller, and slower, for the next.
 func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(backfillCount)
-	copies := schema.NewKeyspace(source.Bucket, source.Scope, "copies")
-	if err := steps(
-		func() error { return r.load(ctx, count, backfillSize) },
-		func() error { return r.Store.CreateKeyspace(ctx, copies) },
-		func() error {
-			return r.save(ctx, `function OnUpdate(doc, meta) {`+addTwoFields+` dst[meta.id] = doc; }`)
-		},
-	); err != nil {
-		return result{}, err
+	var before, ours, after cost
+	copyTo := func(collection string, measured *cost) (err error) {
+		copies := schema.NewKeyspace(source.Bucket, source.Scope, collection)
+		if err = r.Store.CreateKeyspace(ctx, copies); err == nil {
+			*measured, err = meter(ctx, count, func() error { return bareCopy(r, copies, count) })
+		}
+		return err
 	}
-	baseline, err := meter(ctx, count, func() error { return bareCopy(r, copies, count) })
-	if err != nil {
-		return result{}, fmt.Errorf("baseline: %w", err)
-	}
-	ours, err := meter(ctx, count, func() error {
+	enrich := func() error {
 		return steps(
 			func() error { return r.client.Deploy(ctx, functionName, client.DeployOptions{Boundary: "everything"}) },
 			func() error { return r.client.Wait(ctx, functionName) })
-	})
-	if err == nil {
-		err = checkEnriched(ctx, r, count)
 	}
+	err := steps(
+		func() error { return r.load(ctx, count, backfillSize) },
+		func() error { return r.save(ctx, `function OnUpdate(doc, meta) {`+addTwoFields+` dst[meta.id] = doc; }`) },
+		func() error { return copyTo("before", &before) },
+		func() (err error) { ours, err = meter(ctx, count, enrich); return err },
+		func() error { return r.client.Undeploy(ctx, functionName) },
+		func() error { return copyTo("after", &after) },
+		func() error { return checkEnriched(ctx, r, count) })
+	baseline := cost{(before.Rate + after.Rate) / 2, (before.CPUPerEvent + after.CPUPerEvent) / 2, max(before.PeakMemoryMB, after.PeakMemoryMB)}
 	return against(ours, baseline), err
 }
 

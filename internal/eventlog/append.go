@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -84,11 +85,18 @@ func Ends(ctx context.Context, js jetstream.JetStream, c *catalog.Catalog, log s
 	return ends, nil
 }
 
+// buffers can be reused once a publish has returned: the client copies what it sends.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 // Append stores a frame only if the partition's last message is still the one at
 // after, or has been trimmed. It returns the sequence number to pass next time.
 func (s Stream) Append(ctx context.Context, frame *schema.Frame, after uint64) (uint64, error) {
 	subject := s.subject(frame.Partition)
-	for _, message := range frame.Encode(MessageLimit(s.js)) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	messages := frame.EncodeInto(*buffer, MessageLimit(s.js))
+	*buffer = messages[0]
+	for _, message := range messages {
 		var err error
 		if after, err = s.appendMessage(ctx, subject, message, after); err != nil {
 			return 0, fmt.Errorf("store frame on %s: %w", subject, err)

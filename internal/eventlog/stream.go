@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 
@@ -56,7 +57,9 @@ func (s Stream) explain(step string, err error) error {
 
 // Create makes the stream, or finds it made. It has no limits: JetStream would drop frames silently.
 func (s Stream) Create(ctx context.Context) error {
-	_, err := s.js.CreateStream(ctx, jetstream.StreamConfig{Name: s.name, Subjects: []string{s.root + ">"}})
+	_, err := s.js.CreateStream(ctx, jetstream.StreamConfig{Name: s.name, Subjects: []string{s.root + ">"},
+		// This is never reached. It halves the server's block size, and with it what a trim rewrites.
+		MaxMsgsPerSubject: math.MaxInt64})
 	return s.explain("create", err)
 }
 

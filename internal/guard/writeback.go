@@ -9,6 +9,12 @@ import (
 	"millrace/schema"
 )
 
+// Documents is the part of a store.Documents that the guard needs.
+type Documents interface {
+	Write(ctx context.Context, w store.Write) (cas uint64, err error)
+	Current(ctx context.Context, key []byte) (*schema.Change, error)
+}
+
 // Outcome is what became of a guarded write.
 type Outcome uint8
 
@@ -48,19 +54,17 @@ func (g *WriteBack) Unseen() *schema.Change { return g.unseen }
 
 // Write stores body (op is store.Upsert) or deletes the document (store.Delete).
 // After an error it can be repeated: a write that did land is recognised as ours.
-func (g *WriteBack) Write(ctx context.Context, docs store.Documents, op store.WriteOp, body []byte) (Outcome, error) {
+func (g *WriteBack) Write(ctx context.Context, docs Documents, op store.WriteOp, body []byte) (Outcome, error) {
 	for {
 		if !g.expected {
 			if ours, err := g.look(ctx, docs); err != nil || !ours {
 				return Dropped, err
 			}
 		}
-		write := store.Write{Op: op, Key: g.event.Key, Body: body, CAS: g.cas, Mark: &g.mark}
 		if g.gone && op == store.Delete {
 			return Absent, nil
-		} else if g.gone {
-			write.Op, write.CAS = store.Insert, 0
 		}
+		write, _ := g.Expected(op, body)
 		cas, err := docs.Write(ctx, write)
 		g.expected, g.gone, g.cas = err == nil, op == store.Delete, cas
 		if !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) {
@@ -69,8 +73,18 @@ func (g *WriteBack) Write(ctx context.Context, docs store.Documents, op store.Wr
 	}
 }
 
+// Expected returns the request that Write would try first, unless it would have to look.
+// An invocation's last write may be tried that way, and made with Write only if it fails.
+func (g *WriteBack) Expected(op store.WriteOp, body []byte) (write store.Write, known bool) {
+	write = store.Write{Op: op, Key: g.event.Key, Body: body, CAS: g.cas, Mark: &g.mark}
+	if g.gone {
+		write.Op, write.CAS = store.Insert, 0
+	}
+	return write, g.expected
+}
+
 // look reports whether the document's present state may be replaced.
-func (g *WriteBack) look(ctx context.Context, docs store.Documents) (bool, error) {
+func (g *WriteBack) look(ctx context.Context, docs Documents) (bool, error) {
 	fromDelete := g.event.Op != schema.Mutation
 	current, err := docs.Current(ctx, g.event.Key)
 	if errors.Is(err, store.ErrNotFound) {

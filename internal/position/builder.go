@@ -11,6 +11,8 @@ import (
 type Builder struct {
 	frame schema.Frame
 	size  int
+	// lastCount is how many changes the frame before had: under a backlog, this one will have as many.
+	lastCount int
 }
 
 // NewBuilder starts the first frame at a position.
@@ -20,6 +22,9 @@ func NewBuilder(partition uint16, at schema.Position) Builder {
 
 // Add appends a change; at is the position after it.
 func (b *Builder) Add(change *schema.Change, at schema.Position) {
+	if b.frame.Changes == nil {
+		b.frame.Changes = make([]schema.Change, 0, b.lastCount)
+	}
 	b.frame.Changes = append(b.frame.Changes, *change)
 	b.frame.To = at
 	b.size += change.Size()
@@ -38,6 +43,7 @@ func (b *Builder) Moved() bool { return b.frame.From != b.frame.To }
 func (b *Builder) Seal() schema.Frame {
 	frame := b.frame
 	*b = NewBuilder(frame.Partition, frame.To)
+	b.lastCount = len(frame.Changes)
 	return frame
 }
 

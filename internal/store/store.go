@@ -41,6 +41,9 @@ type Store interface {
 	Close() error
 }
 
+// SafeKeySize is the longest key that every collection takes.
+const SafeKeySize = 246
+
 // Documents is one collection.
 type Documents interface {
 	// Get returns ErrNotFound for a missing document.
@@ -48,6 +51,8 @@ type Documents interface {
 	// Write returns the new CAS. It does not keep w's slices, but gives up on them
 	// only if it returns an error: after one, the caller must not reuse them.
 	Write(ctx context.Context, w Write) (cas uint64, err error)
+	// Send is Write without the wait. It calls done once, which must not block.
+	Send(w Write, done func(cas uint64, err error))
 	// Current returns a document's present version or its tombstone, but not its
 	// collection or partition. It returns ErrNotFound if there is neither.
 	Current(ctx context.Context, key []byte) (*schema.Change, error)

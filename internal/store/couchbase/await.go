@@ -57,7 +57,7 @@ func translate(err error) error {
 	switch {
 	case errors.Is(err, gocbcore.ErrDocumentNotFound):
 		return store.ErrNotFound
-	case errors.Is(err, gocbcore.ErrCasMismatch), errors.Is(err, gocbcore.ErrDocumentExists):
+	case errors.Is(err, gocbcore.ErrCasMismatch), errors.Is(err, gocbcore.ErrDocumentExists), errors.Is(err, gocbcore.ErrNotStored):
 		return store.ErrConflict
 	case errors.Is(err, gocbcore.ErrValueTooLarge):
 		return store.ErrTooLarge

@@ -2,7 +2,6 @@ package couchbase
 
 import (
 	"context"
-	"errors"
 
 	"github.com/couchbase/gocbcore/v10"
 	"github.com/couchbase/gocbcore/v10/memd"
@@ -13,8 +12,8 @@ import (
 
 const (
 	maxBody = 20 << 20
-	// A named collection's id takes up to four of a key's 250 bytes.
-	maxKey, maxKeyInNamedCollection = 250, 246
+	// maxKey is for the default collection. Another's id takes up to four of those bytes.
+	maxKey = 250
 )
 
 type documents struct {
@@ -28,7 +27,7 @@ func (c *cluster) Documents(ctx context.Context, keyspace schema.Keyspace) (stor
 	if err != nil {
 		return nil, err
 	}
-	d := &documents{agent, keyspace.Scope, keyspace.Collection, maxKeyInNamedCollection}
+	d := &documents{agent, keyspace.Scope, keyspace.Collection, store.SafeKeySize}
 	if keyspace == schema.NewKeyspace(keyspace.Bucket, "", "") {
 		d.maxKey = maxKey
 	}
@@ -52,43 +51,63 @@ func (d *documents) Get(ctx context.Context, key []byte) ([]byte, bool, error) {
 }
 
 func (d *documents) Write(ctx context.Context, w store.Write) (uint64, error) {
-	switch {
-	case d.badKey(w.Key):
-		return 0, store.ErrBadKey
-	case len(w.Body) > maxBody:
-		return 0, store.ErrTooLarge
-	case w.Mark != nil:
-		return d.writeMarked(ctx, &w)
-	case w.Op == store.Delete:
-		return d.delete(ctx, &w)
-	}
-	reply, err := await(ctx, func(done func(*gocbcore.StoreResult, error)) (gocbcore.PendingOp, error) {
-		switch {
-		case w.Op == store.Insert:
-			return d.agent.Add(gocbcore.AddOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
-				ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
-		case w.CAS != 0:
-			return d.agent.Replace(gocbcore.ReplaceOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
-				Cas: gocbcore.Cas(w.CAS), ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
-		}
-		return d.agent.Set(gocbcore.SetOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
-			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
-	})
-	if err != nil {
+	if err := d.check(&w); err != nil {
 		return 0, err
 	}
-	return uint64(reply.Cas), nil
+	return await(ctx, func(done func(uint64, error)) (gocbcore.PendingOp, error) { return d.start(&w, done) })
 }
 
-func (d *documents) delete(ctx context.Context, w *store.Write) (uint64, error) {
-	reply, err := await(ctx, func(done func(*gocbcore.DeleteResult, error)) (gocbcore.PendingOp, error) {
-		return d.agent.Delete(gocbcore.DeleteOptions{Key: w.Key, Cas: gocbcore.Cas(w.CAS),
-			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
-	})
-	if err != nil {
-		return 0, err
+func (d *documents) Send(w store.Write, done func(uint64, error)) {
+	err := d.check(&w)
+	if err == nil {
+		_, err = d.start(&w, func(cas uint64, err error) { done(cas, translate(err)) })
+		err = translate(err)
 	}
-	return uint64(reply.Cas), nil
+	if err != nil {
+		done(0, err)
+	}
+}
+
+func (d *documents) check(w *store.Write) error {
+	if d.badKey(w.Key) {
+		return store.ErrBadKey
+	} else if len(w.Body) > maxBody {
+		return store.ErrTooLarge
+	}
+	return nil
+}
+
+// withCAS adapts done to a gocbcore callback, whose reply is nil after an error.
+func withCAS[R any](done func(uint64, error), cas func(*R) gocbcore.Cas) func(*R, error) {
+	return func(reply *R, err error) {
+		if err != nil {
+			done(0, err)
+		} else {
+			done(uint64(cas(reply)), nil)
+		}
+	}
+}
+
+func (d *documents) start(w *store.Write, done func(uint64, error)) (gocbcore.PendingOp, error) {
+	if w.Mark != nil {
+		return d.startMarked(w, done)
+	}
+	if w.Op == store.Delete {
+		return d.agent.Delete(gocbcore.DeleteOptions{Key: w.Key, Cas: gocbcore.Cas(w.CAS),
+			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
+		}, withCAS(done, func(reply *gocbcore.DeleteResult) gocbcore.Cas { return reply.Cas }))
+	}
+	stored := withCAS(done, func(reply *gocbcore.StoreResult) gocbcore.Cas { return reply.Cas })
+	switch {
+	case w.Op == store.Insert:
+		return d.agent.Add(gocbcore.AddOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
+	case w.CAS != 0:
+		return d.agent.Replace(gocbcore.ReplaceOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+			Cas: gocbcore.Cas(w.CAS), ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
+	}
+	return d.agent.Set(gocbcore.SetOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
 }
 
 func markerMacro(field, macro string) gocbcore.SubDocOp {
@@ -100,8 +119,8 @@ func markerMacro(field, macro string) gocbcore.SubDocOp {
 
 var casMacro, seqnoMacro, crcMacro = markerMacro("cas", "CAS"), markerMacro("seqno", "seqno"), markerMacro("crc", "value_crc32c")
 
-// writeMarked replaces the whole marker, so that no earlier origin stays behind.
-func (d *documents) writeMarked(ctx context.Context, w *store.Write) (uint64, error) {
+// startMarked replaces the whole marker, so that no earlier origin stays behind.
+func (d *documents) startMarked(w *store.Write, done func(uint64, error)) (gocbcore.PendingOp, error) {
 	mark := gocbcore.SubDocOp{Op: memd.SubDocOpDictSet, Flags: memd.SubdocFlagXattrPath,
 		Path: schema.MarkerXattr, Value: w.Mark.AppendJSON(make([]byte, 0, 128))}
 	body := gocbcore.SubDocOp{Op: memd.SubDocOpSetDoc, Value: w.Body}
@@ -114,19 +133,9 @@ func (d *documents) writeMarked(ctx context.Context, w *store.Write) (uint64, er
 	case w.CAS == 0:
 		flags = memd.SubdocDocFlagMkDoc
 	}
-	reply, err := await(ctx, func(done func(*gocbcore.MutateInResult, error)) (gocbcore.PendingOp, error) {
-		return d.agent.MutateIn(gocbcore.MutateInOptions{
-			Key: w.Key, Flags: flags, Cas: gocbcore.Cas(w.CAS), Expiry: w.Expiry,
-			Ops:       []gocbcore.SubDocOp{mark, casMacro, seqnoMacro, crcMacro, body},
-			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
-		}, done)
-	})
-	if errors.Is(err, gocbcore.ErrNotStored) {
-		// Another writer created the document between the server's read and its write.
-		err = store.ErrConflict
-	}
-	if err != nil {
-		return 0, err
-	}
-	return uint64(reply.Cas), nil
+	return d.agent.MutateIn(gocbcore.MutateInOptions{
+		Key: w.Key, Flags: flags, Cas: gocbcore.Cas(w.CAS), Expiry: w.Expiry,
+		Ops:       []gocbcore.SubDocOp{mark, casMacro, seqnoMacro, crcMacro, body},
+		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
+	}, withCAS(done, func(reply *gocbcore.MutateInResult) gocbcore.Cas { return reply.Cas }))
 }

@@ -1,0 +1,138 @@
+package consumer
+
+import (
+	"sync"
+	"time"
+
+	"millrace/internal/script"
+)
+
+// executor runs batches of tasks, one after another.
+type executor struct {
+	*worker
+	// seat is nil until a handler has to run, and while only writes are awaited.
+	seat *seat
+	// sent are the invocations whose last write is on its way.
+	sent       []*invocation
+	unanswered sync.WaitGroup
+}
+
+// seat is a runtime, with whichever invocation is using it as its host.
+type seat struct {
+	script.Host
+	runtime *script.Runtime
+}
+
+// seats is a stack, so that work stays on a few warm runtimes.
+type seats struct {
+	mu   sync.Mutex
+	free []*seat
+}
+
+// invocations keeps their buffers for reuse.
+var invocations = sync.Pool{New: func() any { return new(invocation) }}
+
+// run handles tasks until it has spent batchTime on their handlers, and returns that time.
+// The tasks that it did not reach stay pending.
+func (e *executor) run(batch []*task) time.Duration {
+	began := e.beat.now()
+	now := began
+	for _, t := range batch {
+		if now-began > batchTime || !e.leasedAt(now) {
+			break
+		}
+		e.handle(t)
+		now = e.beat.now()
+	}
+	e.endSent()
+	e.stand()
+	return now - began
+}
+
+func (e *executor) handle(t *task) {
+	switch {
+	case !e.program.Handles(t.change):
+		t.outcome = unhandled
+		return
+	case e.program.Filtered(t.change):
+		t.outcome = succeeded
+		return
+	}
+	inv := invocations.Get().(*invocation)
+	inv.executor, inv.task = e, t
+	if !inv.begin() {
+		inv.recycle()
+		return
+	}
+	e.sent = append(e.sent, inv)
+	if e.pool.capped {
+		// The next handler may read what this one wrote.
+		e.endSent()
+	}
+}
+
+func (e *executor) endSent() {
+	if len(e.sent) == 0 {
+		return
+	}
+	e.stand()
+	e.unanswered.Wait()
+	for _, inv := range e.sent {
+		inv.end(nil)
+		inv.recycle()
+	}
+	clear(e.sent)
+	e.sent = e.sent[:0]
+}
+
+func (inv *invocation) recycle() {
+	if !inv.putOff.givenUp {
+		*inv = invocation{putOff: putOffWrite{key: inv.putOff.key, body: inv.putOff.body}}
+		invocations.Put(inv)
+	}
+}
+
+// leasedAt reports whether an invocation or a side effect may start. If not, the worker dies.
+func (e *executor) leasedAt(now time.Duration) bool {
+	if !e.beat.leased(now) {
+		e.die(errLeaseLapsed)
+		return false
+	}
+	return true
+}
+
+func (e *executor) leased() bool { return e.leasedAt(e.beat.now()) }
+
+// sit gives the executor a runtime, if it has none.
+func (e *executor) sit() (err error) {
+	if e.seat != nil {
+		return nil
+	}
+	s := e.seats.pop()
+	if s == nil {
+		s = &seat{Host: &invocation{executor: e}}
+		if s.runtime, err = e.program.NewRuntime(s); err != nil {
+			return err
+		}
+	}
+	e.seat = s
+	return nil
+}
+
+// stand gives the executor's runtime back, if it has one.
+func (e *executor) stand() {
+	if e.seat != nil {
+		e.seats.mu.Lock()
+		defer e.seats.mu.Unlock()
+		e.seats.free, e.seat = append(e.seats.free, e.seat), nil
+	}
+}
+
+func (s *seats) pop() (top *seat) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := len(s.free) - 1; last >= 0 {
+		top, s.free = s.free[last], s.free[:last]
+	}
+	return top
+}

@@ -1,0 +1,106 @@
+package consumer
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"millrace/internal/guard"
+	"millrace/internal/script"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// maxReruns bounds how often one event is run again on the function's own later writes.
+const maxReruns = 3
+
+// invocation is the handling of one task, and the script.Host of its handler.
+// If the worker dies meanwhile, the task's outcome means nothing.
+type invocation struct {
+	*executor
+	// task is nil while a new runtime evaluates its constants and headers.
+	task      *task
+	writeBack guard.WriteBack
+	putOff    putOffWrite
+}
+
+// begin runs the handler. It reports true if that left a write on its way to the
+// store: end must then be called once the executor's writes are answered.
+func (inv *invocation) begin() (sent bool) {
+	t := inv.task
+	if t.doubtful && inv.superseded() {
+		t.outcome = superseded
+		return false
+	}
+	err := inv.run(t.change)
+	if err == nil && inv.sendPutOffWrite() {
+		return true
+	}
+	inv.end(err)
+	return false
+}
+
+// end gives the task its outcome, given how its handler returned.
+func (inv *invocation) end(err error) {
+	for reruns := 0; ; reruns++ {
+		if err = cmp.Or(inv.makePutOffWrite(), err); err != nil {
+			inv.fail(err)
+			return
+		}
+		unseen := inv.writeBack.Unseen()
+		if unseen == nil || reruns == maxReruns {
+			inv.task.outcome = succeeded
+			return
+		}
+		err = inv.run(unseen)
+	}
+}
+
+func (inv *invocation) run(change *schema.Change) error {
+	if err := inv.sit(); err != nil {
+		return err
+	}
+	inv.seat.Host = inv
+	inv.writeBack.Begin(inv.Deployment, change, inv.task.origin)
+	return inv.seat.runtime.Run(change)
+}
+
+func (inv *invocation) superseded() (replaced bool) {
+	t := inv.task
+	died := inv.keepTrying(inv.alive, "reading the source", func() error {
+		current, err := inv.readSource(inv.alive, t.change.Collection.Keyspace, t.change.Key)
+		if errors.Is(err, store.ErrNotFound) {
+			return nil
+		}
+		replaced = err == nil && guard.Superseded(inv.Deployment, t.change, t.origin, current)
+		return err
+	})
+	return replaced || died != nil
+}
+
+// fail logs a handler's failure and returns once its event is kept as a dead letter.
+func (inv *invocation) fail(failure error) {
+	if inv.alive.Err() != nil {
+		return
+	}
+	t := inv.task
+	line := struct {
+		Exception string `json:"exception"`
+		ID        string `json:"id"`
+		Line      int    `json:"line,omitempty"`
+		Source    string `json:"srcLine,omitempty"`
+		Stack     string `json:"stack,omitempty"`
+	}{Exception: failure.Error(), ID: string(t.change.Key)}
+	t.outcome = threw
+	if exception, ok := errors.AsType[*script.Exception](failure); ok {
+		line.Exception, line.Line, line.Source, line.Stack = exception.Message, exception.Line, exception.SourceLine, exception.Stack
+	} else if errors.Is(failure, script.ErrTimeout) {
+		t.outcome = timedOut
+	}
+	text, _ := json.Marshal(line) // Strings and numbers always encode.
+	inv.applog.Print(inv.alive, text)
+
+	letter := schema.DeadLetter{Time: time.Now(), Deployment: inv.Deployment, Error: failure.Error(), Stack: line.Stack, Change: *t.change}
+	_ = inv.keepTrying(inv.alive, "keeping a failed event", func() error { return inv.deadLetters.Add(inv.alive, letter) })
+}

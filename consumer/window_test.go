@@ -1,0 +1,140 @@
+package consumer
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"millrace/internal/eventlog"
+	"millrace/schema"
+)
+
+var collection = &schema.Collection{}
+
+// driver plays the reader and the executors of one window, in any order.
+type driver struct {
+	t       *testing.T
+	random  *rand.Rand
+	window  *window
+	offered bool
+	batches [][]*task
+
+	seqs   []uint64
+	stream []*schema.Change
+	// places has the message that carried each change, and ran those whose handler ran.
+	places map[*schema.Change]uint64
+	ran    []*schema.Change
+}
+
+func newDriver(t *testing.T, seed uint64, partitions int) *driver {
+	d := &driver{t: t, random: rand.New(rand.NewPCG(seed, 0)), seqs: make([]uint64, partitions), places: map[*schema.Change]uint64{}}
+	d.window = newWindow(make([]schema.Position, partitions), schema.Place{}, lookAheadBytes, func(*window) {
+		require.False(t, d.offered, "offered twice")
+		d.offered = true
+	})
+	return d
+}
+
+func (d *driver) admit(slot int, horizon uint64, keys ...string) {
+	frame, work := &schema.Frame{Changes: make([]schema.Change, len(keys))}, &frameWork{slot: slot}
+	seq := d.window.last.Seq + 1
+	for i, key := range keys {
+		d.seqs[slot]++
+		at := d.seqs[slot]
+		change := &frame.Changes[i]
+		*change = schema.Change{Key: fmt.Append(nil, slot, key), Collection: collection, Partition: uint16(slot), Seq: at, SnapStart: at - 1, SnapEnd: at}
+		work.tasks, d.stream, d.places[change] = append(work.tasks, task{change: change}), append(d.stream, change), seq
+	}
+	work.to = schema.PositionAt(0, d.seqs[slot])
+	d.window.admit(eventlog.Delivery{Frame: frame, Seq: seq, Place: schema.Place{Seq: seq}, Horizon: horizon}, work)
+}
+
+// step takes a batch or finishes one, and reports whether there was anything to do.
+func (d *driver) step() bool {
+	if d.offered && (len(d.batches) == 0 || d.random.IntN(2) == 0) {
+		d.offered = false
+		batch := d.window.take(make([]*task, 0, 1+d.random.IntN(3)))
+		d.batches = append(d.batches, batch)
+		running := map[string]bool{}
+		for _, t := range slices.Concat(d.batches...) {
+			require.False(d.t, running[string(t.change.Key)], "two changes of %s at once", t.change.Key)
+			running[string(t.change.Key)] = true
+		}
+		return true
+	}
+	if len(d.batches) == 0 {
+		return false
+	}
+	i := d.random.IntN(len(d.batches))
+	batch := d.batches[i]
+	d.batches = slices.Delete(d.batches, i, i+1)
+	for _, t := range batch[:min(len(batch), 1+d.random.IntN(3))] {
+		t.outcome, d.ran = succeeded, append(d.ran, t.change)
+	}
+	d.window.finish(batch)
+	return true
+}
+
+// checkPrefix holds at every moment: no checkpoint passes a change that neither ran nor was replaced.
+func (d *driver) checkPrefix() progress {
+	p := d.window.progress()
+	for i, change := range d.stream {
+		passed := change.Seq <= p.positions[change.Partition].Seq
+		replaced := slices.ContainsFunc(d.stream[i+1:], func(later *schema.Change) bool { return string(later.Key) == string(change.Key) })
+		require.True(d.t, !passed || replaced || slices.Contains(d.ran, change), "passed %s@%d", change.Key, change.Seq)
+		require.True(d.t, passed || d.places[change] > p.read.Seq, "the hint passed %s@%d", change.Key, change.Seq)
+	}
+	return p
+}
+
+func TestWindowKeepsOrderAndStopsOnAPrefix(t *testing.T) {
+	for seed := range uint64(300) {
+		d := newDriver(t, seed, 3)
+		for range 60 {
+			if d.random.IntN(3) == 0 {
+				keys := make([]string, d.random.IntN(4))
+				for i := range keys {
+					keys[i] = fmt.Sprint("k", d.random.IntN(5))
+				}
+				d.admit(d.random.IntN(3), d.window.last.Seq+1+d.random.Uint64N(2), keys...)
+			} else {
+				d.step()
+			}
+			d.checkPrefix()
+		}
+		// With its context over, each of these begins and returns; the steps then do the work.
+		over, cancel := context.WithCancel(t.Context())
+		cancel()
+		end := d.window.runOut
+		if seed%2 == 0 {
+			end = d.window.stop
+		}
+		_ = end(over)
+		for d.step() {
+		}
+		require.NoError(t, end(over), "seed %d", seed)
+
+		p := d.checkPrefix()
+		last := map[string]uint64{}
+		for _, change := range d.ran {
+			require.Greater(t, change.Seq, last[string(change.Key)], "seed %d: out of order", seed)
+			require.LessOrEqual(t, change.Seq, p.positions[change.Partition].Seq, "seed %d: would run again", seed)
+			last[string(change.Key)] = change.Seq
+		}
+		require.EqualValues(t, len(d.ran), p.tally.byOp[schema.Mutation][succeeded], "seed %d", seed)
+	}
+}
+
+func TestALaggingWindowRunsOnlyTheNewestVersion(t *testing.T) {
+	d := newDriver(t, 0, 1)
+	for range 5 {
+		d.admit(0, 5, "hot")
+		for d.step() {
+		}
+	}
+	require.Equal(t, d.stream[4:], d.ran)
+}
