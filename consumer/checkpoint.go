@@ -77,7 +77,7 @@ func (r *reading) awaitReason(ctx context.Context, last time.Time, asked <-chan 
 			<-asked
 			return nil
 		}
-		if time.Since(last) >= checkpointEvery || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/4 {
+		if time.Since(last) >= checkpointEvery || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/2 {
 			return nil
 		}
 	}

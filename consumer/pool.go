@@ -19,7 +19,7 @@ const (
 	maxTaken = 2048
 	// Quick tasks are taken in batches, to share the cost of taking them. A batch
 	// that has run for batchTime gives the rest back, for others to run.
-	maxBatch, batchTime = 64, 300 * time.Microsecond
+	maxBatch, batchTime = 128, time.Millisecond
 )
 
 type concurrency struct {

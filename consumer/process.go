@@ -25,7 +25,7 @@ const (
 )
 
 // A worker's heap is mostly short-lived, so it collects late, until memory gets tight.
-const gcPercent, memoryLimit = 400, 512 << 20
+const gcPercent, memoryLimit = 200, 512 << 20
 
 type assignment struct {
 	FunctionKey string

@@ -29,7 +29,7 @@ func Lane(js jetstream.JetStream, log schema.Log, lane int) Stream {
 }
 
 // QueueBytes is the size at which a catch-up queue takes no more frames.
-const QueueBytes = 8 << 20
+const QueueBytes = 16 << 20
 
 // Queue returns a deployment's catch-up queue for one lane, with the frames of all its catch-ups.
 func Queue(js jetstream.JetStream, deployment string, lane int) Stream {
