@@ -19,6 +19,8 @@ const (
 	timeLayout = "2006-01-02T15:04:05.000-07:00"
 	// maxLine cuts a line that a message could not hold.
 	maxLine = 256 << 10
+	// linger lets lines gather, so that steady logging does not cost a message a line.
+	linger = 10 * time.Millisecond
 	// maxWaiting is how much may wait for JetStream before Print does too.
 	maxWaiting = 4 << 20
 )
@@ -72,7 +74,7 @@ func (w *Writer) Print(ctx context.Context, text []byte) {
 
 // Run stores lines as they come, until ctx ends.
 func (w *Writer) Run(ctx context.Context, failed func(error)) {
-	for w.printed.Wait(ctx) == nil {
+	for w.printed.Wait(ctx) == nil && tasks.Sleep(ctx, linger) == nil {
 		_ = tasks.Retry(ctx, failed, func() error { return w.Flush(ctx) })
 	}
 }

@@ -18,7 +18,7 @@ const consumer = await manager.jetstream().consumers.get(STREAM, "node");
 let handled = 0;
 const began = performance.now();
 const messages = await consumer.consume({
-  max_messages: Number(process.env.PULL ?? 2000),
+  max_messages: 10000,
   callback(message) {
     onUpdate(message.json(), { id: message.subject });
     if (++handled % ackEvery === 0 || handled === count) message.ack();
