@@ -3,6 +3,7 @@ package consumer
 import (
 	"bytes"
 	"errors"
+	"time"
 
 	"millrace/internal/guard"
 	"millrace/internal/script"
@@ -22,7 +23,7 @@ func (inv *invocation) Get(number int, key string) (body []byte, isJSON, found b
 	if err := inv.makePutOffWrite(); err != nil {
 		return nil, false, false, err
 	}
-	err = inv.reachStore(func() (err error) {
+	err = inv.reachStore(&inv.bindings[number], func() (err error) {
 		body, isJSON, err = inv.bindings[number].documents.Get(inv.alive, []byte(key))
 		return err
 	})
@@ -73,12 +74,12 @@ func (inv *invocation) marked(b *binding, w store.Write) store.Write {
 
 func (inv *invocation) write(b *binding, w store.Write) error {
 	if !inv.guards(b, w.Key) {
-		return inv.reachStore(func() error {
+		return inv.reachStore(b, func() error {
 			_, err := b.documents.Write(inv.alive, inv.marked(b, w))
 			return err
 		})
 	}
-	return inv.reachStore(func() error {
+	return inv.reachStore(b, func() error {
 		outcome, err := inv.writeBack.Write(inv.alive, b.documents, w.Op, w.Body)
 		if err == nil && outcome == guard.Dropped {
 			inv.task.dropped++
@@ -89,8 +90,21 @@ func (inv *invocation) write(b *binding, w store.Write) error {
 	})
 }
 
-// reachStore makes the event wait, with its clock stopped, while the store is unavailable.
-func (inv *invocation) reachStore(operation func() error) (err error) {
+// slowCall is how much of a binding call counts against the handler's timeout.
+// A store that takes longer is in trouble, which is no fault of the event.
+const slowCall = 100 * time.Millisecond
+
+// reachStore makes the event wait for as long as the store is unavailable.
+func (inv *invocation) reachStore(b *binding, operation func() error) (err error) {
+	if inv.seat != nil {
+		runtime, suspended := inv.seat.runtime, make(chan func(), 1)
+		slow := time.AfterFunc(slowCall, func() { suspended <- runtime.SuspendTimeout() })
+		defer func() {
+			if !slow.Stop() {
+				(<-suspended)()
+			}
+		}()
+	}
 	attempt := func() error {
 		if !inv.leased() {
 			err = errLeaseLapsed
@@ -99,14 +113,12 @@ func (inv *invocation) reachStore(operation func() error) (err error) {
 		}
 		return nil
 	}
-	if attempt() == nil {
-		return err
+	if attempt() != nil {
+		inv.putOff.givenUp = true
+		what := "reaching " + b.keyspace.String()
+		inv.trouble(what, err)
+		_ = inv.keepTrying(inv.alive, what, attempt)
 	}
-	inv.putOff.givenUp = true
-	if inv.seat != nil {
-		defer inv.seat.runtime.SuspendTimeout()()
-	}
-	_ = inv.keepTrying(inv.alive, "reaching a binding", attempt)
 	return err
 }
 

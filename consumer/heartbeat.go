@@ -95,14 +95,16 @@ func (h *heartbeat) health() schema.Heartbeat {
 }
 
 // report sets the problem of one activity, or with nil clears it.
-func (h *heartbeat) report(what string, err error) {
+func (h *heartbeat) report(what string, err error) (changed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	before := h.problems[what]
 	if err == nil {
 		delete(h.problems, what)
 	} else {
 		h.problems[what] = err.Error()
 	}
+	return h.problems[what] != before
 }
 
 func (h *heartbeat) giveUp(err error) {

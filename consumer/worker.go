@@ -112,12 +112,15 @@ func (w *worker) serve(wanted context.Context) {
 
 // keepTrying repeats attempt until it succeeds or ctx ends, and shows the failure in the function's status meanwhile.
 func (w *worker) keepTrying(ctx context.Context, what string, attempt func() error) error {
-	warn := tasks.Warn(w.logger, what)
 	defer w.beat.report(what, nil)
-	return tasks.Retry(ctx, func(err error) {
-		warn(err)
-		w.beat.report(what, err)
-	}, attempt)
+	return tasks.Retry(ctx, func(err error) { w.trouble(what, err) }, attempt)
+}
+
+// trouble logs a failure only if it is news: hundreds of invocations may meet the same one.
+func (w *worker) trouble(what string, err error) {
+	if w.beat.report(what, err) {
+		w.logger.Warn(what+" failed; trying again", "error", err)
+	}
 }
 
 func (w *worker) connect(ctx context.Context) (err error) {

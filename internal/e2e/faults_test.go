@@ -188,3 +188,28 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 	}
 	assert.Empty(t, w.progress("f").Warnings)
 }
+
+func TestOldFramesAreTrimmedOnlyOnceRead(t *testing.T) {
+	w := start(t, func(o *stack.Options) { o.Retention = producer.Retention{Window: time.Millisecond, MaxBytes: 1 << 30} })
+	w.deploy("f", logCode, setting("dcp_stream_boundary", "from_now"))
+	w.put("read", `{"v":1}`)
+	w.wait("f")
+	w.pause("f")
+	log := *w.record("f").Deployment.Log
+	lane := eventlog.Lane(w.JetStream, log, log.LaneOf(partitionOf("read")))
+	w.put("read", `{"v":2}`)
+	w.awaitLog("f")
+
+	// A producer checks ages when it starts.
+	w.Producer.Stop()
+	w.Producer.Start()
+	w.until("only the unread frame is left", func() bool {
+		state, err := lane.State(w.ctx)
+		require.NoError(t, err)
+		return state.Msgs == 1
+	})
+	w.Producer.Stop()
+	w.resume("f")
+	w.wait("f")
+	assert.Equal(t, []string{`"update" "read" 1`, `"update" "read" 2`}, w.logged("f"))
+}

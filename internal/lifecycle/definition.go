@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"time"
 
 	"millrace/internal/api/wire"
 	"millrace/internal/script"
@@ -39,16 +40,30 @@ func prepare(fn schema.Function, stored *schema.Function) (schema.Function, erro
 	return fn, compile(&fn)
 }
 
+// compileTimeout is far above what real code needs. goja's parser takes exponential
+// time on arrow functions nested in default parameters, and cannot be stopped.
+const compileTimeout = 10 * time.Second
+
 func compile(fn *schema.Function) error {
-	program, err := script.Compile(fn)
+	compiled := make(chan error, 1)
+	go func() {
+		program, err := script.Compile(fn)
+		if err == nil {
+			program.Close()
+		}
+		compiled <- err
+	}()
+	var err error
+	select {
+	case err = <-compiled:
+	case <-time.After(compileTimeout):
+		err = &script.CompileError{Message: "the code takes over " + compileTimeout.String() + " to compile: nest it less deeply"}
+	}
 	if mistake, ok := errors.AsType[*script.CompileError](err); ok {
 		return wire.NewError(wire.CompilationFailed, wire.Compilation{
 			Description: mistake.Message, Line: mistake.Line, Column: mistake.Column, Index: mistake.Index,
 			Area: "handlerCode", Language: "JavaScript",
 		})
-	}
-	if err == nil {
-		program.Close()
 	}
 	return err
 }

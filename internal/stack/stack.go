@@ -106,6 +106,11 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 		return err
 	}
 
+	// Workers die with their parent, so the lanes of a run that was killed are free already.
+	if err := s.Catalog.Heartbeats.DeleteAll(ctx, catalog.All); err != nil {
+		return err
+	}
+
 	s.Deployments = &deployment.Manager{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
 	s.Producer = s.run((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run)
 	s.run(s.Deployments.Run)

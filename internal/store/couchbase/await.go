@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -54,6 +55,7 @@ func translate(err error) error {
 		return nil
 	}
 	var subdoc gocbcore.SubDocumentError
+	var rollback gocbcore.DCPRollbackError
 	switch {
 	case errors.Is(err, gocbcore.ErrDocumentNotFound):
 		return store.ErrNotFound
@@ -63,8 +65,17 @@ func translate(err error) error {
 		return store.ErrTooLarge
 	case errors.Is(err, gocbcore.ErrBucketNotFound):
 		return store.ErrNoBucket
-	case errors.Is(err, gocbcore.ErrInvalidArgument), errors.Is(err, gocbcore.ErrMemdInvalidArgs), errors.As(err, &subdoc):
+	case errors.Is(err, gocbcore.ErrInvalidArgument), errors.Is(err, gocbcore.ErrMemdInvalidArgs), errors.As(err, &subdoc), errors.As(err, &rollback):
 		return err
+	}
+	// gocbcore's wrappers print as JSON, with ids that differ on every try.
+	if timeout, ok := errors.AsType[*gocbcore.TimeoutError](err); ok {
+		err = timeout.InnerError
+		if slices.Contains(timeout.RetryReasons, gocbcore.RetryReason(gocbcore.KVCollectionOutdatedRetryReason)) {
+			err = errors.New("the collection does not exist")
+		}
+	} else if refusal, ok := errors.AsType[*gocbcore.KeyValueError](err); ok {
+		err = refusal.InnerError
 	}
 	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
 }

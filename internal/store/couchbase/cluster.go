@@ -18,7 +18,7 @@ import (
 
 const (
 	// opTimeout bounds every request: gocbcore would otherwise wait for ever.
-	opTimeout = 10 * time.Second
+	opTimeout = 5 * time.Second
 	// queueSize is above the number of requests that millrace keeps in flight.
 	queueSize = 8192
 	// readBuffer replaces gocbcore's 20 MiB for each connection.

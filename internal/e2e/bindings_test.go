@@ -1,0 +1,62 @@
+package e2e
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"millrace/schema"
+)
+
+func TestACappedFunctionReadsEveryEarlierWrite(t *testing.T) {
+	w := start(t)
+	w.fill(1500, 1)
+	w.deploy("f", `function OnUpdate() { dst["count"] = (dst["count"] || 0) + 1; }`, setting("cpp_worker_thread_count", 1.0))
+	w.wait("f")
+	assert.Equal(t, "1500", w.get(dst, "count"))
+}
+
+func TestAHandlersCallsTakeEffectInOrder(t *testing.T) {
+	w := start(t)
+	w.put("k", `{}`)
+	w.deploy("f", `function OnUpdate() {
+		dst["a"] = 1;
+		dst["a"] = 2;
+		dst["b"] = dst["a"];
+		dst["c"] = 3;
+		delete dst["c"];
+		try { dst[""] = 1; } catch (e) { dst["d"] = e.message.name; }
+		dst["e"] = "before the throw";
+		throw new Error("last");
+	}`)
+	assert.EqualValues(t, 1, w.wait("f")[schema.UpdateFailure])
+	assert.Equal(t, map[string]string{"a": "2", "b": "2", "d": `"LCB_ERR_INVALID_ARGUMENT"`, "e": `"before the throw"`}, w.dump(dst))
+}
+
+func TestEventsWaitForABindingThatIsGone(t *testing.T) {
+	w := start(t)
+	out := schema.NewKeyspace(dst.Bucket, "copies", "out")
+	require.NoError(t, w.Store.CreateKeyspace(w.ctx, out))
+	w.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; log("written"); }`, setting("execution_timeout", 1.0), func(fn *schema.Function) {
+		fn.Config.Buckets[0].Scope, fn.Config.Buckets[0].Collection = out.Scope, out.Collection
+	})
+	drop, err := http.NewRequest(http.MethodDelete, "http://"+w.Sandbox.MgmtAddr()+"/pools/default/buckets/mirror/scopes/copies", nil)
+	require.NoError(t, err)
+	drop.SetBasicAuth("admin", "secret")
+	answer, err := http.DefaultClient.Do(drop)
+	require.NoError(t, err)
+	require.NoError(t, answer.Body.Close())
+
+	w.put("k", `{"v":1}`)
+	w.until("status names the problem", func() bool {
+		return strings.Contains(strings.Join(w.progress("f").Problems, "\n"), "mirror.copies.out")
+	})
+	require.NoError(t, w.Store.CreateKeyspace(w.ctx, out))
+
+	counters := w.wait("f")
+	assert.Equal(t, `{"v":1}`, w.get(out, "k"))
+	assert.EqualValues(t, 1, counters[schema.UpdateSuccess], "waiting is not the handler's time: %v", counters)
+}
