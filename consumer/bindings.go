@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"time"
+	"unicode/utf8"
 
 	"millrace/internal/guard"
 	"millrace/internal/script"
@@ -23,6 +24,7 @@ func (inv *invocation) Get(number int, key string) (body []byte, isJSON, found b
 	if err := inv.makePutOffWrite(); err != nil {
 		return nil, false, false, err
 	}
+	key = inv.storedKey(key)
 	err = inv.reachStore(&inv.bindings[number], func() (err error) {
 		body, isJSON, err = inv.bindings[number].documents.Get(inv.alive, []byte(key))
 		return err
@@ -38,7 +40,7 @@ func (inv *invocation) Set(number int, key string, body []byte, _ bool) error {
 	if err := inv.makePutOffWrite(); err != nil {
 		return err
 	}
-	b := &inv.bindings[number]
+	b, key := &inv.bindings[number], inv.storedKey(key)
 	if inv.putOffSet(b, key, body) {
 		return nil
 	}
@@ -51,11 +53,19 @@ func (inv *invocation) Delete(number int, key string) (found bool, err error) {
 	if err := inv.makePutOffWrite(); err != nil {
 		return false, err
 	}
-	err = inv.write(&inv.bindings[number], store.Write{Op: store.Delete, Key: []byte(key)})
+	err = inv.write(&inv.bindings[number], store.Write{Op: store.Delete, Key: []byte(inv.storedKey(key))})
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
 	return err == nil, inv.asKVError(err)
+}
+
+// storedKey turns meta.id back into the event's key. They differ if that is not UTF-8.
+func (inv *invocation) storedKey(key string) string {
+	if t := inv.task; t != nil && !utf8.Valid(t.change.Key) && key == string(bytes.Runes(t.change.Key)) {
+		return string(t.change.Key)
+	}
+	return key
 }
 
 // guards reports whether a write is to the event's own document.
@@ -104,6 +114,9 @@ func (inv *invocation) reachStore(b *binding, operation func() error) (err error
 				(<-suspended)()
 			}
 		}()
+	}
+	if inv.leaveCPU() {
+		defer inv.takeCPU()
 	}
 	attempt := func() error {
 		if !inv.leased() {

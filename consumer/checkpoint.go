@@ -21,11 +21,7 @@ const (
 	checkpointEvery = time.Second
 	// checkpointPoll is how often a lane with progress to store looks for a reason to do so early.
 	checkpointPoll = 20 * time.Millisecond
-	// secureTimeout is when a source that does not replicate shows as a problem.
-	secureTimeout = 30 * time.Second
 )
-
-var errNotReplicated = errors.New("the source has not replicated or persisted its recent changes")
 
 // startCheckpoints stores the window's progress in the background; events never
 // wait for it. What a retry cannot mend goes to fail.
@@ -85,11 +81,13 @@ func (r *reading) awaitReason(ctx context.Context, last time.Time, asked <-chan 
 
 func (r *reading) storeProgress(ctx, pass context.Context) error {
 	p := r.window.progress()
-	if err := r.checkpoint(ctx, r.record(p)); err != nil || pass.Err() != nil {
+	err := r.checkpoint(ctx, r.record(p))
+	if pass.Err() != nil {
 		// After a reconnect, the stream's sequence numbers may stand for other messages.
 		return err
 	}
-	if err := r.reader.Ack(p.read.Seq); err != nil || r.now.CatchUp == nil {
+	// An ack only frees memory, since no reader resumes from it; it need not wait for a source that is slow to replicate.
+	if err = errors.Join(err, r.reader.Ack(p.read.Seq)); err != nil || r.now.CatchUp == nil {
 		return err
 	}
 	return r.queue().Trim(pass, p.read.Seq)
@@ -98,10 +96,10 @@ func (r *reading) storeProgress(ctx, pass context.Context) error {
 // checkpoint stores a record once no failover can undo what it rests on: the
 // changes that it covers, the newer ones that they gave way to, and write-backs.
 func (l *lane) checkpoint(ctx context.Context, record schema.LaneRecord) error {
-	if !l.secureAll && reflect.DeepEqual(record, l.stored) {
+	l.queueLeft = l.queueLeft || l.stored.CatchUp != nil
+	if !l.secureAll && !l.queueLeft && reflect.DeepEqual(record, l.stored) {
 		return nil
 	}
-	queueEnds := l.stored.CatchUp != nil && record.CatchUp == nil
 	var partitions []uint16
 	var histories []uint64
 	for slot, at := range record.Positions {
@@ -109,19 +107,19 @@ func (l *lane) checkpoint(ctx context.Context, record schema.LaneRecord) error {
 			partitions, histories = append(partitions, l.partitions[slot]), append(histories, at.History)
 		}
 	}
-	securing, cancel := context.WithTimeoutCause(ctx, secureTimeout, errNotReplicated)
-	defer cancel()
-	if err := l.source.Secure(securing, partitions, histories); err != nil {
+	if err := l.source.Secure(ctx, partitions, histories); err != nil {
 		return err
 	}
 	l.secureAll = false
 	if err := l.applog.Flush(l.alive); err != nil {
 		return err
 	}
-	if err := l.swap(record); err != nil || !queueEnds {
+	if err := l.swap(record); err != nil || !l.queueLeft || record.CatchUp != nil {
 		return err
 	}
-	return l.queue().Delete(l.alive)
+	err := l.queue().Delete(l.alive)
+	l.queueLeft = err != nil
+	return err
 }
 
 // swap writes over our own record only. That may be newer than we know, if a reply was lost.

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"millrace/internal/script"
@@ -11,7 +12,8 @@ import (
 type executor struct {
 	*worker
 	// seat is nil until a handler has to run, and while only writes are awaited.
-	seat *seat
+	seat   *seat
+	hasCPU bool
 	// sent are the invocations whose last write is on its way.
 	sent       []*invocation
 	unanswered sync.WaitGroup
@@ -32,21 +34,53 @@ type seats struct {
 // invocations keeps their buffers for reuse.
 var invocations = sync.Pool{New: func() any { return new(invocation) }}
 
-// run handles tasks until it has spent batchTime on their handlers, and returns that time.
-// The tasks that it did not reach stay pending.
-func (e *executor) run(batch []*task) time.Duration {
+// run handles tasks until it has spent batchTime on their handlers, and gives up the CPU.
+// Those that it did not reach stay pending, and may have gone to giveBack; it returns the others.
+func (e *executor) run(batch []*task, giveBack func([]*task)) (kept []*task, spent time.Duration) {
+	var begun atomic.Int64
+	kept, size := batch, int64(len(batch))
+	if size > 1 {
+		cut := make(chan int64, 1)
+		stuck := time.AfterFunc(stuckAfter, func() {
+			from := min(begun.Swap(size), size)
+			giveBack(batch[from:])
+			cut <- from
+		})
+		defer func() {
+			if !stuck.Stop() {
+				kept = batch[:<-cut]
+			}
+		}()
+	}
 	began := e.beat.now()
-	now := began
-	for _, t := range batch {
-		if now-began > batchTime || !e.leasedAt(now) {
+	for now := began; spent <= batchTime && e.leasedAt(now); spent = now - began {
+		i := begun.Add(1) - 1
+		if i >= size {
 			break
 		}
-		e.handle(t)
+		e.handle(batch[i])
 		now = e.beat.now()
 	}
 	e.endSent()
 	e.stand()
-	return now - began
+	e.leaveCPU()
+	return kept, spent
+}
+
+func (e *executor) takeCPU() {
+	if !e.hasCPU {
+		e.pool.cpu <- struct{}{}
+		e.hasCPU = true
+	}
+}
+
+// leaveCPU comes before any wait. It reports whether the executor had the CPU.
+func (e *executor) leaveCPU() (had bool) {
+	if had = e.hasCPU; had {
+		<-e.pool.cpu
+		e.hasCPU = false
+	}
+	return had
 }
 
 func (e *executor) handle(t *task) {
@@ -76,6 +110,7 @@ func (e *executor) endSent() {
 		return
 	}
 	e.stand()
+	e.leaveCPU()
 	e.unanswered.Wait()
 	for _, inv := range e.sent {
 		inv.end(nil)

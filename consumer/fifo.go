@@ -23,3 +23,13 @@ func (q *fifo[T]) pop() (item T) {
 	q.head++
 	return item
 }
+
+// putBack undoes a pop.
+func (q *fifo[T]) putBack(item T) {
+	if q.head == 0 {
+		q.items = slices.Insert(q.items, 0, item)
+		return
+	}
+	q.head--
+	q.items[q.head] = item
+}

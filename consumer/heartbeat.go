@@ -70,7 +70,7 @@ func (h *heartbeat) run(ctx context.Context) error {
 }
 
 func (h *heartbeat) renew(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, lease)
+	ctx, cancel := context.WithTimeout(ctx, lease/2)
 	defer cancel()
 	sent := h.now()
 	err := h.catalog.Heartbeats.Put(ctx, catalog.WorkerKey(h.job.Deployment, h.job.Worker), h.health())

@@ -58,6 +58,7 @@ func (inv *invocation) end(err error) {
 }
 
 func (inv *invocation) run(change *schema.Change) error {
+	inv.takeCPU()
 	if err := inv.sit(); err != nil {
 		return err
 	}
@@ -68,6 +69,7 @@ func (inv *invocation) run(change *schema.Change) error {
 
 func (inv *invocation) superseded() (replaced bool) {
 	t := inv.task
+	inv.leaveCPU()
 	died := inv.keepTrying(inv.alive, "reading the source", func() error {
 		current, err := inv.readSource(inv.alive, t.change.Collection.Keyspace, t.change.Key)
 		if errors.Is(err, store.ErrNotFound) {
@@ -84,6 +86,7 @@ func (inv *invocation) fail(failure error) {
 	if inv.alive.Err() != nil {
 		return
 	}
+	inv.leaveCPU()
 	t := inv.task
 	line := struct {
 		Exception string `json:"exception"`

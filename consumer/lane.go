@@ -35,6 +35,8 @@ type lane struct {
 	// secureAll makes the next checkpoint wait for every partition. It may free
 	// frames that an earlier pass or owner ran, and that a repair would need.
 	secureAll bool
+	// queueLeft means that there is a queue to delete once no catch-up is stored.
+	queueLeft bool
 	// counted means that the heartbeat counts the lane as being read.
 	counted bool
 }

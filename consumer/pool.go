@@ -17,6 +17,8 @@ const (
 	wide = 512
 	// maxTaken bounds the tasks in all batches, and so the writes on their way to a store.
 	maxTaken = 2048
+	// stuckAfter is when the tasks behind one that is still running are given back.
+	stuckAfter = 50 * time.Millisecond
 	// Quick tasks are taken in batches, to share the cost of taking them. A batch
 	// that has run for batchTime gives the rest back, for others to run.
 	maxBatch, batchTime = 128, time.Millisecond
@@ -46,9 +48,13 @@ func concurrencyOf(function *schema.Function, traits script.Traits) concurrency 
 	case blocks:
 		return concurrency{limit: wide}
 	}
-	// The spare ones keep events moving past a few handlers that spin.
-	return concurrency{limit: runtime.GOMAXPROCS(0) + 6}
+	return concurrency{limit: computing()}
 }
+
+// computing is how many handlers may use the CPU at once. More would stretch each
+// one towards its timeout, and starve the heartbeat. The spare ones keep events
+// moving past a handler that spins.
+func computing() int { return runtime.GOMAXPROCS(0) + 2 }
 
 // pool runs the ready tasks of every lane's window, taking the lanes in turn.
 type pool struct {
@@ -60,6 +66,8 @@ type pool struct {
 	// busy counts the executors at work, and batchSize is how many tasks each takes next.
 	busy, batchSize atomic.Int64
 	room            *semaphore.Weighted
+	// cpu has a token for each executor that is not waiting for a store.
+	cpu chan struct{}
 }
 
 // newPool proves that a runtime can be made.
@@ -70,6 +78,7 @@ func newPool(w *worker, c concurrency) (*pool, error) {
 	}
 	first.stand()
 	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), room: semaphore.NewWeighted(maxTaken)}
+	p.cpu = make(chan struct{}, computing())
 	p.batchSize.Store(1)
 	for range c.limit {
 		p.running.Go(p.execute)
@@ -93,17 +102,22 @@ func (p *pool) execute() {
 		if p.room.Acquire(e.alive, size) != nil {
 			return
 		}
+		e.takeCPU()
 		batch := w.take(space[:0:size])
+		p.room.Release(size - int64(len(batch)))
 		if p.busy.Add(1) == int64(p.limit) && p.capped && len(p.offers) > 0 {
 			e.beat.limited.Store(true)
 		}
-		spent := e.run(batch)
+		giveBack := func(tasks []*task) {
+			p.room.Release(int64(len(tasks)))
+			w.finish(tasks)
+		}
+		kept, spent := e.run(batch, giveBack)
 		if e.alive.Err() != nil {
 			return
 		}
 		p.busy.Add(-1)
-		p.room.Release(size)
-		w.finish(batch)
+		giveBack(kept)
 		if spent > batchTime/2 {
 			p.batchSize.Store(max(size/2, 1))
 		} else if len(batch) == cap(batch) {

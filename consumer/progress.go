@@ -17,7 +17,7 @@ type progress struct {
 // counted here, and not when it runs, so that counters and positions always agree.
 func (w *window) settle(number int) {
 	s := &w.slots[number]
-	for s.frames.len() > 0 && s.frames.first().released {
+	for s.frames.len() > 0 {
 		work := s.frames.first()
 		for ; work.settled < len(work.tasks); work.settled++ {
 			t := &work.tasks[work.settled]

@@ -19,6 +19,7 @@ type reading struct {
 	// cursors are by slot. They run ahead of the window's finished positions.
 	cursors []position.Cursor
 	window  *window
+	ahead   lookAhead
 }
 
 var errGap = errors.New("changes are missing before a frame")
@@ -28,12 +29,11 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 	for slot, log := range logs {
 		r.cursors[slot] = position.Cursor{Position: l.now.Positions[slot], Log: log}
 	}
+	var read schema.Place
 	if l.now.CatchUp == nil {
-		r.window = newWindow(l.now.Positions, l.now.Read, lookAheadBytes, l.pool.offer)
-	} else {
-		// The source has already left replaced versions out of a catch-up.
-		r.window = newWindow(l.now.Positions, schema.Place{}, 0, l.pool.offer)
+		read = l.now.Read
 	}
+	r.window = newWindow(l.now.Positions, read, l.pool.offer)
 	return r
 }
 
@@ -105,6 +105,9 @@ func (r *reading) checkFloor(ctx context.Context) error {
 }
 
 func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
+	if err := r.lookAheadFrom(ctx, delivery); err != nil {
+		return err
+	}
 	var work *frameWork
 	if frame := delivery.Frame; frame != nil {
 		switch verdict, err := r.judge(ctx, frame.Span); {
@@ -123,13 +126,15 @@ func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
 func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 	work := &frameWork{slot: slot, tasks: make([]task, 0, len(frame.Changes))}
 	// The function's own deletion can hide the version that replaced a change,
-	// and looking ahead in a queue cannot see the log.
+	// and a queue cannot look ahead into the log.
 	doubts := r.deletesFromSource || r.now.CatchUp != nil
 	r.cursors[slot].Take(frame, func(change *schema.Change, whole uint64) {
 		origin, run := guard.Admit(r.Deployment, change, whole)
 		t := task{change: change, origin: origin}
 		if !run {
 			t.outcome = ownWrite
+		} else if r.ahead.replaced(change) {
+			t.outcome = superseded
 		}
 		t.doubtful = doubts && change.SnapEnd < r.doubtBelow[slot]
 		work.tasks = append(work.tasks, t)

@@ -75,21 +75,22 @@ type document struct {
 // lostDocuments finds what the dead branches touched, in every frame that may have run.
 func (l *lane) lostDocuments(ctx context.Context, branches map[uint16]schema.FailoverLog, rewound bool) (map[document]bool, error) {
 	lost := map[document]bool{}
-	collect := func(frame *schema.Frame) {
+	collect := func(frame *schema.Frame) bool {
 		if log, failedOver := branches[frame.Partition]; failedOver {
 			for _, change := range position.Lost(frame, log) {
 				lost[document{*change.Collection, frame.Partition, string(change.Key)}] = true
 			}
 		}
+		return true
 	}
 	after := l.stored.Read
 	if rewound {
 		after = schema.Place{}
 	}
-	if err := eventlog.Lane(l.js, l.log, l.number).Scan(ctx, after, collect); err != nil {
+	if _, err := eventlog.Lane(l.js, l.log, l.number).Scan(ctx, l.Deployment, after, collect); err != nil {
 		return nil, err
 	}
-	if err := l.queue().Scan(ctx, schema.Place{}, collect); !errors.Is(err, eventlog.ErrMissing) {
+	if _, err := l.queue().Scan(ctx, l.Deployment, schema.Place{}, collect); !errors.Is(err, eventlog.ErrMissing) {
 		return lost, err
 	}
 	return lost, nil
@@ -97,7 +98,7 @@ func (l *lane) lostDocuments(ctx context.Context, branches map[uint16]schema.Fai
 
 // repair runs each document's current state, or its deletion, unless the stream will bring that.
 func (l *lane) repair(ctx context.Context, lost map[document]bool, positions []schema.Position) (repaired tally, err error) {
-	w := newWindow(positions, schema.Place{}, 0, l.pool.offer)
+	w := newWindow(positions, schema.Place{}, l.pool.offer)
 	defer func() {
 		err = errors.Join(err, w.stop(l.alive))
 		repaired = w.progress().tally

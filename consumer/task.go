@@ -12,11 +12,11 @@ type task struct {
 
 	// The rest belongs to the window.
 	frame *frameWork
-	// next is the document's next task, which is blocked until this one is done.
+	// next is the document's next task, which waits until this one is done.
 	next *task
 	hash uint64
 	// replaced means that a later version is waiting, so this one need not start.
-	blocked, replaced, done bool
+	replaced, done bool
 }
 
 // result is written by whoever runs the task.

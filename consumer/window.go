@@ -3,7 +3,7 @@ package consumer
 import (
 	"bytes"
 	"context"
-	"hash/maphash"
+	"slices"
 	"sync"
 
 	"millrace/internal/eventlog"
@@ -12,23 +12,17 @@ import (
 )
 
 const (
-	// lookAheadBytes is how far a lane that lags in the log reads past a frame before it runs it.
-	lookAheadBytes = 3 << 20
-	// workBytes is how much a lane holds beyond that before it stops reading.
-	workBytes = 1 << 20
+	// windowBytes is how much a lane holds before it stops reading.
+	windowBytes = 1 << 20
 	// overheadBytes is charged for each task and each frame, beyond its documents.
 	overheadBytes = 200
 )
 
 // window holds the frames that a lane has read and not finished. It runs each
 // document's changes in order, and tracks how far each partition is finished.
-//
-// A frame is first held, while the lane looks ahead; then released, which makes
-// its tasks ready; and settled, task by task, in its partition's order.
 type window struct {
 	// offer asks for a call of take. At most one is outstanding.
-	offer     func(*window)
-	lookAhead int
+	offer func(*window)
 	// changed wakes the lane, and moved its checkpoints.
 	changed, moved tasks.Signal
 
@@ -38,13 +32,11 @@ type window struct {
 	// newest is each document's last unfinished task, by hash. Documents that
 	// share a hash merely take turns.
 	newest map[uint64]*task
-	seed   maphash.Seed
-	held   fifo[*frameWork]
 	ready  fifo[*task]
-	// size counts unsettled frames, and heldSize those of them that are held.
-	size, heldSize int
-	running        int
-	admitted       uint64
+	// size counts the unsettled frames.
+	size     int
+	running  int
+	admitted uint64
 	// last is the last message admitted.
 	last  eventlog.Delivery
 	tally tally
@@ -69,17 +61,15 @@ type frameWork struct {
 	to    schema.Position
 	tasks []task
 	// settled counts the tasks that the slot's position has passed.
-	settled  int
-	size     int
-	order    uint64
-	before   schema.Place
-	horizon  uint64
-	released bool
+	settled int
+	size    int
+	order   uint64
+	before  schema.Place
 }
 
-func newWindow(positions []schema.Position, read schema.Place, lookAhead int, offer func(*window)) *window {
-	w := &window{offer: offer, lookAhead: lookAhead, changed: tasks.NewSignal(), moved: tasks.NewSignal(), last: eventlog.Delivery{Place: read},
-		slots: make([]slot, len(positions)), newest: map[uint64]*task{}, seed: maphash.MakeSeed()}
+func newWindow(positions []schema.Position, read schema.Place, offer func(*window)) *window {
+	w := &window{offer: offer, changed: tasks.NewSignal(), moved: tasks.NewSignal(), last: eventlog.Delivery{Place: read},
+		slots: make([]slot, len(positions)), newest: map[uint64]*task{}}
 	for i, at := range positions {
 		w.slots[i].finished = at
 	}
@@ -104,15 +94,15 @@ func (w *window) admit(delivery eventlog.Delivery, work *frameWork) {
 		w.moved.Raise()
 	} else {
 		w.admitted++
-		work.size, work.order, work.before, work.horizon = size, w.admitted, before, delivery.Horizon
-		w.size, w.heldSize = w.size+size, w.heldSize+size
+		work.size, work.order, work.before = size, w.admitted, before
+		w.size += size
 		w.slots[work.slot].frames.push(work)
-		w.held.push(work)
 		for i := range work.tasks {
 			w.link(&work.tasks[i], work)
 		}
+		w.settle(work.slot)
 	}
-	w.release(false)
+	w.carryOn()
 }
 
 // link puts a task behind its document's earlier ones.
@@ -121,31 +111,14 @@ func (w *window) link(t *task, work *frameWork) {
 	if t.done = t.outcome != pending; t.done {
 		return
 	}
-	t.hash = maphash.Bytes(w.seed, t.change.Key) + uint64(t.change.Collection.ID)
+	t.hash = documentHash(t.change)
 	if earlier := w.newest[t.hash]; earlier != nil {
-		earlier.next, t.blocked = t, true
+		earlier.next = t
 		earlier.replaced = earlier.change.Collection.ID == t.change.Collection.ID && bytes.Equal(earlier.change.Key, t.change.Key)
+	} else {
+		w.makeReady(t)
 	}
 	w.newest[t.hash] = t
-}
-
-// release lets frames run once the lane has read all that followed them, or as much as it may.
-func (w *window) release(all bool) {
-	for w.held.len() > 0 {
-		work := w.held.first()
-		if !all && w.last.Seq < work.horizon && w.heldSize-work.size < w.lookAhead && w.heldSize < w.lookAhead+workBytes {
-			break
-		}
-		w.held.pop()
-		work.released, w.heldSize = true, w.heldSize-work.size
-		for i := range work.tasks {
-			if t := &work.tasks[i]; !t.done && !t.blocked {
-				w.makeReady(t)
-			}
-		}
-		w.settle(work.slot)
-	}
-	w.carryOn()
 }
 
 func (w *window) makeReady(t *task) {
@@ -174,13 +147,17 @@ func (w *window) take(batch []*task) []*task {
 	return batch
 }
 
-// finish takes back a batch. Tasks that are still pending will be given out again.
+// finish takes back a batch. Tasks that are still pending go back to the front.
 func (w *window) finish(batch []*task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, t := range batch {
+	for _, t := range slices.Backward(batch) {
 		if t.outcome == pending {
-			w.makeReady(t)
+			if w.stopping {
+				w.parked = append(w.parked, t)
+			} else {
+				w.ready.putBack(t)
+			}
 			continue
 		}
 		s := &w.slots[t.frame.slot]
@@ -195,7 +172,8 @@ func (w *window) complete(t *task) {
 	t.done = true
 	if next := t.next; next == nil {
 		delete(w.newest, t.hash)
-	} else if t.next, next.blocked = nil, false; next.frame.released {
+	} else {
+		t.next = nil
 		w.makeReady(next)
 	}
 	w.settle(t.frame.slot)
@@ -238,14 +216,11 @@ func (w *window) await(ctx context.Context, reached func() bool) error {
 
 // awaitRoom returns once another frame may be admitted.
 func (w *window) awaitRoom(ctx context.Context) error {
-	return w.await(ctx, func() bool { return w.size < w.lookAhead+workBytes })
+	return w.await(ctx, func() bool { return w.size < windowBytes })
 }
 
-// runOut finishes every task, for a stream that has ended.
+// runOut waits for every task, for a stream that has ended.
 func (w *window) runOut(ctx context.Context) error {
-	w.mu.Lock()
-	w.release(true)
-	w.mu.Unlock()
 	return w.await(ctx, func() bool { return w.size == 0 })
 }
 

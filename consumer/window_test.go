@@ -32,14 +32,14 @@ type driver struct {
 
 func newDriver(t *testing.T, seed uint64, partitions int) *driver {
 	d := &driver{t: t, random: rand.New(rand.NewPCG(seed, 0)), seqs: make([]uint64, partitions), places: map[*schema.Change]uint64{}}
-	d.window = newWindow(make([]schema.Position, partitions), schema.Place{}, lookAheadBytes, func(*window) {
+	d.window = newWindow(make([]schema.Position, partitions), schema.Place{}, func(*window) {
 		require.False(t, d.offered, "offered twice")
 		d.offered = true
 	})
 	return d
 }
 
-func (d *driver) admit(slot int, horizon uint64, keys ...string) {
+func (d *driver) admit(slot int, keys ...string) {
 	frame, work := &schema.Frame{Changes: make([]schema.Change, len(keys))}, &frameWork{slot: slot}
 	seq := d.window.last.Seq + 1
 	for i, key := range keys {
@@ -50,7 +50,7 @@ func (d *driver) admit(slot int, horizon uint64, keys ...string) {
 		work.tasks, d.stream, d.places[change] = append(work.tasks, task{change: change}), append(d.stream, change), seq
 	}
 	work.to = schema.PositionAt(0, d.seqs[slot])
-	d.window.admit(eventlog.Delivery{Frame: frame, Seq: seq, Place: schema.Place{Seq: seq}, Horizon: horizon}, work)
+	d.window.admit(eventlog.Delivery{Frame: frame, Seq: seq, Place: schema.Place{Seq: seq}}, work)
 }
 
 // step takes a batch or finishes one, and reports whether there was anything to do.
@@ -100,7 +100,7 @@ func TestWindowKeepsOrderAndStopsOnAPrefix(t *testing.T) {
 				for i := range keys {
 					keys[i] = fmt.Sprint("k", d.random.IntN(5))
 				}
-				d.admit(d.random.IntN(3), d.window.last.Seq+1+d.random.Uint64N(2), keys...)
+				d.admit(d.random.IntN(3), keys...)
 			} else {
 				d.step()
 			}
@@ -129,12 +129,12 @@ func TestWindowKeepsOrderAndStopsOnAPrefix(t *testing.T) {
 	}
 }
 
-func TestALaggingWindowRunsOnlyTheNewestVersion(t *testing.T) {
+func TestOnlyTheNewestOfTheWaitingVersionsRuns(t *testing.T) {
 	d := newDriver(t, 0, 1)
 	for range 5 {
-		d.admit(0, 5, "hot")
-		for d.step() {
-		}
+		d.admit(0, "hot")
+	}
+	for d.step() {
 	}
 	require.Equal(t, d.stream[4:], d.ran)
 }

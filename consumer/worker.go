@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -73,7 +74,10 @@ func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, s
 	}
 	record := entry.Value
 	if !record.WantsWorkers() || record.Deployment.ID != job.Deployment || record.Deployment.Run != job.Run {
-		<-wanted.Done()
+		// The order to stop is on its way, unless this read was stale.
+		if tasks.Sleep(wanted, time.Second) == nil {
+			return errors.New("the catalog does not show this run of the function")
+		}
 		return nil
 	}
 	w.function, w.log = &record.Function, *record.Deployment.Log

@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
@@ -39,7 +40,13 @@ func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed 
 
 	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, request.Deployment, log.Source) })
 	defer out.close()
-	for slot, partition := range log.PartitionsOf(request.Lane) {
+	partitions := log.PartitionsOf(request.Lane)
+	if i := slices.IndexFunc(partitions, func(partition uint16) bool { return heads[partition].Unfinished }); i >= 0 {
+		// The reader trims nothing past a frame that is cut short, so its successor goes first, room or not.
+		partitions[0], partitions[i], queue.room = partitions[i], partitions[0], 1
+	}
+	for _, partition := range partitions {
+		slot := log.SlotOf(partition)
 		head, from := heads[partition], request.CatchUp.From[slot]
 		if stored := checkpoint.Value.Positions[slot]; stored.History == from.History && stored.Seq > from.Seq {
 			from = stored

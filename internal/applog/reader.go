@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/internal/broker"
 )
 
 // Tail returns the newest whole lines that fit in size bytes, oldest first, and
@@ -67,8 +69,5 @@ func Follow(ctx context.Context, js jetstream.JetStream, function string, cursor
 
 // Delete removes every line of a function.
 func Delete(ctx context.Context, js jetstream.JetStream, function string) error {
-	if err := js.DeleteStream(ctx, streamName(function)); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	return nil
+	return broker.DeleteStream(ctx, js, streamName(function))
 }

@@ -6,6 +6,7 @@ package deadletter
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/broker"
 	"millrace/internal/eventlog"
 	"millrace/schema"
 )
@@ -57,7 +59,9 @@ func (s *Store) Add(ctx context.Context, letter schema.DeadLetter) error {
 	change := letter.Change
 	change.SnapStart, change.SnapEnd = change.Seq, change.Seq
 	frame := schema.Frame{Span: schema.Span{Partition: change.Partition}, Changes: []schema.Change{change}}
-	subject := fmt.Sprintf("%s%s-%d-%d-%x", s.prefix, letter.Deployment, change.Partition, change.Seq, change.CAS)
+	// The key counts too: deletions that repair a failover have neither seqno nor CAS.
+	event := sha256.Sum256(fmt.Appendf(nil, "%s %d %d %d %s", letter.Deployment, change.Collection.ID, change.Seq, change.CAS, change.Key))
+	subject := fmt.Sprintf("%s%x", s.prefix, event[:16])
 	parts := frame.Encode(eventlog.MessageLimit(s.js))
 	for i, part := range parts {
 		message := &nats.Msg{Subject: subject, Data: part, Header: nats.Header{}}
@@ -141,8 +145,5 @@ func deliver(frames *schema.Assembler, message jetstream.Msg, visit func(*schema
 
 // Delete removes every letter.
 func (s *Store) Delete(ctx context.Context) error {
-	if err := s.js.DeleteStream(ctx, s.name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return err
-	}
-	return nil
+	return broker.DeleteStream(ctx, s.js, s.name)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"millrace/internal/catalog"
 	"millrace/internal/tasks"
@@ -115,6 +116,9 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 func (t *transition) awaitNoWorkers(ctx context.Context) error {
 	return tasks.Poll(ctx, func() (bool, error) {
 		workers, err := t.workers(ctx, t.record.Deployment)
+		if i := slices.IndexFunc(workers, func(w schema.Heartbeat) bool { return w.Problem != "" && !w.Fatal }); i >= 0 {
+			err = t.setProblem(ctx, workers[i].Problem)
+		}
 		return len(workers) == 0, err
 	})
 }

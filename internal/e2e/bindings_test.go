@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -59,4 +60,40 @@ func TestEventsWaitForABindingThatIsGone(t *testing.T) {
 	counters := w.wait("f")
 	assert.Equal(t, `{"v":1}`, w.get(out, "k"))
 	assert.EqualValues(t, 1, counters[schema.UpdateSuccess], "waiting is not the handler's time: %v", counters)
+}
+
+func TestAKeyThatIsNotTextIsWrittenBackToItself(t *testing.T) {
+	w := start(t)
+	w.put("\xff\x00\xfe", `{}`)
+	w.deploy("f", `function OnUpdate(doc, meta) { doc.seen = true; src[meta.id] = doc; }`)
+	w.wait("f")
+	assert.Equal(t, map[string]string{"\xff\x00\xfe": `{"seen":true}`}, w.dump(src))
+}
+
+func TestBusyHandlersDoNotTimeEachOtherOut(t *testing.T) {
+	w := start(t)
+	w.fill(300, 1)
+	w.deploy("f", `function OnUpdate(doc, meta) {
+		dst[meta.id] = doc;
+		log(meta.id);
+		for (let i = 0; i < 200000; i++);
+	}`, setting("execution_timeout", 2.0))
+	assert.EqualValues(t, 300, w.wait("f")[schema.UpdateSuccess])
+	assert.Len(t, w.logged("f"), 300)
+}
+
+func TestASpinningHandlerHoldsUpNoOtherDocument(t *testing.T) {
+	w := start(t)
+	w.deploy("f", `function OnUpdate(doc, meta) { if (doc.spins) { log("spinning"); for (;;); } if (doc.last) log(meta.id); }`)
+	w.pause("f")
+	// Quick events make batches large, so that the last keys share one with the spinner.
+	keys := neighbours(1, 330)
+	for i, key := range keys {
+		w.put(key, fmt.Sprintf(`{"spins":%t,"last":%t}`, i == 300, i > 300))
+	}
+	w.awaitLog("f")
+	w.resume("f")
+	w.until("the others have run", func() bool { return len(w.logged("f")) == 30 })
+	assert.Zero(t, w.progress("f").Counters[schema.Timeouts])
+	w.undeploy("f")
 }

@@ -48,6 +48,8 @@ func TestRewritesDuringAPauseRunOnce(t *testing.T) {
 	for v := 1; v <= 5; v++ {
 		w.put("hot", fmt.Sprintf(`{"v":%d,"id":18446744073709551557}`, v))
 		w.fill(1000, v)
+		// This puts more between two versions than a lane holds at once.
+		w.put(neighbours(partitionOf("hot"), 1)[0], `{"text":"`+strings.Repeat("x", 2<<20)+`"}`)
 		// Each version is in a frame of its own, so only looking ahead can skip it.
 		w.awaitLog("f")
 	}
@@ -56,9 +58,9 @@ func TestRewritesDuringAPauseRunOnce(t *testing.T) {
 	counters := w.wait("f")
 	assert.Equal(t, []string{"5"}, w.logged("f"))
 	assert.Equal(t, `{"v":5,"id":18446744073709551557,"seen":true}`, w.get(src, "hot"))
-	assert.EqualValues(t, 1001, counters[schema.UpdateSuccess])
-	assert.EqualValues(t, 4*1001, counters[schema.Replaced])
-	assert.EqualValues(t, 1001, w.wait("f")[schema.MutationsSuppressed])
+	assert.EqualValues(t, 1002, counters[schema.UpdateSuccess])
+	assert.EqualValues(t, 4*1002, counters[schema.Replaced])
+	assert.EqualValues(t, 1002, w.wait("f")[schema.MutationsSuppressed])
 }
 
 func TestOneDocumentsChangesRunInOrder(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
 	"millrace/internal/stack"
 	"millrace/internal/store"
@@ -212,4 +213,50 @@ func TestOldFramesAreTrimmedOnlyOnceRead(t *testing.T) {
 	w.resume("f")
 	w.wait("f")
 	assert.Equal(t, []string{`"update" "read" 1`, `"update" "read" 2`}, w.logged("f"))
+}
+
+func TestEachFailedRepairIsKept(t *testing.T) {
+	w := start(t)
+	w.deploy("f", `function OnUpdate(doc, meta) { log(meta.id); } function OnDelete() { throw new Error("no"); }`)
+	w.wait("f")
+	w.Sandbox.HoldPersistence(src.Bucket)
+	kept, keys := w.highSeq(5), neighbours(5, 3)
+	for _, key := range keys {
+		w.put(key, `{}`)
+	}
+	w.until("they have run", func() bool { return len(w.logged("f")) == len(keys) })
+	require.NoError(t, w.Sandbox.Failover(src.Bucket, 5, kept))
+	w.Sandbox.ReleasePersistence(src.Bucket)
+	w.wait("f")
+
+	var letters []string
+	require.NoError(t, w.Deployments.DeadLetters(w.ctx, w.record("f"), func(letter *schema.DeadLetter) error {
+		letters = append(letters, string(letter.Change.Key))
+		return nil
+	}))
+	assert.ElementsMatch(t, keys, letters)
+}
+
+func TestACatchUpOutlivesAProducerThatDiedInALargeFrame(t *testing.T) {
+	w := start(t)
+	key := neighbours(32, 1)[0]
+	w.put(neighbours(0, 1)[0], `{}`)
+	w.put(key, `{"text":"`+strings.Repeat("x", 19<<20)+`"}`)
+	w.Producer.Stop()
+	w.deploy("f", logCode)
+
+	deployment := w.record("f").Deployment
+	lane, err := w.Catalog.Lanes.Get(w.ctx, catalog.LaneKey(deployment.ID, 0))
+	require.NoError(t, err)
+	from := lane.Value.Positions[deployment.Log.SlotOf(32)]
+	frame := schema.Frame{Span: schema.Span{Partition: 32, From: from, To: schema.PositionAt(from.History, 9)},
+		Changes: []schema.Change{{Body: make([]byte, 19<<20), Collection: &schema.Collection{}}}}
+	parts := frame.Encode(eventlog.MessageLimit(w.JetStream))
+	for _, part := range parts[:len(parts)-1] {
+		_, err := w.JetStream.Publish(w.ctx, fmt.Sprintf("millrace.queue.%s.0.%s.32", deployment.ID, lane.Value.CatchUp.ID), part)
+		require.NoError(t, err)
+	}
+
+	w.Producer.Start()
+	assert.EqualValues(t, 2, w.wait("f")[schema.UpdateSuccess])
 }

@@ -34,6 +34,8 @@ type Head struct {
 	// Seq is the last message's sequence number, or 0 if there is none.
 	Seq      uint64
 	Position schema.Position
+	// Unfinished means that the last message is a part of a frame whose end is missing.
+	Unfinished bool
 }
 
 // Heads returns the end of each partition that has a message.
@@ -61,7 +63,7 @@ func (s Stream) Heads(ctx context.Context) (map[uint16]Head, error) {
 		if err != nil {
 			return nil, s.explain("read the end of", err)
 		}
-		heads[part.Partition] = Head{message.Sequence, part.Reached()}
+		heads[part.Partition] = Head{message.Sequence, part.Reached(), part.Index+1 < part.Count}
 	}
 	return heads, nil
 }

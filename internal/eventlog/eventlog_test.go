@@ -77,7 +77,7 @@ func TestAFrameNeedsItsPredecessor(t *testing.T) {
 	assert.NoError(t, err, "a trimmed predecessor")
 	heads, err := lane.Heads(ctx)
 	require.NoError(t, err)
-	assert.Equal(t, map[uint16]Head{0: {3, schema.PositionAt(1, 3)}}, heads)
+	assert.Equal(t, map[uint16]Head{0: {Seq: 3, Position: schema.PositionAt(1, 3)}}, heads)
 }
 
 func TestAPlaceIsOnlyAHint(t *testing.T) {

@@ -58,8 +58,8 @@ type receipt struct {
 }
 
 // Read starts after a place, or at the first message if that place is gone or now
-// holds another. The JetStream consumer gets a new name, so that an earlier
-// reader can neither take its messages nor acknowledge them.
+// holds another. It ends earlier readers of that name. Its JetStream consumer is a
+// new one, so that they can neither take its messages nor acknowledge them.
 func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Reader, error) {
 	stream, err := s.open(ctx)
 	if err != nil {
@@ -74,6 +74,11 @@ func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Rea
 		}
 		if err == nil && message.Time.UnixNano() == after.Time {
 			r.next, r.at = after.Seq+1, after
+		}
+	}
+	if state.Consumers > 0 {
+		if err := deleteConsumers(ctx, stream, name+"_"); err != nil {
+			return nil, s.explain("read", err)
 		}
 	}
 	r.consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
@@ -175,21 +180,19 @@ func (r *Reader) Close() {
 	_ = r.stream.js.DeleteConsumer(ctx, r.stream.name, r.consumer.CachedInfo().Name)
 }
 
-// Scan calls visit with each frame that the stream now holds after a place.
-func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema.Frame)) error {
-	r, err := s.Read(ctx, "scan", after)
+// Scan calls visit with each frame that the stream now holds after a place, until
+// it returns false. It returns the last sequence number that it reached.
+func (s Stream) Scan(ctx context.Context, name string, after schema.Place, visit func(*schema.Frame) bool) (uint64, error) {
+	r, err := s.Read(ctx, name+"-scan", after)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer r.Close()
 	if r.next > r.last {
-		return nil
+		return r.last, nil
 	}
 	err = r.Each(ctx, func(delivery Delivery) error {
-		if delivery.Frame != nil {
-			visit(delivery.Frame)
-		}
-		if delivery.Seq >= r.last {
+		if delivery.Frame != nil && !visit(delivery.Frame) || delivery.Seq >= r.last {
 			return io.EOF
 		}
 		if delivery.Seq%4096 == 0 {
@@ -198,7 +201,23 @@ func (s Stream) Scan(ctx context.Context, after schema.Place, visit func(*schema
 		return nil
 	})
 	if errors.Is(err, io.EOF) {
-		return nil
+		err = nil
 	}
-	return err
+	return r.next - 1, err
+}
+
+// deleteConsumers removes what dead readers left. JetStream would keep those
+// with unacknowledged messages for a day, and allows a stream only so many.
+func deleteConsumers(ctx context.Context, stream jetstream.Stream, prefix string) error {
+	names := stream.ConsumerNames(ctx)
+	var err error
+	for name := range names.Name() {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
+		if failure := stream.DeleteConsumer(ctx, name); !errors.Is(failure, jetstream.ErrConsumerNotFound) {
+			err = errors.Join(err, failure)
+		}
+	}
+	return errors.Join(err, names.Err())
 }

@@ -3,7 +3,6 @@ package eventlog
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/broker"
 	"millrace/schema"
 )
 
@@ -65,10 +65,7 @@ func (s Stream) Create(ctx context.Context) error {
 
 // Delete removes the stream if it exists.
 func (s Stream) Delete(ctx context.Context) error {
-	if err := s.js.DeleteStream(ctx, s.name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-		return s.explain("delete", err)
-	}
-	return nil
+	return broker.DeleteStream(ctx, s.js, s.name)
 }
 
 // ErrMissing is a stream that does not exist.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/couchbase/gocbcore/v10"
 	"github.com/couchbase/gocbcore/v10/memd"
+	"golang.org/x/sync/singleflight"
 
 	"millrace/internal/store"
 	"millrace/schema"
@@ -83,12 +84,15 @@ func (c *cluster) agent(ctx context.Context, bucket string) (*gocbcore.Agent, er
 		if err != nil {
 			return nil, err
 		}
-		return agent, c.awaitReady(ctx, bucket, agent)
+		// Other callers may be waiting for this dial.
+		return agent, c.awaitReady(context.WithoutCancel(ctx), bucket, agent)
 	})
 }
 
 func (c *cluster) inspector(ctx context.Context, bucket string) (*gocbcore.DCPAgent, error) {
-	return c.inspectors.get(bucket, func() (*gocbcore.DCPAgent, error) { return c.dialDCP(ctx, bucket, idleWindow) })
+	return c.inspectors.get(bucket, func() (*gocbcore.DCPAgent, error) {
+		return c.dialDCP(context.WithoutCancel(ctx), bucket, idleWindow)
+	})
 }
 
 func (c *cluster) dialDCP(ctx context.Context, bucket string, window int) (*gocbcore.DCPAgent, error) {
@@ -141,39 +145,42 @@ func (whileConnecting) RetryAfter(_ gocbcore.RetryRequest, reason gocbcore.Retry
 	return &gocbcore.NoRetryRetryAction{}
 }
 
-// shared keeps one connection per bucket. A failed dial is not remembered.
+// shared keeps one connection per bucket. A failed dial is not remembered, and a
+// slow one holds up no other bucket.
 type shared[T io.Closer] struct {
-	mu     sync.Mutex
-	open   map[string]T
-	closed bool
+	// closing is read-held by every get.
+	closing sync.RWMutex
+	closed  bool
+	open    sync.Map
+	dials   singleflight.Group
 }
 
-func (s *shared[T]) get(bucket string, dial func() (T, error)) (conn T, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *shared[T]) get(bucket string, dial func() (T, error)) (none T, err error) {
+	s.closing.RLock()
+	defer s.closing.RUnlock()
 	if s.closed {
-		return conn, gocbcore.ErrShutdown
+		return none, gocbcore.ErrShutdown
 	}
-	conn, ok := s.open[bucket]
-	if ok {
-		return conn, nil
-	}
-	if conn, err = dial(); err != nil {
+	conn, err, _ := s.dials.Do(bucket, func() (any, error) {
+		if conn, ok := s.open.Load(bucket); ok {
+			return conn, nil
+		}
+		conn, err := dial()
+		if err == nil {
+			s.open.Store(bucket, conn)
+		}
 		return conn, err
-	}
-	if s.open == nil {
-		s.open = map[string]T{}
-	}
-	s.open[bucket] = conn
-	return conn, nil
+	})
+	return conn.(T), err
 }
 
 func (s *shared[T]) close() (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, conn := range s.open {
-		err = errors.Join(err, conn.Close())
+	s.closing.Lock()
+	defer s.closing.Unlock()
+	for _, conn := range s.open.Range {
+		err = errors.Join(err, conn.(T).Close())
 	}
-	s.open, s.closed = nil, true
+	s.open.Clear()
+	s.closed = true
 	return err
 }

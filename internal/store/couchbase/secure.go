@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -13,17 +12,21 @@ import (
 	"millrace/internal/store"
 )
 
-const firstPoll, lastPoll = 2 * time.Millisecond, 250 * time.Millisecond
+const (
+	firstPoll, lastPoll = 2 * time.Millisecond, 250 * time.Millisecond
+	// secureTimeout is when a source that does not replicate shows as a problem.
+	secureTimeout = 15 * time.Second
+)
+
+var errNotReplicated = fmt.Errorf("%w: it has not replicated or persisted its recent changes", store.ErrUnavailable)
 
 func (s *source) Secure(ctx context.Context, partitions []uint16, histories []uint64) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, secureTimeout, errNotReplicated)
+	defer cancel()
 	group, ctx := errgroup.WithContext(ctx)
-	ephemeral := sync.OnceValues(func() (bool, error) {
-		bucket, err := s.cluster.bucket(ctx, s.keyspace.Bucket)
-		return bucket.Type == "ephemeral", err
-	})
 	for i, partition := range partitions {
 		group.Go(func() error {
-			if err := s.secure(ctx, partition, histories[i], ephemeral); err != nil {
+			if err := s.secure(ctx, partition, histories[i]); err != nil {
 				return fmt.Errorf("wait for vBucket %d of %s to replicate: %w", partition, s.keyspace, err)
 			}
 			return nil
@@ -32,7 +35,7 @@ func (s *source) Secure(ctx context.Context, partitions []uint16, histories []ui
 	return group.Wait()
 }
 
-func (s *source) secure(ctx context.Context, partition uint16, history uint64, ephemeral func() (bool, error)) error {
+func (s *source) secure(ctx context.Context, partition uint16, history uint64) error {
 	var held gocbcore.SeqNo
 	for wait := time.Duration(0); ; wait = min(max(2*wait, firstPoll), lastPoll) {
 		time.Sleep(wait)
@@ -50,12 +53,22 @@ func (s *source) secure(ctx context.Context, partition uint16, history uint64, e
 		safe := replicated && (replicas > 0 || active.PersistSeqNo >= held)
 		if replicas == 0 && !safe && err == nil && active.PersistSeqNo == 0 {
 			// A single copy that is never persisted cannot be made safe.
-			safe, err = ephemeral()
+			safe, err = s.ephemeral(ctx)
 		}
 		if safe || err != nil {
 			return err
 		}
 	}
+}
+
+func (s *source) ephemeral(ctx context.Context) (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var err error
+	if s.about.Name == "" {
+		s.about, err = s.cluster.bucket(ctx, s.keyspace.Bucket)
+	}
+	return s.about.Type == "ephemeral", err
 }
 
 // replicated counts the replicas that have a server, and reports whether all hold seq.

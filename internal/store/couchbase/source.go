@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/couchbase/gocbcore/v10"
 	"github.com/couchbase/gocbcore/v10/memd"
@@ -19,6 +20,10 @@ type source struct {
 	agent      *gocbcore.Agent
 	inspector  *gocbcore.DCPAgent
 	partitions int
+
+	mu sync.Mutex
+	// about is fetched when it is first needed.
+	about bucketInfo
 }
 
 func (c *cluster) Source(ctx context.Context, keyspace schema.Keyspace) (store.Source, error) {

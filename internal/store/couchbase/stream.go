@@ -32,12 +32,16 @@ type stream struct {
 func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink store.Sink) error {
 	s := &stream{feed: f, partition: partition, sink: sink, position: from, end: end}
 	delay := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3, MaxInterval: 2 * time.Second}
-	var failingSince time.Time
+	failingSince := time.Now()
 	for s.position.Seq < s.end || !s.position.Complete() {
+		from, began := s.position, time.Now()
 		opened, err := s.request(ctx)
-		if opened || failingSince.IsZero() {
+		// A stream that ends as soon as it opens is failing too.
+		if opened && (s.position != from || time.Since(began) > opTimeout) {
 			failingSince = time.Now()
 			delay.Reset()
+		} else if err == nil && s.end == store.Endless {
+			err = errors.New("the server ended the stream")
 		}
 		var rollback gocbcore.DCPRollbackError
 		if errors.As(err, &rollback) {
