@@ -90,7 +90,10 @@ func (r *reading) storeProgress(ctx, pass context.Context) error {
 	if err = errors.Join(err, r.reader.Ack(p.read.Seq)); err != nil || r.now.CatchUp == nil {
 		return err
 	}
-	return r.queue().Trim(pass, p.read.Seq)
+	if err := r.queue().Trim(pass, p.read.Seq); pass.Err() == nil {
+		return err
+	}
+	return nil
 }
 
 // checkpoint stores a record once no failover can undo what it rests on: the

@@ -45,6 +45,7 @@ func RunWorkerIfAsked[C any](connect func(C) (jetstream.JetStream, store.Store, 
 	if os.Getenv(workerVariable) == "" {
 		return
 	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	if err := workerMain(connect); err != nil {
 		slog.Error("worker stopped", "arguments", os.Args[1:], "error", err)
 		os.Exit(1)

@@ -61,7 +61,7 @@ func (s *supervisor) runWorker(wanted context.Context) error {
 	case <-running.Done():
 	case <-wanted.Done():
 		_, _ = io.WriteString(orders, stopOrder)
-		s.awaitDrain(running)
+		s.awaitDrain(running, job)
 		_ = process.Process.Kill()
 		<-running.Done()
 	}
@@ -77,18 +77,22 @@ func (s *supervisor) runWorker(wanted context.Context) error {
 }
 
 // awaitDrain returns when the worker has exited or has had its time.
-func (s *supervisor) awaitDrain(running context.Context) {
+func (s *supervisor) awaitDrain(running context.Context, job assignment) {
 	began := time.Now()
-	_ = tasks.Poll(running, func() (bool, error) { return time.Since(began) > s.grace(running), nil })
+	_ = tasks.Poll(running, func() (bool, error) { return time.Since(began) > s.grace(running, job), nil })
 }
 
 // grace can shrink while a worker drains: an undeploy or a shutdown may follow a pause.
-func (s *supervisor) grace(ctx context.Context) time.Duration {
+func (s *supervisor) grace(ctx context.Context, job assignment) time.Duration {
 	if s.serving.Err() != nil {
 		return shutdownGrace
 	}
 	if now, err := s.Catalog.Functions.Get(ctx, s.key); err == nil && now.Value.State == schema.Undeploying {
 		return undeployGrace
+	}
+	// Events that wait for a store have no timeout, and a pause may be the way to mend their binding.
+	if beat, err := s.Catalog.Heartbeats.Get(ctx, catalog.WorkerKey(job.Deployment, job.Worker)); err == nil && beat.Value.Problem != "" {
+		return shutdownGrace
 	}
 	return shutdownGrace + time.Duration(s.record.Function.Settings.Int("execution_timeout"))*time.Second
 }

@@ -31,7 +31,9 @@ func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 	}
 	err := steps(
 		func() error { return r.load(ctx, count, backfillSize) },
-		func() error { return r.save(ctx, `function OnUpdate(doc, meta) {`+addTwoFields+` dst[meta.id] = doc; }`) },
+		func() error {
+			return r.save(ctx, `function OnUpdate(doc, meta) {`+addTwoFields+` dst[meta.id] = doc; }`)
+		},
 		func() error { return copyTo("before", &before) },
 		func() (err error) { ours, err = meter(ctx, count, enrich); return err },
 		func() error { return r.client.Undeploy(ctx, functionName) },

@@ -24,6 +24,7 @@ import (
 type Deployments interface {
 	lifecycle.Leftovers
 	Progress(ctx context.Context, record *schema.FunctionRecord) (deployment.Progress, error)
+	WorkerProblems(ctx context.Context) (map[string]string, error)
 	Backlog(ctx context.Context, record *schema.FunctionRecord) (uint64, error)
 	Wait(ctx context.Context, record *schema.FunctionRecord) error
 	TailLog(ctx context.Context, record *schema.FunctionRecord, size int) (text []byte, cursor uint64, err error)
@@ -72,7 +73,7 @@ func New(o Options) http.Handler {
 		function + "/appcode":          {"GET": s.showingText(code), "POST": s.saveCode},
 		function + "/appcode/checksum": {"GET": s.showingText(checksum)},
 		"/api/v1/status":               {"GET": s.allStatus},
-		"/api/v1/status/{name}":        {"GET": s.showing(oneStatus)},
+		"/api/v1/status/{name}":        {"GET": s.oneStatus},
 		"/api/v1/list/functions":       {"GET": s.listNames},
 		"/api/v1/list/functions/query": {"GET": s.listNames},
 		"/api/v1/stats":                {"GET": s.allStats},

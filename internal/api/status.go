@@ -12,25 +12,37 @@ import (
 // nodes is what Couchbase's clients are told: to them, millrace is one node.
 const nodes = 1
 
-func statusOf(record *schema.FunctionRecord) wire.Status {
+func statusOf(record *schema.FunctionRecord, workerProblems map[string]string) wire.Status {
 	fn := &record.Function
 	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Problem: record.Problem}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
 	switch record.State {
 	case schema.Deployed:
-		status.DeployedNodes = nodes
+		status.DeployedNodes, status.Problem = nodes, workerProblems[record.Deployment.ID]
 	case schema.Deploying:
 		status.BootstrappingNodes = nodes
 	}
 	return status
 }
 
-func oneStatus(record *schema.FunctionRecord) any {
-	return wire.OneStatus{App: statusOf(record), Nodes: nodes}
+func (s *server) oneStatus(w http.ResponseWriter, r *http.Request) error {
+	record, err := s.record(r)
+	var problems map[string]string
+	if err == nil && record.State == schema.Deployed {
+		problems, err = s.Deployments.WorkerProblems(r.Context())
+	}
+	if err != nil {
+		return err
+	}
+	return reply(w, wire.OneStatus{App: statusOf(record, problems), Nodes: nodes})
 }
 
 func (s *server) allStatus(w http.ResponseWriter, r *http.Request) error {
-	apps, err := each(s, r, statusOf)
+	problems, err := s.Deployments.WorkerProblems(r.Context())
+	if err != nil {
+		return err
+	}
+	apps, err := each(s, r, func(record *schema.FunctionRecord) wire.Status { return statusOf(record, problems) })
 	if err != nil {
 		return err
 	}

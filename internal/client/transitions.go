@@ -80,10 +80,14 @@ func (c *Client) await(ctx context.Context, name string, goal schema.State) erro
 	return nil
 }
 
+// slowPause is when a pause with no problem is explained all the same.
+const slowPause = 2 * time.Second
+
 // settled polls until no transition is under way.
 func (c *Client) settled(ctx context.Context, name string) (wire.Status, error) {
 	var last wire.Status
 	report := c.stallReporter(name)
+	began := time.Now()
 	for delay := firstPoll; ; delay = min(delay+delay/16, slowestPoll) {
 		status, err := c.Status(ctx, name)
 		if ctx.Err() != nil && last.State != "" {
@@ -93,6 +97,9 @@ func (c *Client) settled(ctx context.Context, name string) (wire.Status, error) 
 			return status, err
 		}
 		last = status
+		if status.Problem == "" && status.State == schema.Pausing && time.Since(began) > slowPause {
+			status.Problem = "its running handlers must finish first, or reach execution_timeout"
+		}
 		report(status.Problem)
 		select {
 		case <-time.After(delay):

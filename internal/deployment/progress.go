@@ -56,6 +56,16 @@ func (m *Manager) Progress(ctx context.Context, record *schema.FunctionRecord) (
 	return p, nil
 }
 
+// WorkerProblems returns what is holding a worker up, by deployment id.
+func (m *Manager) WorkerProblems(ctx context.Context) (map[string]string, error) {
+	workers, err := values(m.Catalog.Heartbeats.List(ctx, catalog.All))
+	problems := map[string]string{}
+	for _, worker := range workers {
+		problems[worker.Deployment] = max(problems[worker.Deployment], worker.Problem)
+	}
+	return problems, err
+}
+
 func (m *Manager) lastChanges(ctx context.Context, log schema.Log) ([]uint64, error) {
 	source, err := store.SourceOf(ctx, m.Store, log)
 	if err != nil {

@@ -104,7 +104,8 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	s := newSession(client.New(address.URL, address.User, address.Password), services.Store, o)
 	defer s.close()
-	s.printf("millrace dev, with its data in %s\n  REST API  %s\n  Sandbox   %s\n  Sign in   %s\n\n", o.Dir, address.URL, address.KV, signIn)
+	s.printf("millrace dev, with its data in %s\n  REST API  %s\n  Sandbox   %s (management on http://%s)\n  Sign in   %s\n\n",
+		o.Dir, address.URL, address.KV, services.Sandbox.MgmtAddr(), signIn)
 	return unlessStopped(ctx, s.run(ctx, files, func() { started.Store(true) }))
 }
 

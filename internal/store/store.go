@@ -18,7 +18,7 @@ var (
 	// ErrConflict is an insert of a key that exists, or a CAS that no longer matches.
 	ErrConflict = errors.New("document exists with another version")
 	ErrTooLarge = errors.New("document is larger than 20 MiB")
-	ErrBadKey   = errors.New("key is empty or too long")
+	ErrBadKey   = errors.New("key is empty or too long: the limit is 246 bytes, or 250 in a default collection")
 	// ErrUnavailable will pass by itself. A write that returns it may have been applied.
 	ErrUnavailable = errors.New("store is unavailable")
 	// ErrHistoryChanged means that a failover has happened since a position was read.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -14,14 +15,15 @@ import (
 
 func deadline() time.Time { return time.Now().Add(opTimeout) }
 
-// await runs one gocbcore call, which must have a deadline of its own or get one from ctx.
+// await runs one gocbcore call, which must have a deadline. If ctx ends first, the
+// call is left to finish: cancelling one as it is being sent closes its connection.
 func await[T any](ctx context.Context, start func(done func(T, error)) (gocbcore.PendingOp, error)) (T, error) {
 	var reply struct {
 		value T
 		err   error
 	}
 	replied := make(chan struct{})
-	op, err := start(func(value T, err error) {
+	_, err := start(func(value T, err error) {
 		reply.value, reply.err = value, err
 		close(replied)
 	})
@@ -32,7 +34,6 @@ func await[T any](ctx context.Context, start func(done func(T, error)) (gocbcore
 	case <-replied:
 		return reply.value, translate(reply.err)
 	case <-ctx.Done():
-		op.Cancel()
 		var none T
 		return none, context.Cause(ctx)
 	}
@@ -40,12 +41,26 @@ func await[T any](ctx context.Context, start func(done func(T, error)) (gocbcore
 
 // awaitDCP is await for DCP calls, which take no deadline.
 func awaitDCP[T any](ctx context.Context, start func(done func(T, error)) (gocbcore.PendingOp, error)) (T, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, opTimeout, errNoAnswer)
-	defer cancel()
-	return await(ctx, start)
+	return await(ctx, func(done func(T, error)) (gocbcore.PendingOp, error) {
+		var answered atomic.Bool
+		op, err := start(func(value T, err error) {
+			if !answered.Swap(true) {
+				done(value, err)
+			}
+		})
+		if err == nil {
+			time.AfterFunc(opTimeout, func() {
+				if !answered.Swap(true) {
+					op.Cancel()
+					done(*new(T), errNoAnswer)
+				}
+			})
+		}
+		return op, err
+	})
 }
 
-var errNoAnswer = fmt.Errorf("%w: no answer in %s", store.ErrUnavailable, opTimeout)
+var errNoAnswer = fmt.Errorf("no answer in %s", opTimeout)
 
 // translate gives gocbcore's errors their meaning for the pipeline. Whatever is
 // not known to be the request's own fault counts as unavailable, so that events

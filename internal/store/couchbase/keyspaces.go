@@ -40,7 +40,8 @@ func (c *cluster) manage(ctx context.Context, path string, form url.Values) ([]b
 		request.Method, request.Body = http.MethodPost, []byte(form.Encode())
 		request.ContentType = "application/x-www-form-urlencoded"
 	}
-	response, err := await(ctx, func(done func(*gocbcore.HTTPResponse, error)) (gocbcore.PendingOp, error) {
+	// An answer that nobody waited for would never be closed.
+	response, err := await(context.WithoutCancel(ctx), func(done func(*gocbcore.HTTPResponse, error)) (gocbcore.PendingOp, error) {
 		return agent.DoHTTPRequest(request, done)
 	})
 	if err != nil {
