@@ -19,9 +19,12 @@ const (
 
 // lookAhead knows which versions in a backlog have a later one, which the window is too small to see.
 type lookAhead struct {
-	// newest is each document's last seqno, in messages up to and including end.
+	// newest is the last seqno of each document that changes more than once in
+	// the messages up to and including end.
 	newest map[uint64]uint64
 	end    uint64
+	// full means that the backlog had more documents than could be remembered.
+	full bool
 }
 
 var hashSeed = maphash.MakeSeed()
@@ -42,24 +45,32 @@ func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery)
 	if delivery.Seq <= a.end || r.now.CatchUp != nil {
 		return nil
 	}
-	lag, owed := delivery.Horizon-delivery.Seq, a.end == 0 || len(a.newest) >= lookAheadDocuments
+	lag, owed := delivery.Horizon-delivery.Seq, a.end == 0 || a.full
 	*a = lookAhead{end: delivery.Seq}
 	if lag == 0 || lag < lagMessages && !owed {
 		return nil
 	}
 	a.newest = map[uint64]uint64{}
-	a.end, err = eventlog.Lane(r.js, r.log, r.number).Scan(ctx, r.Deployment, delivery.Place, func(frame *schema.Frame) bool {
-		if !r.cursors[r.log.SlotOf(frame.Partition)].Log.Keeps(frame.To) {
+	seen := map[uint64]struct{}{}
+	note := func(frame *schema.Frame) (more bool) {
+		if frame == nil || !r.cursors[r.log.SlotOf(frame.Partition)].Log.Keeps(frame.To) {
 			return true
 		}
 		for i := range frame.Changes {
+			change, known := &frame.Changes[i], len(seen)
+			hash := documentHash(change)
+			if seen[hash] = struct{}{}; len(seen) > known {
+				continue
+			}
 			// The function's own writes replace nothing: it will skip them.
-			change := &frame.Changes[i]
 			if _, run := guard.Admit(r.Deployment, change, math.MaxUint64); run {
-				a.newest[documentHash(change)] = change.Seq
+				a.newest[hash] = change.Seq
 			}
 		}
-		return len(a.newest) < lookAheadDocuments
-	})
+		a.full = len(seen) >= lookAheadDocuments
+		return !a.full
+	}
+	note(delivery.Frame)
+	a.end, err = eventlog.Lane(r.js, r.log, r.number).Scan(ctx, r.Deployment, delivery.Place, note)
 	return err
 }
