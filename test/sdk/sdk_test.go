@@ -1,6 +1,6 @@
 // Package sdk runs the enrichment example with Couchbase's official SDKs as the
 // application. It is a module of its own, so that millrace does not depend on them.
-// Run `npm ci` here before `go test`.
+// Run `npm install` here before `go test`.
 package sdk
 
 import (
