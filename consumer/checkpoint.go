@@ -26,13 +26,8 @@ const (
 // startCheckpoints stores the window's progress in the background; events never
 // wait for it. What a retry cannot mend goes to fail.
 func (r *reading) startCheckpoints(pass context.Context, fail context.CancelCauseFunc) (stop func(), err error) {
-	asked := make(chan *nats.Msg, 1)
-	subscription, err := r.js.Conn().Subscribe(schema.CheckpointSubject(r.Deployment), func(message *nats.Msg) {
-		select {
-		case asked <- message:
-		default:
-		}
-	})
+	asked := tasks.NewSignal()
+	subscription, err := r.js.Conn().Subscribe(schema.CheckpointSubject(r.Deployment), func(*nats.Msg) { asked.Raise() })
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +58,7 @@ func (r *reading) startCheckpoints(pass context.Context, fail context.CancelCaus
 
 // awaitReason returns when a checkpoint is due, when a catch-up queue needs the
 // room, or when someone is waiting for a lane that has nothing left to do.
-func (r *reading) awaitReason(ctx context.Context, last time.Time, asked <-chan *nats.Msg) error {
+func (r *reading) awaitReason(ctx context.Context, last time.Time, asked tasks.Signal) error {
 	for {
 		if err := tasks.Sleep(ctx, checkpointPoll); err != nil {
 			return err

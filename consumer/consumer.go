@@ -32,7 +32,7 @@ func (c *Consumer) Run(ctx context.Context) {
 			}
 			record := entry.Value
 			if !record.WantsWorkers() {
-				workers.Cancel(entry.Key, tasks.ErrReplaced)
+				workers.Cancel(entry.Key)
 				return
 			}
 			version := record.Deployment.ID + "/" + strconv.Itoa(record.Deployment.Run)

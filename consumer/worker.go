@@ -165,7 +165,7 @@ func (w *worker) shareLanes(wanted context.Context) {
 		place := slices.Index(workers, w.Worker)
 		for number := range w.log.Lanes {
 			if number%len(workers) != place {
-				lanes.Cancel(number, tasks.ErrReplaced)
+				lanes.Cancel(number)
 				continue
 			}
 			lanes.Ensure(wanted, number, "held", func(held context.Context) {

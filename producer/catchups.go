@@ -22,7 +22,7 @@ func (p *Producer) serveCatchUps(ctx context.Context) error {
 		}
 		record := entry.Value
 		if record.CatchUp == nil {
-			serving.Cancel(entry.Key, tasks.ErrReplaced)
+			serving.Cancel(entry.Key)
 			return
 		}
 		serving.Ensure(ctx, entry.Key, record.CatchUp.ID, func(ctx context.Context) {

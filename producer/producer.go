@@ -63,7 +63,7 @@ func (p *Producer) feedLogs(ctx context.Context) error {
 			return
 		}
 		if !entry.Value.Ready || len(entry.Value.Deployments) == 0 {
-			feeds.Cancel(entry.Key, tasks.ErrReplaced)
+			feeds.Cancel(entry.Key)
 			return
 		}
 		log := entry.Value.Log

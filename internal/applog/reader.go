@@ -46,12 +46,7 @@ func Follow(ctx context.Context, js jetstream.JetStream, function string, cursor
 	if err != nil {
 		return fmt.Errorf("follow log lines: %w", err)
 	}
-	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: cursor + 1})
-	if err != nil {
-		return fmt.Errorf("follow log lines: %w", err)
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(32))
+	messages, err := broker.MessagesAfter(ctx, stream, cursor, 32)
 	if err != nil {
 		return fmt.Errorf("follow log lines: %w", err)
 	}

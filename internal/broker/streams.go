@@ -15,3 +15,13 @@ func DeleteStream(ctx context.Context, js jetstream.JetStream, name string) erro
 	}
 	return nil
 }
+
+// MessagesAfter reads a stream in order after a sequence number, fetching at most ahead messages early.
+func MessagesAfter(ctx context.Context, stream jetstream.Stream, seq uint64, ahead int) (jetstream.MessagesContext, error) {
+	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+		DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: seq + 1})
+	if err != nil {
+		return nil, err
+	}
+	return consumer.Messages(jetstream.PullMaxMessages(ahead))
+}

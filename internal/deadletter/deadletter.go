@@ -105,11 +105,7 @@ func (s *Store) Each(ctx context.Context, visit func(*schema.DeadLetter) error) 
 	} else if err != nil {
 		return fmt.Errorf("read dead letters: %w", err)
 	}
-	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})
-	if err != nil {
-		return fmt.Errorf("read dead letters: %w", err)
-	}
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(64))
+	messages, err := broker.MessagesAfter(ctx, stream, 0, 64)
 	if err != nil {
 		return fmt.Errorf("read dead letters: %w", err)
 	}

@@ -22,7 +22,7 @@ func (m *Manager) Run(ctx context.Context) {
 				return
 			}
 			if entry.Deleted || entry.Value.State.Settled() {
-				transitions.Cancel(entry.Key, tasks.ErrReplaced)
+				transitions.Cancel(entry.Key)
 				return
 			}
 			t := &transition{m, entry.Key, entry.Value}

@@ -13,9 +13,7 @@ import (
 type Progress struct {
 	// Counters are those of the last checkpoints, up to a second old.
 	Counters schema.Counters
-	// Backlog is left for the caller to fill from Manager.Backlog, which asks the source.
-	Backlog uint64
-	Workers []schema.Heartbeat
+	Workers  []schema.Heartbeat
 	// Problems hold something up now. Warnings tell of history that is gone.
 	Problems, Warnings []string
 }

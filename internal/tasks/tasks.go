@@ -3,15 +3,11 @@ package tasks
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 )
-
-// ErrReplaced is the cause given to a task that Set ends.
-var ErrReplaced = errors.New("task is no longer wanted")
 
 // Set keeps at most one goroutine per key. One goroutine at a time may use it.
 // The zero value is ready.
@@ -19,7 +15,7 @@ type Set[K comparable] struct{ running map[K]*task }
 
 type task struct {
 	version string
-	cancel  context.CancelCauseFunc
+	cancel  context.CancelFunc
 	ended   chan struct{}
 }
 
@@ -30,8 +26,8 @@ func (s *Set[K]) Ensure(ctx context.Context, key K, version string, run func(con
 	if before != nil && before.version == version {
 		return
 	}
-	s.Cancel(key, ErrReplaced)
-	ctx, cancel := context.WithCancelCause(ctx)
+	s.Cancel(key)
+	ctx, cancel := context.WithCancel(ctx)
 	t := &task{version, cancel, make(chan struct{})}
 	if s.running == nil {
 		s.running = map[K]*task{}
@@ -39,7 +35,7 @@ func (s *Set[K]) Ensure(ctx context.Context, key K, version string, run func(con
 	s.running[key] = t
 	go func() {
 		defer close(t.ended)
-		defer cancel(nil)
+		defer cancel()
 		if before != nil {
 			<-before.ended
 		}
@@ -50,10 +46,10 @@ func (s *Set[K]) Ensure(ctx context.Context, key K, version string, run func(con
 }
 
 // Cancel asks the key's task to end, without waiting. It forgets tasks that were cancelled and have ended.
-func (s *Set[K]) Cancel(key K, cause error) {
+func (s *Set[K]) Cancel(key K) {
 	if t := s.running[key]; t != nil {
 		t.version = ""
-		t.cancel(cause)
+		t.cancel()
 	}
 	for key, t := range s.running {
 		select {
@@ -69,7 +65,7 @@ func (s *Set[K]) Cancel(key K, cause error) {
 // Stop cancels every task and waits for them all.
 func (s *Set[K]) Stop() {
 	for _, t := range s.running {
-		t.cancel(nil)
+		t.cancel()
 	}
 	for _, t := range s.running {
 		<-t.ended

@@ -11,6 +11,7 @@ import (
 	"github.com/couchbase/gocbcore/v10/memd"
 
 	"millrace/internal/store"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -56,10 +57,8 @@ func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Positio
 		if needsNewFeed(err) || time.Since(failingSince) > patience {
 			return fmt.Errorf("stream vBucket %d of %s: %w", partition, f.source.keyspace, err)
 		}
-		select {
-		case <-time.After(delay.NextBackOff()):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := tasks.Sleep(ctx, delay.NextBackOff()); err != nil {
+			return err
 		}
 	}
 	return nil
