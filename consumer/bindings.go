@@ -2,8 +2,9 @@ package consumer
 
 import (
 	"bytes"
+	"context"
 	"errors"
-	"time"
+	"fmt"
 	"unicode/utf8"
 
 	"millrace/internal/guard"
@@ -12,20 +13,13 @@ import (
 	"millrace/schema"
 )
 
-// Log implements script.Host. A line never speaks of a write that has not been made.
-func (inv *invocation) Log(text []byte) {
-	if inv.makePutOffWrite() == nil {
-		inv.applog.Print(inv.alive, text)
-	}
-}
-
 // Get implements script.Host.
 func (inv *invocation) Get(number int, key string) (body []byte, isJSON, found bool, err error) {
 	if err := inv.makePutOffWrite(); err != nil {
 		return nil, false, false, err
 	}
 	key = inv.storedKey(key)
-	err = inv.reachStore(&inv.bindings[number], func() (err error) {
+	err = inv.reachStore(inv.bindings[number].keyspace, func() (err error) {
 		body, isJSON, err = inv.bindings[number].documents.Get(inv.alive, []byte(key))
 		return err
 	})
@@ -84,55 +78,20 @@ func (inv *invocation) marked(b *binding, w store.Write) store.Write {
 
 func (inv *invocation) write(b *binding, w store.Write) error {
 	if !inv.guards(b, w.Key) {
-		return inv.reachStore(b, func() error {
+		return inv.reachStore(b.keyspace, func() error {
 			_, err := b.documents.Write(inv.alive, inv.marked(b, w))
 			return err
 		})
 	}
-	return inv.reachStore(b, func() error {
+	return inv.reachStore(b.keyspace, func() error {
 		outcome, err := inv.writeBack.Write(inv.alive, b.documents, w.Op, w.Body)
 		if err == nil && outcome == guard.Dropped {
-			inv.task.dropped++
+			inv.count(schema.GuardDropped)
 		} else if err == nil && outcome == guard.Absent {
 			err = store.ErrNotFound
 		}
 		return err
 	})
-}
-
-// slowCall is how much of a binding call counts against the handler's timeout.
-// A store that takes longer is in trouble, which is no fault of the event.
-const slowCall = 100 * time.Millisecond
-
-// reachStore makes the event wait for as long as the store is unavailable.
-func (inv *invocation) reachStore(b *binding, operation func() error) (err error) {
-	if inv.seat != nil {
-		runtime, suspended := inv.seat.runtime, make(chan func(), 1)
-		slow := time.AfterFunc(slowCall, func() { suspended <- runtime.SuspendTimeout() })
-		defer func() {
-			if !slow.Stop() {
-				(<-suspended)()
-			}
-		}()
-	}
-	if inv.leaveCPU() {
-		defer inv.takeCPU()
-	}
-	attempt := func() error {
-		if !inv.leased() {
-			err = errLeaseLapsed
-		} else if err = operation(); errors.Is(err, store.ErrUnavailable) {
-			return err
-		}
-		return nil
-	}
-	if attempt() != nil {
-		inv.putOff.givenUp = true
-		what := "reaching " + b.keyspace.String()
-		inv.trouble(what, err)
-		_ = inv.keepTrying(inv.alive, what, attempt)
-	}
-	return err
 }
 
 // asKVError names a store's refusal as libcouchbase does. Once the worker has
@@ -141,9 +100,7 @@ func (inv *invocation) asKVError(err error) error {
 	if err == nil || inv.alive.Err() != nil {
 		return err
 	}
-	if inv.task != nil {
-		inv.task.refused++
-	}
+	inv.count(schema.BucketOpFailures)
 	// The codes are libcouchbase's masks of error categories.
 	const input, fromServer = 0x1, 0x100
 	switch {
@@ -153,4 +110,25 @@ func (inv *invocation) asKVError(err error) error {
 		return &script.KVError{Code: input, Name: "LCB_ERR_INVALID_ARGUMENT", Desc: err.Error()}
 	}
 	return &script.KVError{Code: fromServer, Name: "LCB_ERR_GENERIC", Desc: err.Error()}
+}
+
+type binding struct {
+	keyspace schema.Keyspace
+	// documents is nil for a wildcard.
+	documents store.Documents
+	inSource  bool
+}
+
+func (w *worker) connectBindings(ctx context.Context) (err error) {
+	w.bindings = nil
+	for _, b := range w.function.Config.Buckets {
+		bound := binding{keyspace: b.Keyspace(), inSource: b.Keyspace().Overlaps(w.log.Source)}
+		if !bound.keyspace.HasWildcard() {
+			if bound.documents, err = w.store.Documents(ctx, bound.keyspace); err != nil {
+				return fmt.Errorf("binding %s: %w", b.Alias, err)
+			}
+		}
+		w.bindings = append(w.bindings, bound)
+	}
+	return nil
 }

@@ -1,6 +1,8 @@
 package consumer
 
 import (
+	"maps"
+
 	"millrace/internal/position"
 	"millrace/schema"
 )
@@ -40,6 +42,7 @@ func (w *window) progress() progress {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := progress{positions: make([]schema.Position, len(w.slots)), read: w.last.Place, tally: w.tally}
+	p.tally.counted = maps.Clone(w.tally.counted)
 	oldest := w.admitted + 1
 	for i := range w.slots {
 		s := &w.slots[i]

@@ -22,8 +22,8 @@ type task struct {
 // result is written by whoever runs the task.
 type result struct {
 	outcome outcome
-	// dropped and refused count binding writes that the guard or the store turned down.
-	dropped, refused uint32
+	// counted is nil unless the handler's calls have added to a statistic.
+	counted schema.Counters
 }
 
 type outcome uint8
@@ -42,14 +42,18 @@ const (
 
 // tally counts settled tasks.
 type tally struct {
-	byOp             [schema.Expiration + 1][outcomes]uint64
-	dropped, refused uint64
+	byOp    [schema.Expiration + 1][outcomes]uint64
+	counted schema.Counters
 }
 
 func (t *tally) add(task *task) {
 	t.byOp[task.change.Op][task.outcome]++
-	t.dropped += uint64(task.dropped)
-	t.refused += uint64(task.refused)
+	if task.counted != nil {
+		if t.counted == nil {
+			t.counted = schema.Counters{}
+		}
+		t.counted.Add(task.counted)
+	}
 }
 
 var countersByOp = [...]struct{ sent, success, failure, suppressed schema.Counter }{
@@ -78,7 +82,6 @@ func (t *tally) addedTo(before schema.Counters) schema.Counters {
 		add(schema.Replaced, counts[superseded])
 		add(schema.NoHandler, counts[unhandled])
 	}
-	add(schema.GuardDropped, t.dropped)
-	add(schema.BucketOpFailures, t.refused)
+	sum.Add(t.counted)
 	return sum
 }

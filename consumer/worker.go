@@ -36,19 +36,14 @@ type worker struct {
 	program  *script.Program
 	source   store.Source
 	bindings []binding
+	web      webState
+	queries  queryState
 	// deletesFromSource makes events from before a start be checked before they run.
 	deletesFromSource bool
 	applog            *applog.Writer
 	deadLetters       *deadletter.Store
 	pool              *pool
 	seats             seats
-}
-
-type binding struct {
-	keyspace schema.Keyspace
-	// documents is nil for a wildcard.
-	documents store.Documents
-	inSource  bool
 }
 
 // runWorker serves until wanted ends, and then drains. If it fails instead,
@@ -131,17 +126,10 @@ func (w *worker) connect(ctx context.Context) (err error) {
 	if w.source, err = store.SourceOf(ctx, w.store, w.log); err != nil {
 		return err
 	}
-	w.bindings = nil
-	for _, b := range w.function.Config.Buckets {
-		bound := binding{keyspace: b.Keyspace(), inSource: b.Keyspace().Overlaps(w.log.Source)}
-		if !bound.keyspace.HasWildcard() {
-			if bound.documents, err = w.store.Documents(ctx, bound.keyspace); err != nil {
-				return fmt.Errorf("binding %s: %w", b.Alias, err)
-			}
-		}
-		w.bindings = append(w.bindings, bound)
+	if err := w.connectQueries(ctx); err != nil {
+		return err
 	}
-	return nil
+	return w.connectBindings(ctx)
 }
 
 // load compiles the function and proves that a runtime can be made for it.
@@ -149,6 +137,10 @@ func (w *worker) load() (err error) {
 	if w.program, err = script.Compile(w.function); err != nil {
 		return err
 	}
+	if err := w.loadWeb(); err != nil {
+		return err
+	}
+	w.checkQueryServices()
 	traits := w.program.Traits()
 	for i, use := range traits.Bindings {
 		w.deletesFromSource = w.deletesFromSource || use.Deletes && w.bindings[i].inSource && w.function.Config.Buckets[i].Writable()

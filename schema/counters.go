@@ -17,6 +17,17 @@ const (
 	NoHandler           Counter = "no_op_counter"
 	Timeouts            Counter = "timeout_count"
 	BucketOpFailures    Counter = "bucket_op_exception_count"
+	CacheMisses         Counter = "bucket_op_cache_miss_count"
+	CASMismatches       Counter = "bkt_ops_cas_mismatch_count"
+	QueryFailures       Counter = "n1ql_op_exception_count"
+	AnalyticsFailures   Counter = "analytics_op_exception_count"
+	SearchFailures      Counter = "search_op_exception_count"
+	CurlSuccesses       Counter = "curl_success_count"
+	CurlFailures        Counter = "curl_failure_count"
+	CurlNon200          Counter = "curl_non_200_response"
+	CurlTimeouts        Counter = "curl_timeout_count"
+	CurlTooLarge        Counter = "curl_max_resp_size_exceeded"
+	CursorFailures      Counter = "dcp_mutation_checkpoint_failure"
 	// Replaced counts versions skipped because a newer one was already waiting.
 	Replaced Counter = "replaced_counter"
 	// GuardDropped counts write-backs dropped because the document had moved on.

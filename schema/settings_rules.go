@@ -55,6 +55,8 @@ var settingRules = map[string]settingRule{
 	"curl_max_allowed_resp_size":  integer(100, 0, math.MaxInt32),
 	"bucket_cache_size":           integer(64<<20, 20<<20, 1<<40),
 	"bucket_cache_age":            integer(1000, 1, math.MaxInt32),
+	"durability":                  choice("none", "majority", "majorityAndPersistActive", "persistToMajority"),
+	"lcb_inst_capacity":           integer(10, 1, math.MaxInt16),
 	"lcb_timeout":                 integer(5, 1, math.MaxInt32),
 	"lcb_retry_count":             integer(0, 0, math.MaxInt32),
 	"checkpoint_interval":         {check: between(1, math.MaxInt32)},

@@ -14,7 +14,10 @@ import (
 )
 
 // discardHost answers every read with one document and drops every write.
-type discardHost struct{ body []byte }
+type discardHost struct {
+	Host
+	body []byte
+}
 
 func (h discardHost) Get(int, string) ([]byte, bool, bool, error) { return h.body, true, true, nil }
 func (discardHost) Set(int, string, []byte, bool) error           { return nil }
@@ -77,7 +80,7 @@ func BenchmarkRun(b *testing.B) {
 			if c.plain {
 				program.plan = plan{}
 			}
-			runtime, err := program.NewRuntime(discardHost{changes[0].Body})
+			runtime, err := program.NewRuntime(discardHost{body: changes[0].Body})
 			require.NoError(b, err)
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {

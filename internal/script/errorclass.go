@@ -11,11 +11,15 @@ import (
 type errorClass string
 
 const (
-	kvError       errorClass = "KVError"
-	eventingError errorClass = "EventingError"
+	kvError        errorClass = "KVError"
+	eventingError  errorClass = "EventingError"
+	curlError      errorClass = "CurlError"
+	n1qlError      errorClass = "N1QLError"
+	analyticsError errorClass = "AnalyticsError"
+	searchError    errorClass = "SearchError"
 )
 
-var errorClasses = []errorClass{kvError, eventingError, "N1QLError", "CurlError"}
+var errorClasses = []errorClass{kvError, eventingError, curlError, n1qlError, analyticsError, searchError}
 
 func (e *engine) installErrorClasses() {
 	base := e.vm.Get("Error").(*goja.Object).Get("prototype").(*goja.Object)

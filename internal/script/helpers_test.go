@@ -26,6 +26,8 @@ type stored struct {
 
 // memoryHost keeps the documents of all bindings in one map.
 type memoryHost struct {
+	WebHost
+	QueryHost
 	docs map[string]stored
 	logs []string
 	// calls lists each store call as "verb alias key".

@@ -7,29 +7,16 @@ import (
 	"fmt"
 )
 
-// Host is the world outside one Runtime. A binding is an index into the
-// function's bucket bindings; the Runtime has already checked its access rules.
-//
-// An error of type *KVError is thrown to the handler. Any other error ends the
-// invocation, cannot be caught, and is returned by Run.
+// Host is the world outside one Runtime. An error that one of its parts does not
+// name as catchable ends the invocation, cannot be caught, and is returned by Run.
 type Host interface {
-	// Get reads a document. The Runtime copies body.
-	Get(binding int, key string) (body []byte, isJSON, found bool, err error)
-	// Set writes a document. body is valid only during the call.
-	Set(binding int, key string, body []byte, isJSON bool) error
-	Delete(binding int, key string) (found bool, err error)
+	DocumentHost
+	WebHost
+	QueryHost
 	// Log receives log's arguments as Couchbase prints them, without time and
 	// level. text is valid only during the call.
 	Log(text []byte)
 }
-
-// KVError is a store's refusal that the handler may catch.
-type KVError struct {
-	Code       int
-	Name, Desc string
-}
-
-func (e *KVError) Error() string { return e.Name + ": " + e.Desc }
 
 // ErrTimeout means that an invocation ran past execution_timeout.
 var ErrTimeout = errors.New("function execution timed out")

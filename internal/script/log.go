@@ -1,12 +1,6 @@
 package script
 
-import (
-	"github.com/dop251/goja"
-
-	"millrace/internal/script/document"
-)
-
-func (e *engine) installLog() { document.Must(e.vm.Set("log", e.native("log", e.log))) }
+import "github.com/dop251/goja"
 
 func (e *engine) log(call goja.FunctionCall) goja.Value {
 	text := e.codec.Buffer()

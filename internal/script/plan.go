@@ -46,7 +46,8 @@ func (p *plan) entry(change *schema.Change) *entryPlan {
 }
 
 func newTraits(script *analysis.Script, entries map[string]*ast.FunctionLiteral, aliases []string) Traits {
-	traits := Traits{OnUpdate: entries[onUpdate] != nil, OnDelete: entries[onDelete] != nil, CallsOut: script.CallsOut()}
+	traits := Traits{OnUpdate: entries[onUpdate] != nil, OnDelete: entries[onDelete] != nil, OnDeploy: entries[onDeploy] != nil,
+		CallsOut: script.CallsOut()}
 	for _, alias := range aliases {
 		traits.Bindings = append(traits.Bindings, Use(script.BindingAccess(alias)))
 	}

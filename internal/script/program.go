@@ -16,7 +16,7 @@ type Use struct{ Reads, Writes, Deletes bool }
 
 // Traits is what can be told about a function without running it.
 type Traits struct {
-	OnUpdate, OnDelete bool
+	OnUpdate, OnDelete, OnDeploy bool
 	// CallsOut is whether the function may call curl or SQL.
 	CallsOut bool
 	// Bindings is parallel to the function's bucket bindings.
@@ -25,12 +25,16 @@ type Traits struct {
 
 // Program is a compiled function. It is safe for concurrent use.
 type Program struct {
+	// function must not be changed.
+	function *schema.Function
 	source   *source
 	code     *goja.Program
 	bindings []schema.BucketBinding
 	traits   Traits
 	watchdog *watchdog
 	plan     plan
+	// documents is what all runtimes share.
+	documents sharedDocumentState
 
 	// What language_compatibility decides.
 	skipsBinary, missingKeyThrows bool
@@ -67,6 +71,7 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 	}
 	compatibility := fn.Settings.Text("language_compatibility")
 	p := &Program{
+		function:         fn,
 		source:           source,
 		bindings:         slices.Clone(fn.Config.Buckets),
 		traits:           newTraits(script, entries, aliases),

@@ -44,6 +44,12 @@ type engine struct {
 	arguments          [3]goja.Value
 	sharedMeta         meta
 	sharedMetaView     *goja.Object
+	couchbase          *goja.Object
+
+	documents documentState
+	web       webState
+	queries   queryState
+	v8        v8State
 
 	// aborted is the Host's error that is ending the invocation.
 	aborted error
@@ -94,21 +100,9 @@ func (r *Runtime) startEngine() error {
 	return err
 }
 
-// installedGlobals must name every global that load adds, other than the bindings.
-func installedGlobals() []string {
-	names := []string{"log"}
-	for _, class := range errorClasses {
-		names = append(names, string(class))
-	}
-	return names
-}
-
 func (e *engine) load() (err error) {
-	e.dateConstructor = e.vm.Get("Date")
 	e.sharedMetaView = e.vm.NewDynamicObject(&e.sharedMeta)
-	e.installErrorClasses()
-	e.installLog()
-	e.installBindings()
+	e.install()
 	if _, err = e.vm.RunProgram(e.program.code); err != nil {
 		return err
 	}
@@ -137,6 +131,7 @@ func (e *engine) invoke(work func() error) (err error) {
 			e.spent = true
 			err = &Exception{Message: fmt.Sprint("InternalError: the JavaScript engine failed: ", cause)}
 		}
+		e.closeQueries()
 		if e.watch.end() {
 			e.spent = true
 			if err != nil {
@@ -173,9 +168,7 @@ func (e *engine) check(err error) {
 
 type abort struct{}
 
-// native makes a built-in function with a name that reads well in a stack.
-func (e *engine) native(name string, implementation any) *goja.Object {
-	function := e.vm.ToValue(implementation).(*goja.Object)
-	document.Must(function.DefineDataProperty("name", e.vm.ToValue(name), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
-	return function
+// callTimeout is Couchbase's limit for a query or a curl call, which leaves the handler time to catch its failure.
+func (e *engine) callTimeout() time.Duration {
+	return max(e.program.watchdog.timeout-2*time.Second, time.Second/2)
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -99,6 +100,22 @@ type watch struct {
 	suspendedAt time.Time
 	// waited is the total of all finished suspensions.
 	waited time.Duration
+	// ctx is the running invocation's, once it has been asked for.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+}
+
+// context ends with the running invocation. If that times out, the cause is ErrTimeout.
+func (w *watch) context() context.Context {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.ctx == nil {
+		w.ctx, w.cancel = context.WithCancelCause(context.Background())
+		if w.running.Load() == expired {
+			w.cancel(ErrTimeout)
+		}
+	}
+	return w.ctx
 }
 
 func (w *watch) begin() {
@@ -107,7 +124,16 @@ func (w *watch) begin() {
 }
 
 // end reports whether the invocation ran out of time.
-func (w *watch) end() bool { return w.running.Swap(idle) == expired }
+func (w *watch) end() bool {
+	timedOut := w.running.Swap(idle) == expired
+	if w.ctx != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.cancel(nil)
+		w.ctx, w.cancel = nil, nil
+	}
+	return timedOut
+}
 
 func (w *watch) check(timeout time.Duration) {
 	switch invocation := w.running.Load(); {
@@ -116,6 +142,11 @@ func (w *watch) check(timeout time.Duration) {
 		w.seen, w.seenAt = invocation, w.clock()
 	case w.clock().Sub(w.seenAt) >= timeout && w.running.CompareAndSwap(invocation, expired):
 		w.vm.Interrupt(ErrTimeout)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if w.cancel != nil {
+			w.cancel(ErrTimeout)
+		}
 	}
 }
 

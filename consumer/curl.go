@@ -1,0 +1,5 @@
+package consumer
+
+type webState struct{}
+
+func (w *worker) loadWeb() error { return nil }

@@ -1,0 +1,5 @@
+package script
+
+type v8State struct{}
+
+func (e *engine) imitateV8() {}
