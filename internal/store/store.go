@@ -41,49 +41,6 @@ type Store interface {
 	Close() error
 }
 
-// SafeKeySize is the longest key that every collection takes.
-const SafeKeySize = 246
-
-// Documents is one collection.
-type Documents interface {
-	// Get returns ErrNotFound for a missing document.
-	Get(ctx context.Context, key []byte) (body []byte, isJSON bool, err error)
-	// Write returns the new CAS. It does not keep w's slices, but gives up on them
-	// only if it returns an error: after one, the caller must not reuse them.
-	Write(ctx context.Context, w Write) (cas uint64, err error)
-	// Send is Write without the wait. It calls done once, which must not block.
-	Send(w Write, done func(cas uint64, err error))
-	// Current returns a document's present version or its tombstone, but not its
-	// collection or partition. It returns ErrNotFound if there is neither.
-	Current(ctx context.Context, key []byte) (*schema.Change, error)
-}
-
-// WriteOp is the kind of a Write.
-type WriteOp uint8
-
-// The kinds of write.
-const (
-	// Upsert stores the body; with a CAS, only over that version.
-	Upsert WriteOp = iota
-	Insert
-	// Delete removes the document; with a CAS, only that version.
-	Delete
-)
-
-// Write is a change to a whole document.
-type Write struct {
-	Op   WriteOp
-	Key  []byte
-	Body []byte
-	CAS  uint64
-	// Flags tell SDKs how to decode the body. A marked write cannot set them.
-	Flags uint32
-	// Expiry is in Unix seconds; 0 means never.
-	Expiry uint32
-	// Mark, if set, is stored in the same operation.
-	Mark *schema.Mark
-}
-
 // Source is the changes of one keyspace. Slices that it takes and returns for
 // several partitions are parallel.
 type Source interface {

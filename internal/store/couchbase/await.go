@@ -69,7 +69,6 @@ func translate(err error) error {
 	if err == nil {
 		return nil
 	}
-	var subdoc gocbcore.SubDocumentError
 	var rollback gocbcore.DCPRollbackError
 	switch {
 	case errors.Is(err, gocbcore.ErrDocumentNotFound):
@@ -80,8 +79,11 @@ func translate(err error) error {
 		return store.ErrTooLarge
 	case errors.Is(err, gocbcore.ErrBucketNotFound):
 		return store.ErrNoBucket
-	case errors.Is(err, gocbcore.ErrInvalidArgument), errors.Is(err, gocbcore.ErrMemdInvalidArgs), errors.As(err, &subdoc), errors.As(err, &rollback):
+	case errors.As(err, &rollback):
 		return err
+	}
+	if refusal := refusalOf(err); refusal != nil {
+		return refusal
 	}
 	// gocbcore's wrappers print as JSON, with ids that differ on every try.
 	if timeout, ok := errors.AsType[*gocbcore.TimeoutError](err); ok {

@@ -17,9 +17,9 @@ func getXattr(path string) gocbcore.SubDocOp {
 	return gocbcore.SubDocOp{Op: memd.SubDocOpGet, Flags: memd.SubdocFlagXattrPath, Path: path}
 }
 
-func (d *documents) lookup(ctx context.Context, key []byte, ops ...gocbcore.SubDocOp) (*gocbcore.LookupInResult, error) {
+func (d *documents) lookup(ctx context.Context, key []byte, flags memd.SubdocDocFlag, ops ...gocbcore.SubDocOp) (*gocbcore.LookupInResult, error) {
 	return await(ctx, func(done func(*gocbcore.LookupInResult, error)) (gocbcore.PendingOp, error) {
-		return d.agent.LookupIn(gocbcore.LookupInOptions{Key: key, Flags: memd.SubdocDocFlagAccessDeleted, Ops: ops,
+		return d.agent.LookupIn(gocbcore.LookupInOptions{Key: key, Flags: flags, Ops: ops,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
 	})
 }
@@ -41,7 +41,8 @@ func (d *documents) Current(ctx context.Context, key []byte) (*schema.Change, er
 
 // version reads a document with its marker, and names its other xattrs.
 func (d *documents) version(ctx context.Context, key []byte) (*schema.Change, []string, error) {
-	reply, err := d.lookup(ctx, key, getXattr("$document"), getXattr("$XTOC"), getXattr(schema.MarkerXattr),
+	reply, err := d.lookup(ctx, key, memd.SubdocDocFlagAccessDeleted,
+		getXattr("$document"), getXattr("$XTOC"), getXattr(schema.MarkerXattr),
 		gocbcore.SubDocOp{Op: memd.SubDocOpGetDoc})
 	if err != nil {
 		return nil, nil, err
@@ -81,7 +82,7 @@ func (d *documents) version(ctx context.Context, key []byte) (*schema.Change, []
 // allow. It reports whether the document stayed the same throughout.
 func (d *documents) addXattrs(ctx context.Context, change *schema.Change, names []string) (bool, error) {
 	for _, name := range names {
-		reply, err := d.lookup(ctx, change.Key, getXattr("$document.CAS"), getXattr(name))
+		reply, err := d.lookup(ctx, change.Key, memd.SubdocDocFlagAccessDeleted, getXattr("$document.CAS"), getXattr(name))
 		if err != nil {
 			return false, err
 		}

@@ -12,6 +12,7 @@ import (
 
 const (
 	maxBody = 20 << 20
+	maxPath = 1024
 	// maxKey is for the default collection. Another's id takes up to four of those bytes.
 	maxKey = 250
 )
@@ -69,10 +70,20 @@ func (d *documents) Send(w store.Write, done func(uint64, error)) {
 }
 
 func (d *documents) check(w *store.Write) error {
-	if d.badKey(w.Key) {
+	size := len(w.Body)
+	for i := range w.Edits {
+		if size += len(w.Edits[i].Value); len(w.Edits[i].Path.Text) > maxPath {
+			return errPathTooBig
+		}
+	}
+	switch {
+	case d.badKey(w.Key):
 		return store.ErrBadKey
-	} else if len(w.Body) > maxBody {
+	case size > maxBody:
 		return store.ErrTooLarge
+	case w.Durability != store.NotDurable &&
+		d.agent.Internal().BucketCapabilityStatus(gocbcore.BucketCapabilityDurableWrites) == gocbcore.CapabilityStatusUnsupported:
+		return errNoSuchDurability
 	}
 	return nil
 }
@@ -88,12 +99,28 @@ func withCAS[R any](done func(uint64, error), cas func(*R) gocbcore.Cas) func(*R
 	}
 }
 
+var durabilityLevels = [...]memd.DurabilityLevel{
+	store.Majority:                 memd.DurabilityLevelMajority,
+	store.MajorityAndPersistActive: memd.DurabilityLevelMajorityAndPersistOnMaster,
+	store.PersistToMajority:        memd.DurabilityLevelPersistToMajority,
+}
+
+// durabilityTimeout has the server give up on a durable write before the client does.
+const durabilityTimeout = opTimeout * 9 / 10
+
 func (d *documents) start(w *store.Write, done func(uint64, error)) (gocbcore.PendingOp, error) {
-	if w.Mark != nil {
-		return d.startMarked(w, done)
+	if needsSubdoc(w) {
+		return d.startSubdoc(w, done)
 	}
-	if w.Op == store.Delete {
+	level := durabilityLevels[w.Durability]
+	switch w.Op {
+	case store.Touch:
+		return d.agent.Touch(gocbcore.TouchOptions{Key: w.Key, Expiry: w.Expiry,
+			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
+		}, withCAS(done, func(reply *gocbcore.TouchResult) gocbcore.Cas { return reply.Cas }))
+	case store.Delete:
 		return d.agent.Delete(gocbcore.DeleteOptions{Key: w.Key, Cas: gocbcore.Cas(w.CAS),
+			DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
 		}, withCAS(done, func(reply *gocbcore.DeleteResult) gocbcore.Cas { return reply.Cas }))
 	}
@@ -101,41 +128,14 @@ func (d *documents) start(w *store.Write, done func(uint64, error)) (gocbcore.Pe
 	switch {
 	case w.Op == store.Insert:
 		return d.agent.Add(gocbcore.AddOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+			DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
-	case w.CAS != 0:
+	case w.Op == store.Replace || w.CAS != 0:
 		return d.agent.Replace(gocbcore.ReplaceOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
-			Cas: gocbcore.Cas(w.CAS), ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
+			Cas: gocbcore.Cas(w.CAS), DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
+			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
 	}
 	return d.agent.Set(gocbcore.SetOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+		DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
-}
-
-func markerMacro(field, macro string) gocbcore.SubDocOp {
-	return gocbcore.SubDocOp{
-		Op: memd.SubDocOpDictSet, Flags: memd.SubdocFlagXattrPath | memd.SubdocFlagExpandMacros,
-		Path: schema.MarkerXattr + "." + field, Value: []byte(`"${Mutation.` + macro + `}"`),
-	}
-}
-
-var casMacro, seqnoMacro, crcMacro = markerMacro("cas", "CAS"), markerMacro("seqno", "seqno"), markerMacro("crc", "value_crc32c")
-
-// startMarked replaces the whole marker, so that no earlier origin stays behind.
-func (d *documents) startMarked(w *store.Write, done func(uint64, error)) (gocbcore.PendingOp, error) {
-	mark := gocbcore.SubDocOp{Op: memd.SubDocOpDictSet, Flags: memd.SubdocFlagXattrPath,
-		Path: schema.MarkerXattr, Value: w.Mark.AppendJSON(make([]byte, 0, 128))}
-	body := gocbcore.SubDocOp{Op: memd.SubDocOpSetDoc, Value: w.Body}
-	var flags memd.SubdocDocFlag
-	switch {
-	case w.Op == store.Delete:
-		body = gocbcore.SubDocOp{Op: memd.SubDocOpDeleteDoc}
-	case w.Op == store.Insert:
-		flags = memd.SubdocDocFlagAddDoc
-	case w.CAS == 0:
-		flags = memd.SubdocDocFlagMkDoc
-	}
-	return d.agent.MutateIn(gocbcore.MutateInOptions{
-		Key: w.Key, Flags: flags, Cas: gocbcore.Cas(w.CAS), Expiry: w.Expiry,
-		Ops:       []gocbcore.SubDocOp{mark, casMacro, seqnoMacro, crcMacro, body},
-		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
-	}, withCAS(done, func(reply *gocbcore.MutateInResult) gocbcore.Cas { return reply.Cas }))
 }

@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+
+	"millrace/schema"
+)
+
+const (
+	// SafeKeySize is the longest key that every collection takes.
+	SafeKeySize = 246
+	// MaxPaths bounds a lookup or a write, with the paths that the store adds itself.
+	MaxPaths = 16
+	// CounterField is the field of the body that Increment and Decrement change.
+	CounterField = "count"
+)
+
+// Documents is one collection. Nothing changes the bytes that it has returned.
+type Documents interface {
+	// Get returns ErrNotFound for a missing document.
+	Get(ctx context.Context, key []byte) (body []byte, isJSON bool, err error)
+	// Lookup is Get with the CAS and the expiry. Unless paths is nil, it reads them in place of the body.
+	Lookup(ctx context.Context, key []byte, paths []Path) (Document, error)
+	// Write returns the new CAS. It does not keep w's slices, but gives up on them
+	// only if it returns an error: after one, the caller must not reuse them.
+	Write(ctx context.Context, w Write) (cas uint64, err error)
+	// Send is Write without the wait. It calls done once, which must not block.
+	Send(w Write, done func(cas uint64, err error))
+	// Current returns a document's present version or its tombstone, but not its
+	// collection or partition. It returns ErrNotFound if there is neither.
+	Current(ctx context.Context, key []byte) (*schema.Change, error)
+}
+
+// Document is what a lookup found.
+type Document struct {
+	Body []byte
+	// Values has the JSON text at each path, or nil where there is none.
+	Values [][]byte
+	JSON   bool
+	CAS    uint64
+	Expiry uint32
+}
+
+// Path is a place in a document's body or xattrs, in Couchbase's sub-document syntax.
+type Path struct {
+	Text  string
+	Xattr bool
+}
+
+// WriteOp is the kind of a Write.
+type WriteOp uint8
+
+// The kinds of write.
+const (
+	// Upsert stores the body.
+	Upsert WriteOp = iota
+	// Insert stores the body of a document that is missing. It takes no CAS.
+	Insert
+	// Replace stores the body of a document that exists.
+	Replace
+	Delete
+	// Touch changes only the expiry.
+	Touch
+	// Mutate makes all of the edits to a document that exists, or none.
+	Mutate
+	// Increment and Decrement change CounterField by one, in a new document if need be.
+	Increment
+	Decrement
+)
+
+// Counts reports whether op is Increment or Decrement.
+func (op WriteOp) Counts() bool { return op == Increment || op == Decrement }
+
+// Write is a change to one document.
+type Write struct {
+	Op   WriteOp
+	Key  []byte
+	Body []byte
+	// CAS, if set, is the only version that may be changed.
+	CAS uint64
+	// Flags tell SDKs how to decode the body. A marked write cannot set them.
+	Flags uint32
+	// Expiry is in Unix seconds; 0 means never.
+	Expiry     uint32
+	Durability Durability
+	// KeepExpiry makes a Mutate leave the expiry as it is.
+	KeepExpiry bool
+	// MustCreate makes a counter fail as an Insert would.
+	MustCreate bool
+	Edits      []Edit
+	// Count receives a counter's new value.
+	Count *int64
+	// Mark, if set, is stored in the same operation.
+	Mark *schema.Mark
+}
+
+// EditOp is the kind of an Edit.
+type EditOp uint8
+
+// The kinds of edit, numbered as a handler's spec_type.
+const (
+	InsertPath EditOp = iota + 1
+	UpsertPath
+	ReplacePath
+	RemovePath
+	ArrayAppend
+	ArrayPrepend
+	ArrayInsert
+	ArrayAddUnique
+)
+
+// Edit is a change at one path.
+type Edit struct {
+	Op   EditOp
+	Path Path
+	// Value is JSON text. RemovePath ignores it.
+	Value []byte
+	// CreatePath makes missing parents, except for ReplacePath, RemovePath and ArrayInsert.
+	CreatePath bool
+	// Macro has the store expand an xattr's value, such as "${Mutation.CAS}" with its quotes.
+	Macro bool
+}
+
+// Durability is what a write must survive before it is acknowledged.
+type Durability uint8
+
+// Couchbase's durability levels.
+const (
+	NotDurable Durability = iota
+	Majority
+	MajorityAndPersistActive
+	PersistToMajority
+)
+
+// DurabilityNamed reads the value of a function's durability setting.
+func DurabilityNamed(name string) Durability {
+	return map[string]Durability{
+		"majority": Majority, "majorityAndPersistActive": MajorityAndPersistActive, "persistToMajority": PersistToMajority,
+	}[name]
+}
+
+// Refusal is the answer to a request that repeating would not help.
+type Refusal struct {
+	// Name is libcouchbase's, which handlers test for.
+	Name, Reason string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// Refusals of an edit that callers act on.
+var (
+	ErrPathNotFound = &Refusal{"LCB_ERR_SUBDOC_PATH_NOT_FOUND", "the path does not exist"}
+	ErrPathExists   = &Refusal{"LCB_ERR_SUBDOC_PATH_EXISTS", "the path already exists"}
+	ErrPathMismatch = &Refusal{"LCB_ERR_SUBDOC_PATH_MISMATCH", "the path leads to a value of another type"}
+)
