@@ -85,6 +85,9 @@ func (e *executor) leaveCPU() (had bool) {
 
 func (e *executor) handle(t *task) {
 	switch {
+	case e.skips.include(t.change):
+		t.outcome = suppressed
+		return
 	case !e.program.Handles(t.change):
 		t.outcome = unhandled
 		return
@@ -145,13 +148,18 @@ func (e *executor) sit() (err error) {
 	}
 	s := e.seats.pop()
 	if s == nil {
-		s = &seat{Host: &invocation{executor: e}}
-		if s.runtime, err = e.program.NewRuntime(s); err != nil {
+		if s, err = e.newSeat(); err != nil {
 			return err
 		}
 	}
 	e.seat = s
 	return nil
+}
+
+func (e *executor) newSeat() (s *seat, err error) {
+	s = &seat{Host: &invocation{executor: e}}
+	s.runtime, err = e.program.NewRuntime(s)
+	return s, err
 }
 
 // stand gives the executor's runtime back, if it has one.

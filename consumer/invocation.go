@@ -2,7 +2,6 @@ package consumer
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -33,6 +32,7 @@ func (inv *invocation) begin() (sent bool) {
 		t.outcome = superseded
 		return false
 	}
+	t.change.OriginCAS = t.origin.CAS
 	err := inv.run(t.change)
 	if err == nil && inv.sendPutOffWrite() {
 		return true
@@ -88,22 +88,13 @@ func (inv *invocation) fail(failure error) {
 	}
 	inv.leaveCPU()
 	t := inv.task
-	line := struct {
-		Exception string `json:"exception"`
-		ID        string `json:"id"`
-		Line      int    `json:"line,omitempty"`
-		Source    string `json:"srcLine,omitempty"`
-		Stack     string `json:"stack,omitempty"`
-	}{Exception: failure.Error(), ID: string(t.change.Key)}
+	inv.failures.add(failure, t.change.Key)
+	letter := schema.DeadLetter{Time: time.Now(), Deployment: inv.Deployment, Error: failure.Error(), Change: *t.change}
 	t.outcome = threw
-	if exception, ok := errors.AsType[*script.Exception](failure); ok {
-		line.Exception, line.Line, line.Source, line.Stack = exception.Message, exception.Line, exception.SourceLine, exception.Stack
+	if e, ok := errors.AsType[*script.Exception](failure); ok {
+		letter.Stack, letter.Line, letter.Column, letter.SourceLine = e.Stack, e.Line, e.Column, e.SourceLine
 	} else if errors.Is(failure, script.ErrTimeout) {
 		t.outcome = timedOut
 	}
-	text, _ := json.Marshal(line) // Strings and numbers always encode.
-	inv.applog.Print(inv.alive, text)
-
-	letter := schema.DeadLetter{Time: time.Now(), Deployment: inv.Deployment, Error: failure.Error(), Stack: line.Stack, Change: *t.change}
 	_ = inv.keepTrying(inv.alive, "keeping a failed event", func() error { return inv.deadLetters.Add(inv.alive, letter) })
 }

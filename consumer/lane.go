@@ -78,12 +78,11 @@ func (l *lane) tryTakeOver() (taken bool, err error) {
 		if !exists {
 			return errors.New("its checkpoint is missing: undeploy the function and deploy it again")
 		}
-		if record.Owner != "" && record.Owner != l.Worker {
-			_, err := l.catalog.Heartbeats.Get(l.alive, catalog.WorkerKey(l.Deployment, record.Owner))
-			if err == nil {
-				return catalog.Unchanged
-			} else if !errors.Is(err, catalog.ErrNotFound) {
+		if record.Owner != l.Worker {
+			if living, err := l.lives(l.alive, record.Owner); err != nil {
 				return err
+			} else if living {
+				return catalog.Unchanged
 			}
 		}
 		record.Owner, record.Epoch = l.Worker, record.Epoch+1

@@ -132,7 +132,7 @@ func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 		origin, run := guard.Admit(r.Deployment, change, whole)
 		t := task{change: change, origin: origin}
 		if !run {
-			t.outcome = ownWrite
+			t.outcome = suppressed
 		} else if r.ahead.replaced(change) {
 			t.outcome = superseded
 		}

@@ -33,8 +33,8 @@ const (
 	succeeded
 	threw
 	timedOut
-	// ownWrite, superseded and unhandled do not run.
-	ownWrite
+	// suppressed, superseded and unhandled do not run.
+	suppressed
 	superseded
 	unhandled
 	outcomes
@@ -76,7 +76,7 @@ func (t *tally) addedTo(before schema.Counters) schema.Counters {
 		add(names.sent, counts[succeeded]+failures+counts[unhandled])
 		add(names.success, counts[succeeded])
 		add(names.failure, failures)
-		add(names.suppressed, counts[ownWrite])
+		add(names.suppressed, counts[suppressed])
 		add(schema.DeadLetters, failures)
 		add(schema.Timeouts, counts[timedOut])
 		add(schema.Replaced, counts[superseded])

@@ -31,9 +31,11 @@ type worker struct {
 	alive context.Context
 	die   context.CancelCauseFunc
 
+	server   serverConfig
 	function *schema.Function
 	log      schema.Log
 	program  *script.Program
+	skips    skips
 	source   store.Source
 	bindings []binding
 	web      webState
@@ -41,6 +43,7 @@ type worker struct {
 	// deletesFromSource makes events from before a start be checked before they run.
 	deletesFromSource bool
 	applog            *applog.Writer
+	failures          *failureLog
 	deadLetters       *deadletter.Store
 	pool              *pool
 	seats             seats
@@ -68,7 +71,7 @@ func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, s
 		return err
 	}
 	record := entry.Value
-	if !record.WantsWorkers() || record.Deployment.ID != job.Deployment || record.Deployment.Run != job.Run {
+	if !w.serves(&record) {
 		// The order to stop is on its way, unless this read was stale.
 		if tasks.Sleep(wanted, time.Second) == nil {
 			return errors.New("the catalog does not show this run of the function")
@@ -77,15 +80,22 @@ func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, s
 	}
 	w.function, w.log = &record.Function, *record.Deployment.Log
 	w.logger = slog.With("function", w.function.PrintedName())
+	if err := w.server.follow(w.alive, w.catalog, tasks.Warn(w.logger, "watching the server's config")); err != nil {
+		return err
+	}
 	w.deadLetters = deadletter.Open(js, record.ID)
 	settings := w.function.Settings
 	w.applog = applog.NewWriter(js, record.ID, uint64(settings.Int("app_log_max_size")*settings.Int("app_log_max_files")))
 	go w.applog.Run(w.alive, tasks.Warn(w.logger, "writing the function's log"))
+	w.failures = newFailureLog(w.function.PrintedName(), func(line []byte) { w.applog.Print(w.alive, line) })
+	go w.failures.run(w.alive)
 
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
 		w.serve(wanted)
+		w.failures.sum(time.Now(), true)
+		_ = w.applog.Flush(w.alive) // Its lines are lost only with the connection.
 	}()
 	select {
 	case <-served:
@@ -95,18 +105,39 @@ func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, s
 	}
 }
 
+// serves reports whether the record still calls for this worker.
+func (w *worker) serves(record *schema.FunctionRecord) bool {
+	return record.WantsWorkers() && record.Deployment.ID == w.Deployment && record.Deployment.Run == w.Run
+}
+
+// lives reports whether another worker of the deployment, which may be "", has a heartbeat.
+func (w *worker) lives(ctx context.Context, other string) (bool, error) {
+	if other == "" {
+		return false, nil
+	}
+	_, err := w.catalog.Heartbeats.Get(ctx, catalog.WorkerKey(w.Deployment, other))
+	if errors.Is(err, catalog.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 func (w *worker) serve(wanted context.Context) {
 	if w.keepTrying(wanted, "connecting", func() error { return w.connect(wanted) }) != nil {
 		return
 	}
-	if err := w.load(); err != nil {
+	err := w.load()
+	if err == nil {
+		defer w.program.Close()
+		defer w.pool.close()
+		err = w.awaitOnDeploy(wanted)
+	}
+	if err == nil {
+		w.shareLanes(wanted)
+	} else if wanted.Err() == nil {
 		w.beat.giveUp(fmt.Errorf("the function cannot start: %w", err))
 		<-wanted.Done()
-		return
 	}
-	defer w.program.Close()
-	defer w.pool.close()
-	w.shareLanes(wanted)
 }
 
 // keepTrying repeats attempt until it succeeds or ctx ends, and shows the failure in the function's status meanwhile.
@@ -141,6 +172,7 @@ func (w *worker) load() (err error) {
 		return err
 	}
 	w.checkQueryServices()
+	w.skips = skipsOf(w.function.Settings)
 	traits := w.program.Traits()
 	for i, use := range traits.Bindings {
 		w.deletesFromSource = w.deletesFromSource || use.Deletes && w.bindings[i].inSource && w.function.Config.Buckets[i].Writable()

@@ -1,5 +1,11 @@
 package schema
 
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+)
+
 // Op is what happened to a document.
 type Op uint8
 
@@ -25,6 +31,8 @@ type Change struct {
 	Collection *Collection `json:"collection"`
 	Seq        uint64      `json:"seq"`
 	CAS        uint64      `json:"cas"`
+	// OriginCAS, if set, is that of the application's version which this one stands for. It is not stored.
+	OriginCAS uint64 `json:"-"`
 	// Revision counts the document's versions, from 1.
 	Revision uint64 `json:"revision"`
 	// SnapStart and SnapEnd bound the source snapshot (SnapStart, SnapEnd] that
@@ -38,4 +46,22 @@ type Change struct {
 	Op        Op     `json:"op"`
 	// JSON is the store's word that Body is valid JSON.
 	JSON bool `json:"json"`
+}
+
+// EventID names a change however often, and to whichever function, it is delivered.
+// Users keep these as idempotency keys, so the recipe must not change.
+func (c *Change) EventID() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %t %s", c.Collection.Keyspace, cmp.Or(c.OriginCAS, c.CAS), c.Op == Mutation, c.Key))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+// Operation is "insert" for the first version that a key has had, "delete" or "update".
+func (c *Change) Operation() string {
+	switch {
+	case c.Op != Mutation:
+		return "delete"
+	case c.Revision == 1:
+		return "insert"
+	}
+	return "update"
 }

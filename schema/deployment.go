@@ -43,6 +43,18 @@ type Deployment struct {
 	StartPaused bool `json:"start_paused,omitempty"`
 	// Log is set once the deployment has joined a log and every lane has its position.
 	Log *Log `json:"log,omitempty"`
+	// PausedAt is when a pause last stopped the function.
+	PausedAt time.Time `json:"paused_at,omitzero"`
+	// OnDeploy is this run's call of that handler.
+	OnDeploy OnDeployCall `json:"on_deploy,omitzero"`
+}
+
+// OnDeployCall lets one of a function's workers run OnDeploy while the others wait.
+type OnDeployCall struct {
+	Worker string `json:"worker"`
+	// Calls is above 1 if a worker died during the call.
+	Calls int  `json:"calls"`
+	Done  bool `json:"done"`
 }
 
 // WantsWorkers reports whether consumers should be running the function.
@@ -72,6 +84,10 @@ type DeadLetter struct {
 	Deployment string    `json:"deployment"`
 	Error      string    `json:"error"`
 	Stack      string    `json:"stack,omitempty"`
+	// Line, Column and SourceLine say where in the function's code it failed.
+	Line       int    `json:"line,omitempty"`
+	Column     int    `json:"column,omitempty"`
+	SourceLine string `json:"source_line,omitempty"`
 	// Change is stored after the record, not inside it, since it can be large.
 	Change Change `json:"-"`
 }

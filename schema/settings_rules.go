@@ -34,8 +34,10 @@ type settingRule struct {
 	live bool
 }
 
+type rules map[string]settingRule
+
 // settingRules leaves out Couchbase's internal tuning, which is kept like any unknown key.
-var settingRules = map[string]settingRule{
+var settingRules = rules{
 	DeploymentStatus: {check: isA[bool]("true or false"), live: true},
 	ProcessingStatus: {check: isA[bool]("true or false"), live: true},
 	StreamBoundary: choice(BoundaryEverything, BoundaryFromNow).
@@ -71,9 +73,11 @@ var settingRules = map[string]settingRule{
 }
 
 // Normalized returns a checked copy with every default filled in. Null means absent.
-func (s Settings) Normalized() (Settings, error) {
-	normal := Settings{}
-	for name, rule := range settingRules {
+func (s Settings) Normalized() (Settings, error) { return settingRules.normalize("settings.", s) }
+
+func (r rules) normalize(prefix string, s map[string]any) (map[string]any, error) {
+	normal := map[string]any{}
+	for name, rule := range r {
 		if rule.fallback != nil {
 			normal[name] = rule.fallback
 		}
@@ -83,11 +87,11 @@ func (s Settings) Normalized() (Settings, error) {
 		if value == nil {
 			continue
 		}
-		if rule, known := settingRules[name]; known {
+		if rule, known := r[name]; known {
 			var err error
 			if value, err = rule.check(value); err != nil {
 				given, _ := json.Marshal(s[name])
-				return nil, fmt.Errorf("settings.%s is %s, but must be %w", name, given, err)
+				return nil, fmt.Errorf("%s%s is %s, but must be %w", prefix, name, given, err)
 			}
 		}
 		normal[name] = value

@@ -101,7 +101,8 @@ func (s *server) deadLetters(w http.ResponseWriter, r *http.Request) error {
 	letters := []wire.DeadLetter{}
 	err = s.Deployments.DeadLetters(r.Context(), record, func(stored *schema.DeadLetter) error {
 		change := &stored.Change
-		letter := wire.DeadLetter{Time: stored.Time, Key: string(change.Key), Event: eventNames[change.Op], Error: stored.Error, Stack: stored.Stack}
+		letter := wire.DeadLetter{Time: stored.Time, Key: string(change.Key), Event: eventNames[change.Op], Error: stored.Error, Stack: stored.Stack,
+			Line: stored.Line, Column: stored.Column, SourceLine: stored.SourceLine}
 		if change.Collection != nil {
 			letter.Keyspace = change.Collection.String()
 		}

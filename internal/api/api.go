@@ -56,7 +56,7 @@ type methods map[string]handler
 
 // New returns the handler of every route.
 func New(o Options) http.Handler {
-	s := &server{o, lifecycle.New(o.Catalog.Functions, o.Store, o.Deployments), http.NewCrossOriginProtection()}
+	s := &server{o, lifecycle.New(o.Catalog, o.Store, o.Deployments), http.NewCrossOriginProtection()}
 	const function = "/api/v1/functions/{name}"
 	mux := http.NewServeMux()
 	for pattern, route := range map[string]methods{
@@ -72,6 +72,7 @@ func New(o Options) http.Handler {
 		function + "/config":           {"GET": s.showing(config), "POST": s.saveConfig},
 		function + "/appcode":          {"GET": s.showingText(code), "POST": s.saveCode},
 		function + "/appcode/checksum": {"GET": s.showingText(checksum)},
+		"/api/v1/config":               {"GET": s.showServerConfig, "POST": s.saveServerConfig},
 		"/api/v1/status":               {"GET": s.allStatus},
 		"/api/v1/status/{name}":        {"GET": s.oneStatus},
 		"/api/v1/list/functions":       {"GET": s.listNames},

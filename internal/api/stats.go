@@ -18,8 +18,11 @@ const backlogPatience = 2 * time.Second
 
 // The counters of each section, which show as 0 until they have counted.
 var (
-	executionCounters = []schema.Counter{schema.UpdateSuccess, schema.UpdateFailure, schema.DeleteSuccess, schema.DeleteFailure, schema.NoHandler}
-	failureCounters   = []schema.Counter{schema.Timeouts, schema.BucketOpFailures, schema.DeadLetters}
+	executionCounters = []schema.Counter{schema.UpdateSuccess, schema.UpdateFailure, schema.DeleteSuccess, schema.DeleteFailure, schema.NoHandler,
+		schema.CurlSuccesses}
+	failureCounters = []schema.Counter{schema.Timeouts, schema.BucketOpFailures, schema.DeadLetters,
+		schema.CASMismatches, schema.CacheMisses, schema.QueryFailures, schema.AnalyticsFailures, schema.SearchFailures, schema.CursorFailures,
+		schema.CurlFailures, schema.CurlNon200, schema.CurlTimeouts, schema.CurlTooLarge}
 	// Any counter not named in this block is shown in this section too.
 	processingCounters = []schema.Counter{
 		schema.MutationsSent, schema.DeletionsSent, schema.ExpiriesSent,

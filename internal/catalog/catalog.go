@@ -23,6 +23,8 @@ const All = ">"
 type Catalog struct {
 	// Functions are keyed by TextKey of the printed name.
 	Functions Table[schema.FunctionRecord]
+	// server has one record.
+	server Table[schema.ServerConfig]
 	// Logs are keyed by TextKey of the source keyspace.
 	Logs Table[schema.LogRecord]
 	// Floors are keyed by LaneKey of the log's id.
@@ -52,6 +54,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 	definitions, positions, heartbeats := buckets[0], buckets[1], buckets[2]
 	return &Catalog{
 		Functions:  Table[schema.FunctionRecord]{definitions, "function."},
+		server:     Table[schema.ServerConfig]{definitions, "server."},
 		Logs:       Table[schema.LogRecord]{definitions, "log."},
 		Floors:     Table[schema.Floor]{positions, "floor."},
 		Lanes:      Table[schema.LaneRecord]{positions, "lane."},

@@ -33,6 +33,7 @@ func (a *app) remote(usage, short string, run remoteAction) *cobra.Command {
 		}
 		server := client.New(address.URL, cmp.Or(a.Getenv("MILLRACE_USER"), wire.User), cmp.Or(a.Getenv("MILLRACE_PASSWORD"), address.Password))
 		server.OnStall = func(function, problem string) { a.notef("%s is held up: %s\n", function, problem) }
+		server.OnWarning = func(function, warning string) { a.notef("Warning: %s: %s\n", function, warning) }
 		return run(ctx, server, args)
 	})
 }

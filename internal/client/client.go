@@ -23,6 +23,8 @@ var ErrUnreachable = errors.New("cannot reach millrace")
 type Client struct {
 	// OnStall, if set, hears once of each problem that holds up a wait.
 	OnStall func(function, problem string)
+	// OnWarning, if set, hears of each warning that a function has when it starts.
+	OnWarning func(function, warning string)
 
 	base, user, password string
 	http                 *http.Client

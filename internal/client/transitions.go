@@ -76,6 +76,12 @@ func (c *Client) await(ctx context.Context, name string, goal schema.State) erro
 		return fmt.Errorf("function %s is %s, not %s: %s", name, status.State, goal, status.Problem)
 	case status.State != goal:
 		return fmt.Errorf("function %s is %s, not %s: another request has changed it", name, status.State, goal)
+	case goal == schema.Deployed && c.OnWarning != nil:
+		stats, err := c.Stats(ctx, name)
+		for _, warning := range stats.Warnings {
+			c.OnWarning(name, warning)
+		}
+		return err
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (s *Store) Add(ctx context.Context, letter schema.DeadLetter) error {
 	if err := s.reserve(ctx, letter.Change.Size()+len(letter.Error)+len(letter.Stack)); err != nil {
 		return fmt.Errorf("store dead letter: %w", err)
 	}
-	letter.Error, letter.Stack = cut(letter.Error), cut(letter.Stack)
+	letter.Error, letter.Stack, letter.SourceLine = cut(letter.Error), cut(letter.Stack), cut(letter.SourceLine)
 	record, err := schema.EncodeRecord(letter)
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ type Progress struct {
 	// Counters are those of the last checkpoints, up to a second old.
 	Counters schema.Counters
 	Workers  []schema.Heartbeat
-	// Problems hold something up now. Warnings tell of history that is gone.
+	// Problems hold something up now. Warnings tell of history that is gone, or of calls that cannot succeed.
 	Problems, Warnings []string
 }
 

@@ -73,7 +73,7 @@ func start(t *testing.T, options ...func(*stack.Options)) *world {
 	for _, keyspace := range []schema.Keyspace{src, dst, schema.NewKeyspace("meta", "", "")} {
 		require.NoError(t, s.Store.CreateKeyspace(ctx, keyspace))
 	}
-	return &world{s, t, ctx, lifecycle.New(s.Catalog.Functions, s.Store, s.Deployments)}
+	return &world{s, t, ctx, lifecycle.New(s.Catalog, s.Store, s.Deployments)}
 }
 
 func define(name, code string, edits ...func(*schema.Function)) schema.Function {

@@ -3,6 +3,8 @@
 package lifecycle
 
 import (
+	"time"
+
 	"millrace/internal/api/wire"
 	"millrace/schema"
 )
@@ -90,9 +92,9 @@ func begin(record *schema.FunctionRecord, op Operation, startPaused bool) error 
 	case Resume:
 		record.State = schema.Deploying
 		record.Deployment.Run++
-		record.Deployment.StartPaused = false
+		record.Deployment.StartPaused, record.Deployment.OnDeploy = false, schema.OnDeployCall{}
 	case Pause:
-		record.State = schema.Pausing
+		record.State, record.Deployment.PausedAt = schema.Pausing, time.Now()
 	case Undeploy:
 		record.State = schema.Undeploying
 	}

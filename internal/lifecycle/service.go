@@ -28,7 +28,7 @@ type Leftovers interface {
 // Service applies requests to the catalog. Functions go by their printed names,
 // and a refusal is a *wire.Error.
 type Service struct {
-	functions catalog.Table[schema.FunctionRecord]
+	catalog   *catalog.Catalog
 	keyspaces Keyspaces
 	leftovers Leftovers
 	// starting is held from a recursion check until its function is stored as running.
@@ -36,8 +36,8 @@ type Service struct {
 }
 
 // New returns a Service.
-func New(functions catalog.Table[schema.FunctionRecord], keyspaces Keyspaces, leftovers Leftovers) *Service {
-	return &Service{functions: functions, keyspaces: keyspaces, leftovers: leftovers}
+func New(c *catalog.Catalog, keyspaces Keyspaces, leftovers Leftovers) *Service {
+	return &Service{catalog: c, keyspaces: keyspaces, leftovers: leftovers}
 }
 
 // Get returns one function.
@@ -48,7 +48,7 @@ func (s *Service) Get(ctx context.Context, name string) (*schema.FunctionRecord,
 
 // List returns every function, by name.
 func (s *Service) List(ctx context.Context) ([]*schema.FunctionRecord, error) {
-	entries, err := s.functions.List(ctx, catalog.All)
+	entries, err := s.catalog.Functions.List(ctx, catalog.All)
 	records := make([]*schema.FunctionRecord, len(entries))
 	for i := range entries {
 		records[i] = &entries[i].Value
@@ -74,7 +74,7 @@ func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) e
 		if err := Permit(Delete, name, record.State); err != nil {
 			return err
 		}
-		if err := s.functions.Delete(ctx, entry.Key, entry.Revision); errors.Is(err, catalog.ErrConflict) {
+		if err := s.catalog.Functions.Delete(ctx, entry.Key, entry.Revision); errors.Is(err, catalog.ErrConflict) {
 			continue
 		} else if err != nil {
 			return err
@@ -85,7 +85,7 @@ func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) e
 }
 
 func (s *Service) entry(ctx context.Context, name string) (catalog.Entry[schema.FunctionRecord], error) {
-	entry, err := s.functions.Get(ctx, catalog.TextKey(name))
+	entry, err := s.catalog.Functions.Get(ctx, catalog.TextKey(name))
 	if errors.Is(err, catalog.ErrNotFound) {
 		err = notFound(name)
 	}
@@ -105,7 +105,7 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 			s.starting.Unlock()
 		}
 	}()
-	_, err := s.functions.Modify(ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, exists bool) error {
+	_, err := s.catalog.Functions.Modify(ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, exists bool) error {
 		if !exists && !create {
 			return notFound(name)
 		}
@@ -154,6 +154,9 @@ func (s *Service) CheckKeyspaces(ctx context.Context, keyspaces ...schema.Keyspa
 }
 
 func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) error {
+	if config, err := s.catalog.ServerConfig(ctx); err != nil || config.AllowsRecursion() {
+		return err
+	}
 	records, err := s.List(ctx)
 	if err != nil {
 		return err

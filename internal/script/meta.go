@@ -10,8 +10,8 @@ import (
 	"millrace/schema"
 )
 
-// metaFields are the fields that meta always has, in Couchbase's key order.
-var metaFields = []string{"id", "cas", "flags", "vb", "seq", "datatype", "expiration", "keyspace", "cid"}
+// metaFields are the fields that meta always has: Couchbase's, in its key order, and then ours.
+var metaFields = []string{"id", "cas", "flags", "vb", "seq", "datatype", "expiration", "keyspace", "cid", "event_id", "operation"}
 
 // meta is the handler's meta argument. As a view, it serves primitive fields
 // from the change, and hands everything else to a plain object built on demand.
@@ -59,6 +59,8 @@ func (m *meta) primitive(name string) goja.Value {
 		return vm.ToValue(value.Number)
 	case name == "cas":
 		return vm.ToValue(strconv.FormatUint(m.change.CAS, 10))
+	case name == "event_id":
+		return vm.ToValue(m.change.EventID())
 	case name == "cid":
 		return vm.ToValue(m.change.Collection.ID)
 	}
@@ -105,6 +107,8 @@ func (m *meta) Get(name string) goja.Value {
 	if m.full == nil {
 		if value := m.primitive(name); value != nil {
 			return value
+		} else if name != "keyspace" && (name != "expiry_date" || m.change.Expiry == 0) {
+			return nil
 		}
 	}
 	return m.plain().Get(name)

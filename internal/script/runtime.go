@@ -170,5 +170,5 @@ type abort struct{}
 
 // callTimeout is Couchbase's limit for a query or a curl call, which leaves the handler time to catch its failure.
 func (e *engine) callTimeout() time.Duration {
-	return max(e.program.watchdog.timeout-2*time.Second, time.Second/2)
+	return max(time.Duration(e.watch.timeout.Load())-2*time.Second, time.Second/2)
 }

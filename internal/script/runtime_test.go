@@ -20,8 +20,10 @@ func TestUpdateArguments(t *testing.T) {
 	const keyspace = `"keyspace":{"bucket_name":"b","scope_name":"_default","collection_name":"_default"},"cid":8`
 	assert.Equal(t, []string{
 		`{"a":[1,"é"]} {"id":"k","cas":"9223372036854775809","flags":2,"vb":1023,"seq":7,"datatype":"json",` +
-			`"expiration":1700000000,` + keyspace + `,"expiry_date":"2023-11-14T22:13:20.000Z"} {"mine":{"x":1}} `,
-		`null {"id":"k","cas":"0","flags":0,"vb":0,"seq":0,"datatype":"json","expiration":0,` + keyspace + `} {} `,
+			`"expiration":1700000000,` + keyspace + `,"event_id":"6eaf313d2cb59ecf46061504b7b305c0","operation":"update",` +
+			`"expiry_date":"2023-11-14T22:13:20.000Z"} {"mine":{"x":1}} `,
+		`null {"id":"k","cas":"0","flags":0,"vb":0,"seq":0,"datatype":"json","expiration":0,` + keyspace +
+			`,"event_id":"0b5221080ab054c1b7b556e21a1798a1","operation":"update"} {} `,
 	}, host.logs)
 }
 

@@ -39,6 +39,7 @@ func newWatchdog(timeout time.Duration) *watchdog {
 // watch starts the goroutine on first use, so that only checking code leaves none.
 func (d *watchdog) watch(vm *goja.Runtime) *watch {
 	w := &watch{vm: vm}
+	w.timeout.Store(int64(d.timeout))
 	d.mu.Lock()
 	d.watches = append(d.watches, weak.Make(w))
 	d.mu.Unlock()
@@ -71,7 +72,7 @@ func (d *watchdog) poll() {
 	d.watches = slices.DeleteFunc(d.watches, func(pointer weak.Pointer[watch]) bool {
 		w := pointer.Value()
 		if w != nil {
-			w.check(d.timeout)
+			w.check()
 		}
 		return w == nil
 	})
@@ -86,8 +87,8 @@ const (
 // watch times the invocations of one engine. After an expiry the interrupt may
 // arrive at any moment, so that engine must never be used again.
 type watch struct {
-	vm      *goja.Runtime
-	running atomic.Int64
+	vm               *goja.Runtime
+	running, timeout atomic.Int64
 	// invocations belongs to the running goroutine.
 	invocations int64
 
@@ -135,12 +136,12 @@ func (w *watch) end() bool {
 	return timedOut
 }
 
-func (w *watch) check(timeout time.Duration) {
+func (w *watch) check() {
 	switch invocation := w.running.Load(); {
 	case invocation == idle || invocation == expired:
 	case invocation != w.seen:
 		w.seen, w.seenAt = invocation, w.clock()
-	case w.clock().Sub(w.seenAt) >= timeout && w.running.CompareAndSwap(invocation, expired):
+	case w.clock().Sub(w.seenAt) >= time.Duration(w.timeout.Load()) && w.running.CompareAndSwap(invocation, expired):
 		w.vm.Interrupt(ErrTimeout)
 		w.mu.Lock()
 		defer w.mu.Unlock()

@@ -92,6 +92,8 @@ func MetaField(change *schema.Change, name string) Value {
 			return Value{Kind: String, Text: "binary"}
 		}
 		return Value{Kind: String, Text: "json"}
+	case "operation":
+		return Value{Kind: String, Text: change.Operation()}
 	case "flags":
 		if live {
 			number = uint64(change.Flags)

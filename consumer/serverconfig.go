@@ -1,0 +1,28 @@
+package consumer
+
+import (
+	"context"
+	"sync/atomic"
+
+	"millrace/internal/catalog"
+	"millrace/internal/tasks"
+	"millrace/schema"
+)
+
+// serverConfig follows the settings that apply to every function.
+type serverConfig struct{ curlDisabled atomic.Bool }
+
+// CurlDisabled reports the server setting enable_curl.
+func (s *serverConfig) CurlDisabled() bool { return s.curlDisabled.Load() }
+
+// follow returns once the settings are known, and keeps them current until ctx ends.
+func (s *serverConfig) follow(ctx context.Context, c *catalog.Catalog, failed func(error)) error {
+	apply := func(config schema.ServerConfig) { s.curlDisabled.Store(config.CurlDisabled()) }
+	config, err := c.ServerConfig(ctx)
+	if err != nil {
+		return err
+	}
+	apply(config)
+	go func() { _ = tasks.Retry(ctx, failed, func() error { return c.WatchServerConfig(ctx, apply) }) }()
+	return nil
+}

@@ -1,0 +1,32 @@
+package script
+
+import (
+	"time"
+
+	"millrace/internal/script/document"
+)
+
+// Action is why OnDeploy is called.
+type Action struct {
+	// Reason is "Deploy" or "Resume", and Delay the time since the pause.
+	Reason string
+	Delay  time.Duration
+}
+
+// RunOnDeploy calls OnDeploy and fails as Run does. From then on the Runtime is
+// under on_deploy_timeout, so it must handle no event.
+func (r *Runtime) RunOnDeploy(action Action) error {
+	e := r.engine
+	e.watch.timeout.Store(r.program.function.Settings.Int("on_deploy_timeout") * int64(time.Second))
+	return e.invoke(func() error {
+		handler, err := e.entryPoint(onDeploy)
+		if err != nil {
+			return err
+		}
+		argument := e.vm.NewObject()
+		document.Define(argument, "reason", e.vm.ToValue(action.Reason))
+		document.Define(argument, "delay", e.vm.ToValue(action.Delay.Milliseconds()))
+		_, err = handler(e.vm.GlobalObject(), argument)
+		return err
+	})
+}
