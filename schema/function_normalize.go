@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -126,10 +127,17 @@ func (b *BucketBinding) normalize(field string, source Keyspace) error {
 	return checkKeyspace(field, "bucket_name", keyspace)
 }
 
+// UnmarshalJSON checks certificates unless the binding says not to.
+func (b *URLBinding) UnmarshalJSON(text []byte) error {
+	type fields URLBinding
+	*b = URLBinding{ValidateCertificate: true}
+	return json.Unmarshal(text, (*fields)(b))
+}
+
 func (b *URLBinding) normalize(field string) error {
 	// The URL is left out of the message, since it may hold a password.
 	parsed, err := url.Parse(b.URL)
-	if err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+	if err != nil || parsed.Hostname() == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return fmt.Errorf("%s.hostname must be a URL that starts with http:// or https://", field)
 	}
 	kinds := []string{"no-auth", "basic", "bearer", "digest"}

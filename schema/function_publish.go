@@ -3,7 +3,9 @@ package schema
 import (
 	"hash/crc32"
 	"maps"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -32,11 +34,14 @@ func (r *FunctionRecord) Published() Function {
 	f.Settings[DeploymentStatus], f.Settings[ProcessingStatus] = r.State.Flags()
 	f.Config.URLs = slices.Clone(f.Config.URLs)
 	for i := range f.Config.URLs {
-		for _, secret := range f.Config.URLs[i].secrets() {
-			if *secret != "" {
-				*secret = SecretMask
+		binding := &f.Config.URLs[i]
+		secrets := binding.secrets()
+		for kind, secret := range secrets {
+			if secret != "" {
+				secrets[kind] = SecretMask
 			}
 		}
+		binding.setSecrets(secrets)
 	}
 	return f
 }
@@ -47,12 +52,33 @@ func (c *Config) KeepSecrets(stored Config) {
 	for i := range c.URLs {
 		binding := &c.URLs[i]
 		old := slices.IndexFunc(stored.URLs, func(b URLBinding) bool { return b.Alias == binding.Alias })
-		for kind, secret := range binding.secrets() {
-			if old >= 0 && *secret == SecretMask {
-				*secret = *stored.URLs[old].secrets()[kind]
+		if old < 0 {
+			continue
+		}
+		secrets := binding.secrets()
+		for kind, secret := range secrets {
+			if secret == SecretMask {
+				secrets[kind] = stored.URLs[old].secrets()[kind]
 			}
 		}
+		binding.setSecrets(secrets)
 	}
 }
 
-func (b *URLBinding) secrets() [2]*string { return [2]*string{&b.Password, &b.BearerKey} }
+// aroundUserinfo splits a URL at its user and password. Both are secret: many services take a key as the user.
+var aroundUserinfo = regexp.MustCompile(`(?s)^([^/]*//)([^/?#]*)@(.*)$`)
+
+func (b *URLBinding) secrets() [3]string {
+	secrets := [3]string{b.Password, b.BearerKey}
+	if parts := aroundUserinfo.FindStringSubmatch(b.URL); parts != nil {
+		secrets[2] = parts[2]
+	}
+	return secrets
+}
+
+func (b *URLBinding) setSecrets(secrets [3]string) {
+	b.Password, b.BearerKey = secrets[0], secrets[1]
+	if parts := aroundUserinfo.FindStringSubmatch(b.URL); parts != nil {
+		b.URL = parts[1] + strings.TrimPrefix(secrets[2]+"@", "@") + parts[3]
+	}
+}

@@ -96,7 +96,7 @@ func TestOnlyLiveSettingsChangeWithoutAPause(t *testing.T) {
 
 func TestSecretsAreMaskedAndKept(t *testing.T) {
 	record := FunctionRecord{ID: "id", State: Undeployed, Function: functionWith(t, `{"depcfg": {"curl": [
-		{"value": "a", "password": "one"}, {"value": "b", "bearer_key": "two"}]}}`)}
+		{"value": "a", "password": "one", "validate_ssl_certificate": false}, {"value": "b", "bearer_key": "two", "validate_ssl_certificate": false}]}}`)}
 	shown := record.Published().Config
 	assert.Equal(t, []URLBinding{{Alias: "a", Password: SecretMask}, {Alias: "b", BearerKey: SecretMask}}, shown.URLs)
 

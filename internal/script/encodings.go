@@ -122,7 +122,7 @@ func (e *engine) encodeFloats(value goja.Value, format floatFormat) string {
 func (e *engine) decodeFloats(value goja.Value, format floatFormat) *goja.Object {
 	raw := e.decodeBase64(value)
 	if len(raw)%format.size != 0 {
-		panic(e.newError(eventingError, fmt.Sprintf("Invalid input: %d bytes are not a whole number of %s values", len(raw), format.name)))
+		panic(e.newError(eventingError, "Incorrect base64 string provided"))
 	}
 	numbers := make([]any, len(raw)/format.size)
 	for i := range numbers {

@@ -48,7 +48,7 @@ func TestMisusedEncodingsThrow(t *testing.T) {
 		`couchbase.base64Float32ArrayEncode(new Float32Array(1))`: "Argument must be of type Array",
 		`couchbase.base64Float32ArrayEncode([1, "2"])`:            "Array elements should be of type Number",
 		`couchbase.base64Float64ArrayEncode(new Array(4e9))`:      "Array elements should be of type Number",
-		`couchbase.base64Float64ArrayDecode("zczMPQ==")`:          "Invalid input: 4 bytes",
+		`couchbase.base64Float64ArrayDecode("zczMPQ==")`:          "Incorrect base64 string provided",
 	} {
 		runtime, _ := start(t, compile(t, updating(expression)))
 		assert.ErrorContains(t, runtime.Run(mutation(`{}`)), "EventingError: "+want, expression)
