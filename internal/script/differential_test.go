@@ -1,8 +1,8 @@
 package script
 
 import (
+	"errors"
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/dop251/goja"
@@ -72,8 +72,9 @@ func observe(t *testing.T, runtime *Runtime, change *schema.Change) outcome {
 	err := runtime.Run(change)
 	seen := outcome{Logs: host.logs, Calls: host.calls, Docs: map[string]string{}}
 	if err != nil {
-		// goja ends one message with a dump of the object's Go struct.
-		seen.Failure, _, _ = strings.Cut(err.Error(), "&{")
+		exception, ok := errors.AsType[*Exception](err)
+		require.True(t, ok, err)
+		seen.Failure = exception.Message
 	}
 	for key, doc := range host.docs {
 		seen.Docs[key] = doc.body

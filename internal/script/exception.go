@@ -18,6 +18,7 @@ const (
 func (e *engine) explain(err error) error {
 	switch failure := err.(type) {
 	case *goja.Exception:
+		e.adaptError(failure.Value())
 		return e.program.source.newException(e.describe(failure.Value()), failure.Stack())
 	case *goja.StackOverflowError:
 		e.spent = true
@@ -73,7 +74,9 @@ func (s *source) formatStack(heading string, frames []goja.StackFrame) string {
 	lines := []string{heading}
 	for i := 0; i < len(frames) && len(lines) <= maxStackFrames; i++ {
 		frame := &frames[i]
-		if line, column := s.place(frame); line != 0 {
+		if line, column := s.place(frame); line != 0 && frame.FuncName() == "<anonymous>" {
+			lines = append(lines, fmt.Sprintf("%s:%d:%d", s.fileName, line, column))
+		} else if line != 0 {
 			lines = append(lines, fmt.Sprintf("%s (%s:%d:%d)", frame.FuncName(), s.fileName, line, column))
 		} else if frame.SrcName() != "<native>" {
 			lines = append(lines, frame.FuncName()+" (outside the function's code)")

@@ -33,6 +33,7 @@ type Program struct {
 	traits   Traits
 	watchdog *watchdog
 	plan     plan
+	v8       *v8Plan
 	// documents is what all runtimes share.
 	documents sharedDocumentState
 
@@ -81,6 +82,7 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 		missingKeyThrows: compatibility == "6.0.0",
 	}
 	script.DeferBigArithmetic()
+	p.v8 = newV8Plan(script)
 	if p.code, err = goja.CompileAST(tree, false); err != nil {
 		return nil, source.syntaxError(err, 0)
 	}

@@ -116,7 +116,7 @@ func TestExceptionNamesItsPlace(t *testing.T) {
 		headers("'use strict';", "// two", "// three")))
 	var exception *Exception
 	require.ErrorAs(t, runtime.Run(mutation(`{}`)), &exception)
-	const message = "TypeError: Cannot read property 'b' of undefined"
+	const message = "TypeError: Cannot read properties of undefined (reading 'b')"
 	assert.Equal(t, &Exception{
 		Message: message, Line: 5, Column: 12, SourceLine: "  'é'; d.a.b",
 		Stack: message + "\n    at inner (test.js:5:12)\n    at OnUpdate (test.js:2:8)",

@@ -42,6 +42,7 @@ var hazardousProperties = map[string]hazard{
 	"freeze": reshapesObjects, "seal": reshapesObjects, "preventExtensions": reshapesObjects,
 	"defineProperty": reshapesObjects, "defineProperties": reshapesObjects, "setPrototypeOf": reshapesObjects,
 	"__defineGetter__": reshapesObjects, "__defineSetter__": reshapesObjects, "getOwnPropertySymbols": reshapesObjects,
+	"captureStackTrace": reshapesObjects,
 
 	// A reviver or a replacer can be handed an inherited value.
 	"parse": keepsComputed, "stringify": keepsComputed,

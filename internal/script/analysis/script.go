@@ -28,7 +28,9 @@ type Script struct {
 	// constants are the top-level consts that hold a literal and are never shadowed.
 	constants map[string]ast.Expression
 	numeric   map[string]bool
-	hazards   hazard
+	// names has every identifier and string.
+	names   map[string]bool
+	hazards hazard
 }
 
 // New indexes a script whose globals include the given bucket bindings and other
@@ -37,6 +39,7 @@ func New(tree *ast.Program, bindings, installed []string) (s *Script, tooDeep as
 	s = &Script{
 		tree: tree, bindings: bindings, installed: installed,
 		uses: map[string][]*place{}, writes: map[string][]*place{}, constants: map[string]ast.Expression{},
+		names: map[string]bool{},
 	}
 	walk(&place{node: tree}, func(p *place) bool {
 		if p.depth > MaxDepth {
@@ -56,6 +59,11 @@ func New(tree *ast.Program, bindings, installed []string) (s *Script, tooDeep as
 
 func (s *Script) add(p *place) {
 	s.places = append(s.places, p)
+	if literal, ok := p.node.(*ast.StringLiteral); ok {
+		s.names[literal.Value.String()] = true
+	} else {
+		s.names[nameOf(p.node)] = true
+	}
 	if identifier, ok := p.node.(*ast.Identifier); ok && p.isVariable() {
 		name := identifier.Name.String()
 		s.uses[name] = append(s.uses[name], p)
@@ -63,6 +71,16 @@ func (s *Script) add(p *place) {
 			s.writes[name] = append(s.writes[name], p)
 		}
 	}
+}
+
+// Names reports whether the script spells one of the names, as an identifier or a string.
+func (s *Script) Names(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return s.names[name] })
+}
+
+// MayUse reports whether the script can come by a built-in with one of the names.
+func (s *Script) MayUse(names ...string) bool {
+	return s.Names(names...) || s.hazards&^reshapesObjects != 0
 }
 
 func (s *Script) findConstants() {

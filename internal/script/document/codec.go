@@ -23,8 +23,9 @@ var ErrNotJSON = fmt.Errorf("not valid UTF-8 JSON of at most %d levels", jsonsca
 
 // Codec converts documents for one runtime.
 type Codec struct {
-	vm   *goja.Runtime
-	lazy bool
+	vm            *goja.Runtime
+	lazy          bool
+	roundsNumbers bool
 
 	numbers numberTexts
 	// members is shared by the views that were indexed in this epoch.

@@ -30,6 +30,14 @@ func (c *Codec) Decode(text string) (goja.Value, error) {
 	return value, nil
 }
 
+// Parse is JSON.parse for valid text: plain objects, and numbers that keep no text.
+func (c *Codec) Parse(text string) goja.Value {
+	s := jsonscan.Scanner{Text: text}
+	plain := Codec{vm: c.vm, roundsNumbers: true}
+	value, _ := plain.decode(&s, s.Space(0), 0)
+	return value
+}
+
 // decode builds the valid value at i, which lies inside level views.
 func (c *Codec) decode(s *jsonscan.Scanner, i int, level uint8) (value goja.Value, end int) {
 	switch s.Text[i] {

@@ -52,7 +52,7 @@ func (c *Codec) decodeNumber(text string) goja.Value {
 		return c.vm.ToValue(n)
 	}
 	f, _ := strconv.ParseFloat(text, 64) // out of range gives infinity, as in JSON.parse
-	if isShortDecimal(text) {
+	if c.roundsNumbers || isShortDecimal(text) {
 		return c.vm.ToValue(f)
 	}
 	return c.numbers.remember(c.vm.ToValue(f), text)
