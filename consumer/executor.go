@@ -91,7 +91,7 @@ func (e *executor) handle(t *task) {
 	case !e.program.Handles(t.change):
 		t.outcome = unhandled
 		return
-	case e.program.Filtered(t.change):
+	case !e.cursorAware && e.program.Filtered(t.change):
 		t.outcome = succeeded
 		return
 	}

@@ -33,7 +33,18 @@ func (inv *invocation) begin() (sent bool) {
 		return false
 	}
 	t.change.OriginCAS = t.origin.CAS
-	err := inv.run(t.change)
+	event := t.change
+	if inv.cursorAware && event.Op == schema.Mutation {
+		var err error
+		if event, err = inv.advanceCursor(); err != nil {
+			inv.fail(err)
+			return false
+		} else if event == nil {
+			t.outcome = superseded
+			return false
+		}
+	}
+	err := inv.run(event)
 	if err == nil && inv.sendPutOffWrite() {
 		return true
 	}

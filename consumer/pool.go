@@ -32,7 +32,7 @@ type concurrency struct {
 
 // concurrencyOf applies Couchbase's low default only where a handler could tell the difference.
 func concurrencyOf(function *schema.Function, traits script.Traits) concurrency {
-	capped, blocks := traits.CallsOut, false
+	capped, blocks := traits.CallsOut, function.Settings.Bool("cursor_aware")
 	bindings := function.Config.Buckets
 	for i, reader := range traits.Bindings {
 		blocks = blocks || reader != script.Use{}

@@ -140,8 +140,13 @@ func (w *worker) readSource(ctx context.Context, keyspace schema.Keyspace, key [
 		return nil, err
 	}
 	change, err := documents.Current(ctx, key)
-	if errors.Is(err, store.ErrUnavailable) && errors.Is(w.store.CheckKeyspace(ctx, keyspace), store.ErrNoCollection) {
+	if w.wasDropped(ctx, keyspace, err) {
 		err = store.ErrNotFound
 	}
 	return change, err
+}
+
+// wasDropped reports whether an operation failed because its collection is gone.
+func (w *worker) wasDropped(ctx context.Context, keyspace schema.Keyspace, err error) bool {
+	return errors.Is(err, store.ErrUnavailable) && errors.Is(w.store.CheckKeyspace(ctx, keyspace), store.ErrNoCollection)
 }

@@ -42,6 +42,7 @@ type worker struct {
 	queries  queryState
 	// deletesFromSource makes events from before a start be checked before they run.
 	deletesFromSource bool
+	cursorAware       bool
 	applog            *applog.Writer
 	failures          *failureLog
 	deadLetters       *deadletter.Store
@@ -172,7 +173,7 @@ func (w *worker) load() (err error) {
 		return err
 	}
 	w.checkQueryServices()
-	w.skips = skipsOf(w.function.Settings)
+	w.skips, w.cursorAware = skipsOf(w.function.Settings), w.function.Settings.Bool("cursor_aware")
 	traits := w.program.Traits()
 	for i, use := range traits.Bindings {
 		w.deletesFromSource = w.deletesFromSource || use.Deletes && w.bindings[i].inSource && w.function.Config.Buckets[i].Writable()

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -79,9 +78,7 @@ func TestOnDeployRunsAgainIfItsWorkerDies(t *testing.T) {
 		`function OnDeploy() { if (!dst.begun) { dst.begun = true; log("first"); for (;;); } log("second"); } function OnUpdate() {}`)))
 	require.NoError(t, w.functions.Begin(w.ctx, "f", lifecycle.Deploy))
 	w.until("OnDeploy has begun", func() bool { return len(w.logged("f")) == 1 })
-	worker, err := os.FindProcess(w.progress("f").Workers[0].PID)
-	require.NoError(t, err)
-	require.NoError(t, worker.Kill())
+	w.killWorker("f")
 	w.until("it is deployed", func() bool { return w.record("f").State == schema.Deployed })
 	assert.Equal(t, []string{`"first"`, `"second"`}, w.logged("f"))
 }

@@ -4,6 +4,7 @@ package guard
 
 import (
 	"encoding/json"
+	"maps"
 
 	"millrace/schema"
 )
@@ -14,6 +15,8 @@ type version struct {
 	root uint64
 	// mark is that write's, or zero if it was not a function's write to its source.
 	mark schema.Mark
+	// cursors are those of the functions that have begun on root.
+	cursors map[string]cursor
 }
 
 func versionOf(change *schema.Change) version {
@@ -21,7 +24,9 @@ func versionOf(change *schema.Change) version {
 	if len(change.Xattrs) == 0 || change.Op == schema.Expiration {
 		return v
 	}
-	v.root = rootCAS(change)
+	v.cursors = cursorsOf(change)
+	v.root = rootCAS(change, v.cursors)
+	maps.DeleteFunc(v.cursors, func(_ string, c cursor) bool { return schema.ParseMacroCAS(c.PCAS) != v.root })
 	marker := schema.ParseMarker(change.Xattrs.Get(schema.MarkerXattr))
 	if marker.CAS == v.root || marker.CAS == 0 && marker.Seq == change.Seq {
 		v.mark = marker.Mark
@@ -31,43 +36,46 @@ func versionOf(change *schema.Change) version {
 
 // rootCAS looks behind a Sync Gateway import, and then behind a cursor's checkpoint.
 // A damaged xattr hides nothing.
-func rootCAS(change *schema.Change) uint64 {
-	// Sync Gateway writes pCas and cursors write pcas; the match ignores case.
-	type step struct{ CAS, PCAS string }
+func rootCAS(change *schema.Change, cursors map[string]cursor) uint64 {
 	root := change.CAS
 	if value := change.Xattrs.Get("_mou"); value != nil {
-		var imported step
+		// Sync Gateway writes pCas; the match ignores case.
+		var imported struct{ CAS, PCAS string }
 		if json.Unmarshal(value, &imported) == nil && schema.ParseMacroCAS(imported.CAS) == root {
 			root = schema.ParseMacroCAS(imported.PCAS)
 		}
 	}
-	if value := change.Xattrs.Get("_checkpoints"); value != nil {
-		var cursors map[string]step
-		_ = json.Unmarshal(value, &cursors)
-		for _, cursor := range cursors {
-			if schema.ParseMacroCAS(cursor.CAS) == root {
-				return schema.ParseMacroCAS(cursor.PCAS)
-			}
+	for _, c := range cursors {
+		// A lock changes a version's CAS, but not its seqno.
+		if schema.ParseMacroCAS(c.CAS) == root || c.Seqno != "" && schema.ParseHex(c.Seqno) == change.Seq {
+			return schema.ParseMacroCAS(c.PCAS)
 		}
 	}
 	return root
 }
 
 // Marked reports whether some function will skip the change as its own write.
-func Marked(change *schema.Change) bool { return versionOf(change).mark.Instance != "" }
+func Marked(change *schema.Change) bool {
+	v := versionOf(change)
+	return v.mark.Instance != "" || len(v.cursors) > 0
+}
 
 // Admit decides whether the function with this instance id runs a change of its
 // stream, and returns the origin that its write-backs will carry.
 //
-// Its own writes are skipped, unless their origin lies above whole, the end of
+// Its own writes, and versions that its cursor has passed, are skipped,
+// unless their origin lies above whole, the end of
 // the last snapshot read whole: DCP then left the origin out in favour of this
 // write, which runs in its place. A deletion has no body to run.
 func Admit(instance string, change *schema.Change, whole uint64) (origin schema.Origin, run bool) {
 	v := versionOf(change)
-	if v.mark.Instance != instance {
+	if v.mark.Instance == instance {
+		origin = v.mark.Origin
+	} else if own, passed := v.cursors[instance]; passed {
+		origin = schema.Origin{CAS: v.root, Seq: schema.ParseHex(own.OriginSeq)}
+	} else {
 		return schema.Origin{CAS: v.root, Seq: change.Seq}, true
 	}
-	origin = v.mark.Origin
 	return origin, change.Op == schema.Mutation && whole < origin.Seq && origin.Seq < change.Seq
 }
 
