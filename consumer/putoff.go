@@ -1,6 +1,9 @@
 package consumer
 
-import "millrace/internal/store"
+import (
+	"millrace/internal/store"
+	"millrace/schema"
+)
 
 // maxPutOffBody is the largest body whose write may be put off.
 const maxPutOffBody = 32 << 10
@@ -13,19 +16,27 @@ type putOffWrite struct {
 	// binding is nil if there is none.
 	binding   *binding
 	key, body []byte
+	// upsert points into key and body.
+	upsert store.Write
 	// failure is set if the store refused it after all. That fails the event.
 	failure error
 	// givenUp means that a request may yet read key and body, which must not be reused.
 	givenUp bool
 }
 
-// putOffSet reports false for a write that must be made at once.
-func (inv *invocation) putOffSet(b *binding, key string, body []byte) bool {
-	if inv.task == nil || inv.putOff.givenUp || len(body) > maxPutOffBody || len(key) == 0 || len(key) > store.SafeKeySize {
+func (w *putOffWrite) isTo(keyspace schema.Keyspace, key string) bool {
+	return w.binding != nil && string(w.key) == key && w.binding.keyspace == keyspace
+}
+
+// putOffUpsert reports false for a write that must be made at once.
+func (inv *invocation) putOffUpsert(b *binding, key string, upsert *store.Write) bool {
+	mayBeRefused := b.chosen || upsert.Durability != store.NotDurable || len(key) == 0 || len(key) > store.SafeKeySize
+	if inv.task == nil || inv.putOff.givenUp || len(upsert.Body) > maxPutOffBody || mayBeRefused {
 		return false
 	}
 	w := &inv.putOff
-	w.binding, w.key, w.body = b, append(w.key[:0], key...), append(w.body[:0], body...)
+	w.binding, w.key, w.body, w.upsert = b, append(w.key[:0], key...), append(w.body[:0], upsert.Body...), *upsert
+	w.upsert.Key, w.upsert.Body = w.key, w.body
 	return true
 }
 
@@ -34,7 +45,7 @@ func (inv *invocation) makePutOffWrite() error {
 	w := &inv.putOff
 	if b := w.binding; b != nil {
 		w.binding = nil
-		w.failure = inv.write(b, store.Write{Op: store.Upsert, Key: w.key, Body: w.body})
+		_, w.failure = inv.write(b, &w.upsert)
 	}
 	return w.failure
 }
@@ -46,9 +57,9 @@ func (inv *invocation) sendPutOffWrite() bool {
 	if b == nil || !inv.leased() {
 		return false
 	}
-	write, known := inv.marked(b, store.Write{Op: store.Upsert, Key: w.key, Body: w.body}), true
+	write, known := w.upsert, true
 	if inv.guards(b, w.key) {
-		write, known = inv.writeBack.Expected(store.Upsert, w.body)
+		write, known = inv.writeBack.Expected(write)
 	}
 	if !known {
 		return false
@@ -56,6 +67,7 @@ func (inv *invocation) sendPutOffWrite() bool {
 	inv.unanswered.Add(1)
 	b.documents.Send(write, func(_ uint64, err error) {
 		if w.givenUp = err != nil; err == nil {
+			w.binding.cache.evict(w.binding.keyspace, w.key)
 			w.binding = nil
 		}
 		inv.unanswered.Done()

@@ -37,19 +37,25 @@ func TestAHandlersCallsTakeEffectInOrder(t *testing.T) {
 	assert.Equal(t, map[string]string{"a": "2", "b": "2", "d": `"LCB_ERR_INVALID_ARGUMENT"`, "e": `"before the throw"`}, w.dump(dst))
 }
 
+func (w *world) dropScope(bucket, scope string) {
+	w.t.Helper()
+	drop, err := http.NewRequest(http.MethodDelete, "http://"+w.Sandbox.MgmtAddr()+"/pools/default/buckets/"+bucket+"/scopes/"+scope, nil)
+	require.NoError(w.t, err)
+	drop.SetBasicAuth("admin", "secret")
+	answer, err := http.DefaultClient.Do(drop)
+	require.NoError(w.t, err)
+	require.NoError(w.t, answer.Body.Close())
+}
+
 func TestEventsWaitForABindingThatIsGone(t *testing.T) {
+	t.Parallel()
 	w := start(t)
 	out := schema.NewKeyspace(dst.Bucket, "copies", "out")
 	require.NoError(t, w.Store.CreateKeyspace(w.ctx, out))
 	w.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; log("written"); }`, setting("execution_timeout", 1.0), func(fn *schema.Function) {
 		fn.Config.Buckets[0].Scope, fn.Config.Buckets[0].Collection = out.Scope, out.Collection
 	})
-	drop, err := http.NewRequest(http.MethodDelete, "http://"+w.Sandbox.MgmtAddr()+"/pools/default/buckets/mirror/scopes/copies", nil)
-	require.NoError(t, err)
-	drop.SetBasicAuth("admin", "secret")
-	answer, err := http.DefaultClient.Do(drop)
-	require.NoError(t, err)
-	require.NoError(t, answer.Body.Close())
+	w.dropScope(out.Bucket, out.Scope)
 
 	w.put("k", `{"v":1}`)
 	w.until("status names the problem", func() bool {

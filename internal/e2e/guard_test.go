@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/guard"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -34,9 +35,20 @@ func TestAWriteBackNeverReplacesANewerVersion(t *testing.T) {
 		code, want string
 		overtake   func(*world)
 	}{
-		"write after update":  {`doc.seen = doc.v; src[meta.id] = doc;`, `{"v":2,"seen":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
-		"write after delete":  {`doc.seen = doc.v; src[meta.id] = doc;`, ``, func(w *world) { w.remove("k") }},
-		"delete after update": {`if (doc.v === 1) delete src[meta.id];`, `{"v":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"write after update":   {`doc.seen = doc.v; src[meta.id] = doc;`, `{"v":2,"seen":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"write after delete":   {`doc.seen = doc.v; src[meta.id] = doc;`, ``, func(w *world) { w.remove("k") }},
+		"delete after update":  {`if (doc.v === 1) delete src[meta.id];`, `{"v":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"upsert after update":  {`doc.seen = doc.v; couchbase.upsert(src, meta, doc);`, `{"v":2,"seen":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"replace after delete": {`if (!couchbase.replace(src, {id: meta.id}, doc).success) throw 1;`, ``, func(w *world) { w.remove("k") }},
+		"a dropped write's CAS": {`if (doc.v === 1) couchbase.delete(src, couchbase.upsert(src, meta, 0, {self_recursion: true}).meta);`,
+			`{"v":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"write after a mutateIn of the newer version": {
+			`if (doc.v === 1) couchbase.mutateIn(src, {id: meta.id}, [couchbase.MutateInSpec.upsert("late", 1)]); doc.seen = doc.v; src[meta.id] = doc;`,
+			`{"v":2,"seen":2}`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"write after a CAS replace of the newer version": {
+			`if (doc.v === 1) { couchbase.replace(src, couchbase.get(src, meta).meta, "replaced"); src[meta.id] = doc; }`,
+			`"replaced"`, func(w *world) { w.put("k", `{"v":2}`) }},
+		"write after a counter over a deletion": {`if (doc.v === 1) { couchbase.increment(src, meta); src[meta.id] = doc; }`, `{"count":1}`, func(w *world) { w.remove("k") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t)
@@ -45,7 +57,9 @@ func TestAWriteBackNeverReplacesANewerVersion(t *testing.T) {
 			w.awaitGate()
 			test.overtake(w)
 			w.openGate()
-			assert.EqualValues(t, 1, w.wait("f")[schema.GuardDropped])
+			counters := w.wait("f")
+			assert.EqualValues(t, 1, counters[schema.GuardDropped])
+			assert.Zero(t, counters[schema.UpdateFailure])
 			assert.Equal(t, test.want, w.get(src, "k"))
 		})
 	}
@@ -98,4 +112,48 @@ func TestAWriteFromAnotherDocumentsHandlerIsNeitherLostNorLeftUnhandled(t *testi
 	w.openGate()
 	w.wait("f")
 	assert.Equal(t, `{"orders":1,"enriched":true}`, w.get(src, "customer"))
+}
+
+func TestACounterOnANewerVersionDoesNotHideIt(t *testing.T) {
+	w := start(t)
+	const code = `function OnUpdate(doc, meta) { pass(doc); log(doc.v); couchbase.increment(src, meta); }` + gate
+	w.deploy("f", code)
+	w.put("k", `{"v":1,"hold":true}`)
+	w.awaitGate()
+	before := w.highSeq(partitionOf("k"))
+	w.put("k", `{"v":2}`)
+	w.openGate()
+	w.wait("f")
+	w.wait("f")
+	assert.Equal(t, []string{"1", "2"}, w.logged("f"))
+	assert.Equal(t, `{"v":2,"count":2}`, w.get(src, "k"))
+
+	// A stream that brings only the last write, as DCP may, runs it in place of version 2.
+	documents, err := w.Store.Documents(w.ctx, src)
+	require.NoError(t, err)
+	last, err := documents.Current(w.ctx, []byte("k"))
+	require.NoError(t, err)
+	origin, run := guard.Admit(w.record("f").Deployment.ID, last, before)
+	assert.True(t, run)
+	assert.Equal(t, before+1, origin.Seq)
+}
+
+func TestSelfRecursion(t *testing.T) {
+	w := start(t)
+	w.deploy("f", `function OnUpdate(doc, meta) {
+		log(doc.n);
+		const again = {self_recursion: true};
+		if (doc.n === 0) couchbase.upsert(src, meta, {n: 1}, again);
+		if (doc.n === 1) couchbase.mutateIn(src, meta, [couchbase.MutateInSpec.replace("n", 2)], again);
+		if (doc.n === 2) couchbase.insert(src, {id: "other"}, {n: 3}, again);
+		if (doc.n === 3) {
+			couchbase.replace(src, {id: meta.id}, {n: 4}, again);
+			src[meta.id] = {n: 4, marked: true};
+		}
+		if (doc.n === 4) src[meta.id] = "done";
+	}`)
+	w.put("k", `{"n":0}`)
+	w.until("the chain has ended", func() bool { return w.get(src, "other") == `"done"` })
+	assert.Zero(t, w.wait("f")[schema.GuardDropped])
+	assert.Equal(t, []string{"0", "1", "2", "3", "4"}, w.logged("f"))
 }

@@ -21,7 +21,7 @@ type Outcome uint8
 // The outcomes.
 const (
 	Written Outcome = iota
-	// Absent is a delete of a document that is already gone.
+	// Absent is a delete or a replace of a document that is already gone.
 	Absent
 	// Dropped is a write that would have replaced a newer version.
 	Dropped
@@ -34,7 +34,9 @@ type WriteBack struct {
 	// While expected is set, the document is taken to be at cas, or gone. The store checks that.
 	expected, gone bool
 	cas            uint64
-	unseen         *schema.Change
+	// unmarked means that the origin is our own write without a marker, whose seqno is not known yet.
+	unmarked bool
+	unseen   *schema.Change
 }
 
 // Begin starts an invocation on event, with the origin that Admit gave. If event is
@@ -52,61 +54,106 @@ func (g *WriteBack) Begin(instance string, event *schema.Change, origin schema.O
 // in the event's place, so that neither write is lost.
 func (g *WriteBack) Unseen() *schema.Change { return g.unseen }
 
-// Write stores body (op is store.Upsert) or deletes the document (store.Delete).
-// After an error it can be repeated: a write that did land is recognised as ours.
-func (g *WriteBack) Write(ctx context.Context, docs Documents, op store.WriteOp, body []byte) (Outcome, error) {
+// Write makes a write to the event's document. If w has a Mark, the guard's own takes
+// its place. A dropped write returns the event's CAS, which no later write can match.
+// After an error it can be repeated: a marked write that did land is recognised as ours.
+func (g *WriteBack) Write(ctx context.Context, docs Documents, w store.Write) (cas uint64, outcome Outcome, err error) {
+	if !guarded(&w) {
+		if cas, err = g.writeOverAny(ctx, docs, w); err == nil && g.unseen != nil {
+			g.refreshUnseen(ctx, docs)
+		}
+		return cas, Written, err
+	}
 	for {
 		if !g.expected {
-			if ours, err := g.look(ctx, docs); err != nil || !ours {
-				return Dropped, err
+			current, err := g.look(ctx, docs)
+			if err != nil {
+				return 0, Dropped, err
+			}
+			if !g.expected {
+				g.noteUnseen(current)
+				return g.event.CAS, Dropped, nil
 			}
 		}
-		if g.gone && op == store.Delete {
-			return Absent, nil
+		if g.gone && w.Op != store.Upsert {
+			return 0, Absent, nil
 		}
-		write, _ := g.Expected(op, body)
-		cas, err := docs.Write(ctx, write)
-		g.expected, g.gone, g.cas = err == nil, op == store.Delete, cas
-		if !errors.Is(err, store.ErrConflict) && !errors.Is(err, store.ErrNotFound) {
-			return Written, err
+		write, _ := g.Expected(w)
+		if cas, err = g.send(ctx, docs, write); !overtaken(err) {
+			return cas, Written, err
 		}
 	}
 }
 
-// Expected returns the request that Write would try first, unless it would have to look.
-// An invocation's last write may be tried that way, and made with Write only if it fails.
-func (g *WriteBack) Expected(op store.WriteOp, body []byte) (write store.Write, known bool) {
-	write = store.Write{Op: op, Key: g.event.Key, Body: body, CAS: g.cas, Mark: &g.mark}
-	if g.gone {
-		write.Op, write.CAS = store.Insert, 0
-	}
-	return write, g.expected
+// guarded reports whether a write replaces the whole document without saying which version.
+func guarded(w *store.Write) bool {
+	return w.CAS == 0 && (w.Op == store.Upsert || w.Op == store.Replace || w.Op == store.Delete)
 }
 
-// look reports whether the document's present state may be replaced.
-func (g *WriteBack) look(ctx context.Context, docs Documents) (bool, error) {
+func overtaken(err error) bool {
+	return errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNotFound)
+}
+
+// Expected returns the request that Write would try first for an upsert, unless it would have
+// to look. An invocation's last write may be tried that way, and made with Write only if it fails.
+func (g *WriteBack) Expected(w store.Write) (write store.Write, known bool) {
+	return g.pinned(w, &g.mark), g.expected
+}
+
+// pinned makes a write fail unless the document is still as it was last seen.
+func (g *WriteBack) pinned(w store.Write, mark *schema.Mark) store.Write {
+	if w.Mark != nil {
+		w.Mark = mark
+	}
+	switch {
+	case !g.gone:
+		w.CAS = g.cas
+	case w.Op.Counts():
+		w.MustCreate = true
+	default:
+		w.Op = store.Insert
+	}
+	return w
+}
+
+// send makes a pinned write, and notes what it leaves behind.
+func (g *WriteBack) send(ctx context.Context, docs Documents, w store.Write) (uint64, error) {
+	ours := g.expected
+	cas, err := docs.Write(ctx, w)
+	g.expected, g.gone, g.cas = ours && err == nil, w.Op == store.Delete, cas
+	if g.expected && w.Mark == nil {
+		// The function will run on this version, so later writes derive from it.
+		g.mark.Origin, g.unmarked, g.expected = schema.Origin{CAS: cas}, true, false
+	}
+	return cas, err
+}
+
+// look sets expected if the document's present state may be replaced. It returns nil if there is not even a tombstone.
+func (g *WriteBack) look(ctx context.Context, docs Documents) (*schema.Change, error) {
 	fromDelete := g.event.Op != schema.Mutation
 	current, err := docs.Current(ctx, g.event.Key)
 	if errors.Is(err, store.ErrNotFound) {
 		g.expected, g.gone = fromDelete, true
-		return fromDelete, nil
+		return nil, nil
 	} else if err != nil {
-		return false, err
+		return nil, err
 	}
 	g.cas, g.gone = current.CAS, current.Op != schema.Mutation
-	switch relate(g.event, g.mark, current) {
-	case same:
-		g.expected = true
-	case ownUnrelated:
-		// A live document may hold a later version of the application's, so OnDelete only inserts.
-		g.expected = fromDelete && g.gone
-		if !fromDelete && !g.gone {
-			current.Collection, current.Partition = g.event.Collection, g.event.Partition
-			g.unseen = current
-		}
-	case newer:
+	relation := relate(g.event, g.mark, current)
+	// A live document may hold a later version of the application's, so OnDelete only inserts.
+	g.expected = relation == same || relation == ownUnrelated && fromDelete && g.gone
+	if relation == same && g.unmarked {
+		g.mark.Origin, _ = Admit(g.mark.Instance, current, 0)
+		g.unmarked = false
 	}
-	return g.expected, nil
+	return current, nil
+}
+
+func (g *WriteBack) noteUnseen(current *schema.Change) {
+	if !g.gone && g.event.Op == schema.Mutation && relate(g.event, g.mark, current) == ownUnrelated {
+		current.Collection, current.Partition = g.event.Collection, g.event.Partition
+		g.unseen = current
+	}
 }
 
 // Superseded reports whether a document's current state derives from another of

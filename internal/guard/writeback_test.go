@@ -19,7 +19,8 @@ const us = "function"
 // document is a store that holds one key. Seqnos count from 1, and CAS values from 101.
 type document struct {
 	schema.Change
-	xattrs map[string]string
+	xattrs      map[string]string
+	beforeWrite func()
 }
 
 func macroCAS(cas uint64) string { return fmt.Sprintf("0x%016x", bits.ReverseBytes64(cas)) }
@@ -82,11 +83,17 @@ func (d *document) Current(context.Context, []byte) (*schema.Change, error) {
 }
 
 func (d *document) Write(_ context.Context, w store.Write) (uint64, error) {
+	if d.beforeWrite != nil {
+		d.beforeWrite()
+	}
+	creates := w.Op == store.Insert || w.MustCreate
 	switch live := d.Seq > 0 && d.Op == schema.Mutation; {
-	case !live && w.Op != store.Insert:
+	case !live && !creates:
 		return 0, store.ErrNotFound
-	case live && w.CAS != d.CAS:
+	case live && (creates || w.CAS != 0 && w.CAS != d.CAS):
 		return 0, store.ErrConflict
+	case w.Mark == nil:
+		return d.put(string(w.Body)).CAS, nil
 	}
 	return d.marked(w.Body, *w.Mark).CAS, nil
 }
@@ -113,7 +120,7 @@ func (inv *invocation) write(body string, want guard.Outcome) {
 	if body == "" {
 		op, content = store.Delete, nil
 	}
-	outcome, err := inv.Write(inv.t.Context(), inv.doc, op, content)
+	_, outcome, err := inv.Write(inv.t.Context(), inv.doc, store.Write{Op: op, Body: content, Mark: &schema.Mark{}})
 	require.NoError(inv.t, err)
 	require.Equal(inv.t, want, outcome)
 	require.Equal(inv.t, want == guard.Written, inv.doc.CAS != before)

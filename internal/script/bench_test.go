@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/store"
 	"millrace/schema"
 )
 
@@ -19,10 +20,11 @@ type discardHost struct {
 	body []byte
 }
 
-func (h discardHost) Get(int, string) ([]byte, bool, bool, error) { return h.body, true, true, nil }
-func (discardHost) Set(int, string, []byte, bool) error           { return nil }
-func (discardHost) Delete(int, string) (bool, error)              { return true, nil }
-func (discardHost) Log([]byte)                                    {}
+func (h discardHost) Read(Address, Read) (store.Document, error) {
+	return store.Document{Body: h.body, JSON: true}, nil
+}
+func (discardHost) Write(Address, Write) (uint64, error) { return 1, nil }
+func (discardHost) Log([]byte)                           {}
 
 // orders makes documents of about size bytes; one in twenty is of type "rare".
 func orders(t testing.TB, size int, pretty bool) []*schema.Change {
@@ -73,6 +75,9 @@ func BenchmarkRun(b *testing.B) {
 		{name: "enrich-16KB", size: 16000, body: enrich},
 		{name: "redact-1KB", size: 1000, body: `dst["p::" + doc.id] = {type: "p", name: doc.name, id: doc.id, address: doc.address}`},
 		{name: "lookup-1KB", size: 1000, body: `doc.customer = ro[doc.name].address; dst[meta.id] = doc`},
+		{name: "upsert-1KB", size: 1000, body: `doc.a = doc.x * 2; couchbase.upsert(dst, meta, doc)`},
+		{name: "get-replace-1KB", size: 1000, body: `var r = couchbase.get(dst, meta); r.doc.a = 1; couchbase.replace(dst, r.meta, r.doc)`},
+		{name: "mutateIn-1KB", size: 1000, body: `couchbase.mutateIn(src, meta, [couchbase.MutateInSpec.upsert("a", doc.x * 2)])`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			changes := orders(b, c.size, c.pretty)

@@ -1,34 +1,34 @@
 package script
 
 import (
-	"bytes"
 	"fmt"
 	"reflect"
 
 	"github.com/dop251/goja"
 
 	"millrace/internal/script/document"
-	"millrace/internal/script/jsonscan"
+	"millrace/internal/store"
+	"millrace/schema"
 )
 
-var (
-	arrayBufferType = reflect.TypeFor[goja.ArrayBuffer]()
+var arrayBufferType = reflect.TypeFor[goja.ArrayBuffer]()
 
-	// errKeyNotFound is what language_compatibility 6.0.0 throws for a missing key.
-	errKeyNotFound = &KVError{Code: 272, Name: "LCB_ERR_DOCUMENT_NOT_FOUND", Desc: "The document key does not exist on the server"}
-)
-
-// binding is a keyspace that the handler uses like a map.
+// binding is a keyspace that the handler uses like a map, or passes to an accessor.
 type binding struct {
 	*engine
 	index              int
+	keyspace           schema.Keyspace
 	writable, wildcard bool
 }
 
 func (e *engine) installBindings() {
+	e.installAccessors()
+	e.documents.bindings = make(map[*goja.Object]*binding, len(e.program.bindings))
 	for i, config := range e.program.bindings {
-		b := &binding{engine: e, index: i, writable: config.Writable(), wildcard: config.Keyspace().HasWildcard()}
-		document.Must(e.vm.Set(config.Alias, e.vm.NewProxy(e.vm.CreateObject(nil), b.traps())))
+		b := &binding{engine: e, index: i, keyspace: config.Keyspace(), writable: config.Writable(), wildcard: config.Keyspace().HasWildcard()}
+		object := e.vm.ToValue(e.vm.NewProxy(e.vm.CreateObject(nil), b.traps())).(*goja.Object)
+		e.documents.bindings[object] = b
+		document.Must(e.vm.Set(config.Alias, object))
 	}
 }
 
@@ -38,8 +38,8 @@ func (b *binding) traps() *goja.ProxyTrapConfig {
 		Get: b.get,
 		Set: b.set,
 		Has: func(_ *goja.Object, key string) bool {
-			_, _, found := b.fetch(key)
-			return found
+			_, err := b.host.Read(b.address(key), Read{BodyOnly: true})
+			return b.found(err)
 		},
 		DeleteProperty: b.delete,
 		GetSym: func(*goja.Object, *goja.Symbol, goja.Value) goja.Value {
@@ -53,75 +53,95 @@ func (b *binding) traps() *goja.ProxyTrapConfig {
 }
 
 func (b *binding) get(_ *goja.Object, key string, _ goja.Value) goja.Value {
-	body, isJSON, found := b.fetch(key)
-	if !found {
-		b.missingKey()
+	doc, err := b.host.Read(b.address(key), Read{BodyOnly: true})
+	if !b.found(err) {
+		b.missingKey(err)
 		return goja.Undefined()
 	}
-	if isJSON {
-		body = bytes.Clone(body)
-	}
-	value, err := b.decodeBody(body, isJSON)
-	if err != nil {
-		panic(b.newError(eventingError, fmt.Sprintf("The document %q is %v", key, err)))
-	}
-	return value
-}
-
-func (b *binding) fetch(key string) (body []byte, isJSON, found bool) {
-	b.refuseWildcard()
-	body, isJSON, found, err := b.host.Get(b.index, key)
-	b.check(err)
-	return body, isJSON, found
+	return b.decodeStored(key, doc.Body, doc.JSON)
 }
 
 func (b *binding) set(_ *goja.Object, key string, value, _ goja.Value) bool {
 	if kind := unstorableType(value); kind != "" {
-		panic(b.newError(eventingError, invalidType("value", kind)))
+		b.misused(invalidType("value", kind))
 	}
-	if !b.writable {
-		panic(b.newError(eventingError, "Writing to source bucket is forbidden"))
-	}
-	b.refuseWildcard()
-	body, isJSON := b.appendBody(b.codec.Buffer(), value)
-	err := b.host.Set(b.index, key, body, isJSON)
+	b.requireWritable(store.Upsert)
+	at := b.address(key)
+	body, _ := b.appendBody(b.codec.Buffer(), value)
+	_, err := b.host.Write(at, Write{Write: store.Write{Op: store.Upsert, Body: body}, Unheeded: true})
 	b.codec.Recycle(body)
-	b.check(err)
+	b.checkKV(err)
 	return true
 }
 
 func (b *binding) delete(_ *goja.Object, key string) bool {
-	if !b.writable {
-		panic(b.newError(eventingError, "Delete from source bucket is forbidden"))
-	}
-	b.refuseWildcard()
-	found, err := b.host.Delete(b.index, key)
-	b.check(err)
-	if !found {
-		b.missingKey()
+	b.requireWritable(store.Delete)
+	if _, err := b.host.Write(b.address(key), Write{Write: store.Write{Op: store.Delete}}); !b.found(err) {
+		b.missingKey(err)
 	}
 	return true
 }
 
-func (b *binding) missingKey() {
+// found throws any error but that of a missing document.
+func (b *binding) found(err error) bool {
+	if causeOf(err) != store.ErrNotFound {
+		b.checkKV(err)
+	}
+	return err == nil
+}
+
+func (b *binding) missingKey(err error) {
 	if b.program.missingKeyThrows {
-		b.throwKV(errKeyNotFound)
+		b.checkKV(err)
 	}
 }
 
-func (b *binding) refuseWildcard() {
+// address is for map access, which has no way to fill in a wildcard.
+func (b *binding) address(key string) Address {
 	if b.wildcard {
-		panic(b.newError(eventingError,
-			"Map accessor is not allowed for wild card keyspace binding. Bind one scope and one collection."))
+		b.misused("Map accessor is not allowed for wild card keyspace binding. Use couchbase.get and the other accessors.")
+	}
+	return Address{Binding: b.index, Keyspace: b.keyspace, Key: key}
+}
+
+func (b *binding) requireWritable(op store.WriteOp) {
+	switch {
+	case b.writable:
+	case op == store.Delete:
+		b.misused("Delete from source bucket is forbidden")
+	case op == store.Touch:
+		b.misused("Touch operation is forbidden")
+	default:
+		b.misused("Writing to source bucket is forbidden")
 	}
 }
 
-// appendBody appends a value as it is stored. Like the server, it takes raw bytes
-// for JSON if that is what they hold.
-func (e *engine) appendBody(dst []byte, value goja.Value) (body []byte, isJSON bool) {
+// misused throws an EventingError for a call on a binding.
+func (e *engine) misused(message string) {
+	e.host.Tally(schema.BucketOpFailures)
+	panic(e.newError(eventingError, message))
+}
+
+// checkKV is check for a call on a binding.
+func (e *engine) checkKV(err error) {
+	if causeOf(err) != nil {
+		e.host.Tally(schema.BucketOpFailures)
+	}
+	e.check(err)
+}
+
+func (e *engine) decodeStored(key string, body []byte, isJSON bool) goja.Value {
+	value, err := e.decodeBody(body, isJSON)
+	if err != nil {
+		e.misused(fmt.Sprintf("The document %q is %v", key, err))
+	}
+	return value
+}
+
+// appendBody appends a value as it is stored.
+func (e *engine) appendBody(dst []byte, value goja.Value) (body []byte, stringified bool) {
 	if object, ok := value.(*goja.Object); ok && object.ExportType() == arrayBufferType {
-		raw := object.Export().(goja.ArrayBuffer).Bytes()
-		return append(dst, raw...), jsonscan.Valid(jsonscan.Borrow(raw))
+		return append(dst, object.Export().(goja.ArrayBuffer).Bytes()...), false
 	}
 	return e.codec.AppendDocument(dst, value)
 }

@@ -1,11 +1,14 @@
 package script
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/store"
 	"millrace/schema"
 )
 
@@ -44,21 +47,30 @@ func (h *memoryHost) record(verb string, binding int, key string) error {
 	return nil
 }
 
-func (h *memoryHost) Get(binding int, key string) ([]byte, bool, bool, error) {
-	doc, found := h.docs[key]
-	return []byte(doc.body), doc.isJSON, found, h.record("get", binding, key)
+func (h *memoryHost) Read(at Address, _ Read) (store.Document, error) {
+	doc, found := h.docs[at.Key]
+	return store.Document{Body: []byte(doc.body), JSON: doc.isJSON}, cmp.Or(h.record("get", at.Binding, at.Key), missingUnless(found))
 }
 
-func (h *memoryHost) Set(binding int, key string, body []byte, isJSON bool) error {
-	h.docs[key] = stored{string(body), isJSON}
-	return h.record("set", binding, key)
+// Write knows only upserts and deletes. The rest is tested against the sandbox.
+func (h *memoryHost) Write(at Address, w Write) (uint64, error) {
+	if w.Op != store.Delete {
+		h.docs[at.Key] = stored{string(w.Body), json.Valid(w.Body)}
+		return 0, h.record("set", at.Binding, at.Key)
+	}
+	_, found := h.docs[at.Key]
+	delete(h.docs, at.Key)
+	return 0, cmp.Or(h.record("delete", at.Binding, at.Key), missingUnless(found))
 }
 
-func (h *memoryHost) Delete(binding int, key string) (bool, error) {
-	_, found := h.docs[key]
-	delete(h.docs, key)
-	return found, h.record("delete", binding, key)
+func missingUnless(found bool) error {
+	if found {
+		return nil
+	}
+	return NewKVError(store.ErrNotFound)
 }
+
+func (*memoryHost) Tally(schema.Counter) {}
 
 func (h *memoryHost) Log(text []byte) { h.logs = append(h.logs, string(text)) }
 

@@ -77,6 +77,7 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 		bindings:         slices.Clone(fn.Config.Buckets),
 		traits:           newTraits(script, entries, aliases),
 		plan:             newPlan(script, entries),
+		documents:        sharedDocumentState{ignoresUpsertResults: script.IgnoresResultsOf("upsert")},
 		watchdog:         newWatchdog(time.Duration(fn.Settings.Int("execution_timeout")) * time.Second),
 		skipsBinary:      compatibility == "6.0.0" || compatibility == "6.5.0",
 		missingKeyThrows: compatibility == "6.0.0",

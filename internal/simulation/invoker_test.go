@@ -64,7 +64,7 @@ func (inv *invocation) String() string {
 // writeBack waits out an unavailable store.
 func (inv *invocation) writeBack(op store.WriteOp, content []byte) {
 	for {
-		outcome, err := inv.guard.Write(context.Background(), inv, op, content)
+		_, outcome, err := inv.guard.Write(context.Background(), inv, store.Write{Op: op, Key: inv.event.Key, Body: content, Mark: &schema.Mark{}})
 		if !errors.Is(err, store.ErrUnavailable) {
 			if must(outcome, err) == guard.Dropped {
 				inv.tracef("the write-back of %v is dropped", inv)
