@@ -30,7 +30,7 @@ func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 			func() error { return r.client.Wait(ctx, functionName) })
 	}
 	err := steps(
-		func() error { return r.load(ctx, count, backfillSize) },
+		func() error { return r.load(ctx, source, count, backfillSize) },
 		func() error {
 			return r.save(ctx, `function OnUpdate(doc, meta) {`+addTwoFields+` dst[meta.id] = doc; }`)
 		},

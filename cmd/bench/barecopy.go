@@ -27,14 +27,27 @@ type copier struct {
 	failure     atomic.Pointer[error]
 }
 
-func bareCopy(r *rig, to schema.Keyspace, count int) (err error) {
-	config := gocbcore.AgentConfig{
+func (r *rig) bareConfig() gocbcore.AgentConfig {
+	return gocbcore.AgentConfig{
 		BucketName:     source.Bucket,
 		SeedConfig:     gocbcore.SeedConfig{MemdAddrs: []string{r.Sandbox.KVAddr()}},
 		SecurityConfig: gocbcore.SecurityConfig{Auth: gocbcore.PasswordAuthProvider{Username: wire.User, Password: r.password}},
 		IoConfig:       gocbcore.IoConfig{UseCollections: true},
 		KVConfig:       gocbcore.KVConfig{MaxQueueSize: 2 * copiesInFlight},
 	}
+}
+
+// bareAgent is a baseline's own connection, which lasts as long as the rig.
+func (r *rig) bareAgent() (*gocbcore.Agent, error) {
+	agent, err := gocbcore.CreateAgent(new(r.bareConfig()))
+	if err == nil {
+		r.onClose(func() { _ = agent.Close() })
+	}
+	return agent, err
+}
+
+func bareCopy(r *rig, to schema.Keyspace, count int) (err error) {
+	config := r.bareConfig()
 	c := &copier{inFlight: make(chan struct{}, copiesInFlight)}
 	if c.kv, err = gocbcore.CreateAgent(&config); err != nil {
 		return err
@@ -47,11 +60,11 @@ func bareCopy(r *rig, to schema.Keyspace, count int) (err error) {
 	}
 	defer func() { err = errors.Join(err, dcp.Close()) }()
 
-	from, err := c.collectionID(source)
+	from, err := collectionID(c.kv, source)
 	if err != nil {
 		return err
 	}
-	if c.destination, err = c.collectionID(to); err != nil {
+	if c.destination, err = collectionID(c.kv, to); err != nil {
 		return err
 	}
 	ends, err := call(func(done func([]gocbcore.VbSeqNoEntry, error)) (gocbcore.PendingOp, error) {
@@ -93,9 +106,9 @@ func call[T any](start func(done func(T, error)) (gocbcore.PendingOp, error)) (v
 	return value, err
 }
 
-func (c *copier) collectionID(keyspace schema.Keyspace) (uint32, error) {
+func collectionID(kv *gocbcore.Agent, keyspace schema.Keyspace) (uint32, error) {
 	reply, err := call(func(done func(*gocbcore.GetCollectionIDResult, error)) (gocbcore.PendingOp, error) {
-		return c.kv.GetCollectionID(keyspace.Scope, keyspace.Collection, gocbcore.GetCollectionIDOptions{Deadline: time.Now().Add(time.Minute)}, done)
+		return kv.GetCollectionID(keyspace.Scope, keyspace.Collection, gocbcore.GetCollectionIDOptions{Deadline: time.Now().Add(time.Minute)}, done)
 	})
 	if err != nil {
 		return 0, err

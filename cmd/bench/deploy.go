@@ -17,7 +17,7 @@ const deployRounds, deployDocuments = 10, 10_000
 // round: the deploy, the backfill and the undeploy.
 func deploy(ctx context.Context, r *rig) (result, error) {
 	if err := steps(
-		func() error { return r.load(ctx, r.scaled(deployDocuments), 500) },
+		func() error { return r.load(ctx, source, r.scaled(deployDocuments), 500) },
 		func() error { return r.save(ctx, `function OnUpdate(doc, meta) { log(meta.id); }`) },
 	); err != nil {
 		return result{}, err

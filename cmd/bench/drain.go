@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"millrace/internal/client"
+	"millrace/schema"
 )
 
 // drain has a function, and then the Node consumer, work off a backlog with the same handler.
@@ -23,19 +24,7 @@ var (
 
 func (d drain) run(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(d.count)
-	if err := d.fillLog(ctx, r, count); err != nil {
-		return result{}, err
-	}
-	ours, err := meter(ctx, count, func() error {
-		return steps(
-			func() error { return r.client.Resume(ctx, functionName) },
-			func() error { return r.client.Wait(ctx, functionName) })
-	})
-	if err == nil {
-		err = steps(
-			func() error { return r.checkHandled(ctx, count) },
-			func() error { return r.client.Undeploy(ctx, functionName) })
-	}
+	ours, err := r.drain(ctx, define(d.code), count, d.size)
 	if err != nil {
 		return result{}, err
 	}
@@ -43,15 +32,30 @@ func (d drain) run(ctx context.Context, r *rig) (result, error) {
 	return against(ours, baseline), err
 }
 
+// drain measures a function as it works off a backlog, and undeploys it.
+func (r *rig) drain(ctx context.Context, fn schema.Function, count, size int) (measured cost, err error) {
+	work := func() error {
+		return steps(
+			func() error { return r.client.Resume(ctx, functionName) },
+			func() error { return r.client.Wait(ctx, functionName) })
+	}
+	err = steps(
+		func() error { return r.fillLog(ctx, fn, count, size) },
+		func() (err error) { measured, err = meter(ctx, count, work); return err },
+		func() error { return r.checkHandled(ctx, count) },
+		func() error { return r.client.Undeploy(ctx, functionName) })
+	return measured, err
+}
+
 // fillLog leaves the function paused behind a backlog. The producer starts late, as after an outage, so frames are full.
-func (d drain) fillLog(ctx context.Context, r *rig, count int) error {
+func (r *rig) fillLog(ctx context.Context, fn schema.Function, count, size int) error {
 	r.Producer.Stop()
 	err := steps(
-		func() error { return r.save(ctx, d.code) },
+		func() error { return r.client.Import(ctx, fn) },
 		func() error {
 			return r.client.Deploy(ctx, functionName, client.DeployOptions{Boundary: "from_now", Paused: true})
 		},
-		func() error { return r.load(ctx, count, d.size) })
+		func() error { return r.load(ctx, source, count, size) })
 	if err != nil {
 		return err
 	}

@@ -21,13 +21,13 @@ type benchCase struct {
 	run  func(context.Context, *rig) (result, error)
 }
 
-var cases = []benchCase{
+var cases = append([]benchCase{
 	{"drain-transform", drainTransform.run},
 	{"drain-filter", drainFilter.run},
 	{"backfill-enrich", backfillEnrich},
 	{"latency", latency},
 	{"deploy", deploy},
-}
+}, callCases()...)
 
 func main() {
 	stack.RunWorkerIfAsked()

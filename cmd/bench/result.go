@@ -46,12 +46,12 @@ func (c cost) String() string {
 }
 
 func (r result) String() string {
-	line := fmt.Sprintf("%-16s %s", r.Name, r.cost)
+	line := fmt.Sprintf("%-17s %s", r.Name, r.cost)
 	if r.delays != nil {
 		line += fmt.Sprintf("   p50 %.1f ms, p99 %.1f ms, max %.1f ms", r.P50, r.P99, r.Max)
 	}
 	if r.Baseline != nil {
-		line += fmt.Sprintf("   ratio %.2f\n%-16s %s", *r.Ratio, "  baseline", r.Baseline)
+		line += fmt.Sprintf("   ratio %.2f\n%-17s %s", *r.Ratio, "  baseline", r.Baseline)
 	}
 	return line
 }

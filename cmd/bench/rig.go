@@ -8,8 +8,6 @@ import (
 	"net/http/httptest"
 	"os"
 
-	"golang.org/x/sync/errgroup"
-
 	"millrace/internal/api"
 	"millrace/internal/api/wire"
 	"millrace/internal/catalog"
@@ -31,7 +29,7 @@ var (
 type rig struct {
 	*stack.Stack
 	client   *client.Client
-	server   *httptest.Server
+	closers  []func()
 	dir      string
 	password string
 	scale    float64
@@ -45,9 +43,10 @@ func newRig(ctx context.Context, scale float64) (r *rig, err error) {
 	if r.Stack, err = stack.Start(ctx, stack.Options{Dir: r.dir, User: wire.User, Password: r.password}); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(r.dir))
 	}
-	r.server = httptest.NewServer(api.New(api.Options{
+	server := httptest.NewServer(api.New(api.Options{
 		Catalog: r.Catalog, Store: r.Store, Deployments: r.Deployments, Password: r.password, Logger: slog.Default()}))
-	r.client = client.New(r.server.URL, wire.User, r.password)
+	r.onClose(server.Close)
+	r.client = client.New(server.URL, wire.User, r.password)
 	for _, keyspace := range []schema.Keyspace{source, destination, metadata} {
 		if err := r.Store.CreateKeyspace(ctx, keyspace); err != nil {
 			return nil, errors.Join(err, r.close())
@@ -56,45 +55,45 @@ func newRig(ctx context.Context, scale float64) (r *rig, err error) {
 	return r, nil
 }
 
+func (r *rig) onClose(closer func()) { r.closers = append(r.closers, closer) }
+
 func (r *rig) close() error {
-	r.server.Close()
+	for _, closer := range r.closers {
+		closer()
+	}
 	return errors.Join(r.Close(), os.RemoveAll(r.dir))
 }
 
 func (r *rig) scaled(count int) int { return max(int(float64(count)*r.scale), 1) }
 
-// save stores a function on the source with default settings and the binding dst.
-func (r *rig) save(ctx context.Context, code string) error {
-	return r.client.Import(ctx, schema.Function{Name: functionName, Code: code, Config: schema.Config{
+// define returns a function on the source with default settings and the binding dst.
+func define(code string) schema.Function {
+	return schema.Function{Name: functionName, Code: code, Config: schema.Config{
 		SourceBucket: source.Bucket, SourceScope: source.Scope, SourceCollection: source.Collection,
 		MetadataBucket: metadata.Bucket, MetadataScope: metadata.Scope, MetadataCollection: metadata.Collection,
 		Buckets: []schema.BucketBinding{{
 			Alias: "dst", Bucket: destination.Bucket, Scope: destination.Scope, Collection: destination.Collection, Access: "rw"}},
-	}})
+	}}
 }
+
+func (r *rig) save(ctx context.Context, code string) error { return r.client.Import(ctx, define(code)) }
 
 func (r *rig) record(ctx context.Context) (*schema.FunctionRecord, error) {
 	entry, err := r.Catalog.Functions.Get(ctx, catalog.TextKey(functionName))
 	return &entry.Value, err
 }
 
-// load writes the first count documents to the source.
-func (r *rig) load(ctx context.Context, count, size int) error {
-	documents, err := r.Store.Documents(ctx, source)
+// load writes the first count documents.
+func (r *rig) load(ctx context.Context, keyspace schema.Keyspace, count, size int) error {
+	documents, err := r.Store.Documents(ctx, keyspace)
 	if err != nil {
 		return err
 	}
 	const writers = 512
-	group, ctx := errgroup.WithContext(ctx)
-	for first := range writers {
-		group.Go(func() (err error) {
-			for n := first; n < count && err == nil; n += writers {
-				_, err = documents.Write(ctx, store.Write{Key: key(n), Body: document(n, size)})
-			}
-			return err
-		})
-	}
-	return group.Wait()
+	return inParallel(writers, count, func(n int) error {
+		_, err := documents.Write(ctx, store.Write{Key: key(n), Body: document(n, size)})
+		return err
+	})
 }
 
 // checkHandled fails unless the function has had exactly count successes.
