@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
-	"unicode/utf8"
 
 	"millrace/internal/api/wire"
 	"millrace/schema"
@@ -15,8 +14,6 @@ const (
 	defaultLogBytes = 40960
 	maxLogBytes     = 64 << 20
 )
-
-var eventNames = map[schema.Op]string{schema.Mutation: "update", schema.Deletion: "delete", schema.Expiration: "expiry"}
 
 func (s *server) wait(w http.ResponseWriter, r *http.Request) error {
 	record, err := s.record(r)
@@ -91,29 +88,4 @@ func (s *server) log(w http.ResponseWriter, r *http.Request) error {
 		s.abort(r, err)
 	}
 	return nil
-}
-
-func (s *server) deadLetters(w http.ResponseWriter, r *http.Request) error {
-	record, err := s.record(r)
-	if err != nil {
-		return err
-	}
-	letters := []wire.DeadLetter{}
-	err = s.Deployments.DeadLetters(r.Context(), record, func(stored *schema.DeadLetter) error {
-		change := &stored.Change
-		letter := wire.DeadLetter{Time: stored.Time, Key: string(change.Key), Event: eventNames[change.Op], Error: stored.Error, Stack: stored.Stack,
-			Line: stored.Line, Column: stored.Column, SourceLine: stored.SourceLine}
-		if change.Collection != nil {
-			letter.Keyspace = change.Collection.String()
-		}
-		if !utf8.Valid(change.Key) {
-			letter.RawKey = bytes.Clone(change.Key)
-		}
-		letters = append(letters, letter)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return reply(w, letters)
 }

@@ -2,7 +2,6 @@
 package api
 
 import (
-	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"log/slog"
@@ -17,26 +16,13 @@ import (
 	"millrace/internal/deployment"
 	"millrace/internal/lifecycle"
 	"millrace/internal/store"
-	"millrace/schema"
 )
-
-// Deployments is what the API asks about running functions.
-type Deployments interface {
-	lifecycle.Leftovers
-	Progress(ctx context.Context, record *schema.FunctionRecord) (deployment.Progress, error)
-	WorkerProblems(ctx context.Context) (map[string]string, error)
-	Backlog(ctx context.Context, record *schema.FunctionRecord) (uint64, error)
-	Wait(ctx context.Context, record *schema.FunctionRecord) error
-	TailLog(ctx context.Context, record *schema.FunctionRecord, size int) (text []byte, cursor uint64, err error)
-	FollowLog(ctx context.Context, record *schema.FunctionRecord, cursor uint64, lines func([]byte) error) error
-	DeadLetters(ctx context.Context, record *schema.FunctionRecord, visit func(*schema.DeadLetter) error) error
-}
 
 // Options is what the API serves. Every field is required.
 type Options struct {
 	Catalog     *catalog.Catalog
 	Store       store.Store
-	Deployments Deployments
+	Deployments *deployment.Manager
 	// Password is that of wire.User.
 	Password string
 	Logger   *slog.Logger
@@ -54,12 +40,15 @@ type handler func(w http.ResponseWriter, r *http.Request) error
 // methods is one route's handlers, by HTTP method.
 type methods map[string]handler
 
+type routes map[string]methods
+
+const function = "/api/v1/functions/{name}"
+
 // New returns the handler of every route.
 func New(o Options) http.Handler {
 	s := &server{o, lifecycle.New(o.Catalog, o.Store, o.Deployments), http.NewCrossOriginProtection()}
-	const function = "/api/v1/functions/{name}"
 	mux := http.NewServeMux()
-	for pattern, route := range map[string]methods{
+	all := routes{
 		"/api/v1/functions":            {"GET": s.listFunctions, "POST": s.saveFunctions, "DELETE": s.deleteFunctions},
 		"/api/v1/import":               {"POST": s.importFunctions},
 		"/api/v1/export":               {"GET": s.exportFunctions},
@@ -84,14 +73,15 @@ func New(o Options) http.Handler {
 		"/getAppLog":                   {"GET": s.appLog},
 
 		// Couchbase has none of the rest.
-		function + "/revise":       {"POST": s.revise},
-		function + "/wait":         {"GET": s.wait},
-		function + "/log":          {"GET": s.log},
-		function + "/dead-letters": {"GET": s.deadLetters},
-		"/api/v1/keyspaces":        {"GET": s.listKeyspaces, "POST": s.createKeyspace},
-		"/api/v1/document":         {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
-		"/api/v1/documents":        {"GET": s.dumpDocuments, "POST": s.loadDocuments},
-	} {
+		function + "/revise": {"POST": s.revise},
+		function + "/wait":   {"GET": s.wait},
+		function + "/log":    {"GET": s.log},
+		"/api/v1/keyspaces":  {"GET": s.listKeyspaces, "POST": s.createKeyspace},
+		"/api/v1/document":   {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
+		"/api/v1/documents":  {"GET": s.dumpDocuments, "POST": s.loadDocuments},
+	}
+	maps.Copy(all, s.deadLetterRoutes())
+	for pattern, route := range all {
 		mux.Handle(pattern, s.serve(s.guarded(route.dispatch)))
 	}
 	mux.Handle("/healthz", s.serve(methods{"GET": healthy, "HEAD": healthy}.dispatch))

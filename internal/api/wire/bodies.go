@@ -1,10 +1,6 @@
 package wire
 
-import (
-	"time"
-
-	"millrace/schema"
-)
+import "millrace/schema"
 
 // User is the one user of the REST API and the sandbox.
 const User = "admin"
@@ -100,19 +96,4 @@ type Stored struct {
 // Loaded answers a load of documents.
 type Loaded struct {
 	Documents int `json:"loaded"`
-}
-
-// DeadLetter is a failed event in a listing, without the document's body.
-type DeadLetter struct {
-	Time     time.Time `json:"time"`
-	Keyspace string    `json:"keyspace"`
-	Key      string    `json:"id"`
-	// RawKey is set when the key is not UTF-8, which Key cannot show.
-	RawKey     []byte `json:"id_base64,omitempty"`
-	Event      string `json:"event"`
-	Error      string `json:"error"`
-	Stack      string `json:"stack,omitempty"`
-	Line       int    `json:"line,omitempty"`
-	Column     int    `json:"column,omitempty"`
-	SourceLine string `json:"source_line,omitempty"`
 }
