@@ -1,9 +1,81 @@
 package consumer
 
-import "context"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
 
-type queryState struct{}
+	"millrace/internal/store"
+	"millrace/schema"
+)
 
-func (w *worker) connectQueries(context.Context) error { return nil }
+type queryState struct{ store.Queries }
 
-func (w *worker) checkQueryServices() {}
+var queryFailures = map[store.QueryService]schema.Counter{
+	store.SQL: schema.QueryFailures, store.Analytics: schema.AnalyticsFailures, store.Search: schema.SearchFailures,
+}
+
+func (w *worker) connectQueries(ctx context.Context) (err error) {
+	w.queries.Queries, err = w.store.Queries(ctx, w.log.Source)
+	return err
+}
+
+// checkQueryServices warns of each service that the code names and the store lacks,
+// and takes back the warnings of earlier runs that no longer hold.
+func (w *worker) checkQueryServices() {
+	var missing []string
+	for _, service := range w.program.Traits().Services {
+		if !w.queries.Offers(service) {
+			missing = append(missing, string(service))
+		}
+	}
+	const kind = "queries"
+	text := fmt.Sprintf("the code uses a service that the store of %s does not have (%s), so each such call will throw: "+
+		"run it on a cluster that has it, which the sandbox does not", w.log.Source, strings.Join(missing, ", "))
+	if missing != nil {
+		w.applog.Print(w.alive, []byte("Warning: "+text))
+	}
+	_ = w.keepTrying(w.alive, "recording a warning", func() error {
+		if missing == nil {
+			return w.catalog.Unwarn(w.alive, w.Deployment, kind)
+		}
+		return errors.Join(w.catalog.Warn(w.alive, w.Deployment, kind, text), w.applog.Flush(w.alive))
+	})
+}
+
+// Query implements script.Host. If the service cannot be reached, the event waits for it.
+func (inv *invocation) Query(ctx context.Context, q *store.Query) (store.Rows, error) {
+	var rows store.Rows
+	start := func() (err error) {
+		rows, err = inv.queries.Query(ctx, q)
+		return err
+	}
+	err := inv.callOut(start)
+	if errors.Is(err, store.ErrUnavailable) {
+		err = inv.reachStore(inv.log.Source, start)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return awaitedRows{rows, inv}, nil
+}
+
+// CountQueryFailure implements script.Host.
+func (inv *invocation) CountQueryFailure(service store.QueryService) {
+	inv.count(queryFailures[service])
+}
+
+// awaitedRows lets other handlers run while rows are on their way.
+type awaitedRows struct {
+	store.Rows
+	inv *invocation
+}
+
+func (r awaitedRows) Next() (rows [][]byte, err error) {
+	err = r.inv.callOut(func() (err error) {
+		rows, err = r.Rows.Next()
+		return err
+	})
+	return rows, err
+}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/script/sqlpp"
 	"millrace/schema"
 )
 
@@ -13,6 +14,12 @@ import (
 // trigger each other for ever. A function only skips its own writes.
 func checkRecursion(fn *schema.Function, running []*schema.Function) error {
 	source := fn.Config.Source()
+	statements := statementTargets(fn)
+	if i := slices.IndexFunc(statements, source.Overlaps); i >= 0 {
+		return wire.Errorf(wire.WriteCycle,
+			"function %s has a SQL++ statement that writes its own source, %s, and so would trigger itself: write through a bucket binding instead",
+			fn.PrintedName(), statements[i])
+	}
 	for _, other := range running {
 		if fn.Config.WritesSource() && other.Config.WritesSource() && other.Config.Source().Overlaps(source) {
 			return wire.Errorf(wire.SharedSourceWrites,
@@ -23,7 +30,7 @@ func checkRecursion(fn *schema.Function, running []*schema.Function) error {
 	search := cycleSearch{goal: source, unvisited: slices.Clone(running)}
 	// Couchbase does not follow the new function's wildcards, and what runs there must run here.
 	if steps := search.from(fn, slices.DeleteFunc(targets(fn), schema.Keyspace.HasWildcard)); steps != nil {
-		return wire.Errorf(wire.WriteCycle, `functions would trigger each other in a cycle: %s, where %s listens; give one of these bindings access "r"`,
+		return wire.Errorf(wire.WriteCycle, `functions would trigger each other in a cycle: %s, where %s listens; give one of these bindings access "r", or remove the statement that writes`,
 			strings.Join(steps, ", "), fn.PrintedName())
 	}
 	return nil
@@ -31,13 +38,25 @@ func checkRecursion(fn *schema.Function, running []*schema.Function) error {
 
 // targets lists where fn may write, other than its own source.
 func targets(fn *schema.Function) []schema.Keyspace {
-	written := []schema.Keyspace{fn.Config.Metadata()}
+	written := append([]schema.Keyspace{fn.Config.Metadata()}, statementTargets(fn)...)
 	for _, binding := range fn.Config.Buckets {
 		if binding.Writable() {
 			written = append(written, binding.Keyspace())
 		}
 	}
 	return slices.DeleteFunc(written, fn.Config.Source().Overlaps)
+}
+
+// statementTargets lists what fn's inline SQL++ writes, each keyspace once.
+func statementTargets(fn *schema.Function) (written []schema.Keyspace) {
+	statements, _ := sqlpp.Find(fn.Code, nil) // Code with a mistake is refused when it is compiled.
+	seen := map[schema.Keyspace]bool{{}: true}
+	for _, statement := range statements {
+		if !seen[statement.Writes] {
+			seen[statement.Writes], written = true, append(written, statement.Writes)
+		}
+	}
+	return written
 }
 
 type cycleSearch struct {

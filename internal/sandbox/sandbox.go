@@ -63,6 +63,7 @@ type Server struct {
 	log              *slog.Logger
 	partitions       int
 	kvAddr, mgmtAddr *net.TCPAddr
+	others           topology.Services
 	close            func() error
 }
 
@@ -89,7 +90,7 @@ func Open(options Options) (*Server, error) {
 		return nil, errors.Join(fmt.Errorf("sandbox directory %s: %w", options.Dir, err), kvListener.Close(), mgmtListener.Close())
 	}
 
-	node := topology.Node{KVPort: s.kvAddr.Port, MgmtPort: s.mgmtAddr.Port, Epoch: s.engine.Starts()}
+	node := topology.Node{KVPort: s.kvAddr.Port, MgmtPort: s.mgmtAddr.Port, Epoch: s.engine.Starts(), Others: &s.others}
 	account := kv.NewAccount(options.User, options.Password)
 	kvServer := &kv.Server{Engine: s.engine, Node: node, Account: account, Compress: options.Compress, Log: s.log}
 	api := &mgmt.API{Engine: s.engine, Node: node, Partitions: s.partitions, Authorize: account.Matches}
@@ -112,6 +113,17 @@ func (s *Server) KVAddr() string { return s.kvAddr.String() }
 
 // MgmtAddr is the host:port of the management service.
 func (s *Server) MgmtAddr() string { return s.mgmtAddr.String() }
+
+// AdvertiseQueries tells clients that this port of the sandbox's host has the query,
+// analytics and search services, or with 0 that none has. Clients that are
+// connected already find out when they next poll the cluster map over KV.
+func (s *Server) AdvertiseQueries(port int) {
+	if port == 0 {
+		s.others.Advertise(0, nil)
+		return
+	}
+	s.others.Advertise(port, []string{"n1ql", "cbas", "fts"})
+}
 
 // Close drops every connection and releases the directory. It is safe to repeat.
 func (s *Server) Close() error { return s.close() }

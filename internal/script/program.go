@@ -8,6 +8,7 @@ import (
 	"github.com/dop251/goja"
 
 	"millrace/internal/script/analysis"
+	"millrace/internal/store"
 	"millrace/schema"
 )
 
@@ -19,6 +20,8 @@ type Traits struct {
 	OnUpdate, OnDelete, OnDeploy bool
 	// CallsOut is whether the function may call curl or SQL.
 	CallsOut bool
+	// Services are those whose built-ins the code names. It may reach others by a computed name.
+	Services []store.QueryService
 	// Bindings is parallel to the function's bucket bindings.
 	Bindings []Use
 }
@@ -61,11 +64,8 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 	if err != nil {
 		return nil, err
 	}
-	var aliases []string
-	for _, binding := range fn.Config.Buckets {
-		aliases = append(aliases, binding.Alias)
-	}
-	script, tooDeep := analysis.New(tree, aliases, installedGlobals())
+	aliases := bucketAliases(fn)
+	script, tooDeep := analysis.New(tree, aliases, append(installedGlobals(), urlAliases(fn)...))
 	if tooDeep != nil {
 		return nil, source.errorAt(offsetOf(tooDeep.Idx0()),
 			fmt.Sprintf("the code is nested more than %d levels deep", analysis.MaxDepth))
@@ -88,6 +88,20 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 		return nil, source.syntaxError(err, 0)
 	}
 	return p, nil
+}
+
+func bucketAliases(fn *schema.Function) (aliases []string) {
+	for _, binding := range fn.Config.Buckets {
+		aliases = append(aliases, binding.Alias)
+	}
+	return aliases
+}
+
+func urlAliases(fn *schema.Function) (aliases []string) {
+	for _, binding := range fn.Config.URLs {
+		aliases = append(aliases, binding.Alias)
+	}
+	return aliases
 }
 
 // Traits errs on the side of what the function might do.

@@ -131,7 +131,7 @@ func (e *engine) invoke(work func() error) (err error) {
 			e.spent = true
 			err = &Exception{Message: fmt.Sprint("InternalError: the JavaScript engine failed: ", cause)}
 		}
-		e.closeQueries()
+		err = e.closeQueries(err)
 		if e.watch.end() {
 			e.spent = true
 			if err != nil {

@@ -3,7 +3,8 @@ package script
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/dop251/goja/parser"
 
 	"millrace/internal/script/analysis"
+	"millrace/internal/script/sqlpp"
 	"millrace/schema"
 )
 
@@ -22,8 +24,6 @@ const (
 	partSeparator = "\n;\n"
 )
 
-var lineBreak = regexp.MustCompile("\r\n|[\r\n\u2028\u2029]")
-
 // source is a function's whole script. Its text has the user's code first, so
 // that every position that goja reports is a position in that code; the parsed
 // statements are then put in the order in which they run.
@@ -31,7 +31,12 @@ type source struct {
 	fileName string
 	// parts is the code, the headers, the footers, then each constant.
 	parts []part
-	lines []string
+	// code is as the user wrote it, and rewritten as its part has it, with calls for its SQL++.
+	code      string
+	rewritten *sqlpp.Rewritten
+	// lines are the code's. Each begins at its lineStarts, and in the part at its rewrittenStarts.
+	lines                       []string
+	lineStarts, rewrittenStarts []int
 }
 
 const (
@@ -48,7 +53,7 @@ type part struct {
 }
 
 func newSource(fn *schema.Function) (*source, error) {
-	s := &source{fileName: fn.Name + ".js", parts: []part{
+	s := &source{fileName: fn.Name + ".js", code: fn.Code, parts: []part{
 		{name: "the code", text: fn.Code},
 		{name: "handler_headers", text: strings.Join(fn.Settings.Lines("handler_headers"), "\n")},
 		{name: "handler_footers", text: strings.Join(fn.Settings.Lines("handler_footers"), "\n")},
@@ -59,17 +64,44 @@ func newSource(fn *schema.Function) (*source, error) {
 			text: "const " + constant.Alias + " = " + constant.Literal,
 		})
 	}
-	size := 0
+	if size := s.layOut(); size > maxSourceBytes {
+		return nil, &CompileError{Message: fmt.Sprintf(
+			"the code, headers, footers and constants have %d bytes; the limit is %d", size, maxSourceBytes)}
+	}
+	s.lines, s.lineStarts = sqlpp.LineBreak.Split(fn.Code, -1), lineStarts(fn.Code)
+	return s, s.rewriteStatements(fn)
+}
+
+func (s *source) layOut() (size int) {
 	for i := range s.parts {
 		s.parts[i].start = size
 		size += len(s.parts[i].text) + len(partSeparator)
 	}
-	if size > maxSourceBytes {
-		return nil, &CompileError{Message: fmt.Sprintf(
-			"the code, headers, footers and constants have %d bytes; the limit is %d", size, maxSourceBytes)}
+	return size
+}
+
+func lineStarts(text string) []int {
+	starts := []int{0}
+	for _, lineBreak := range sqlpp.LineBreak.FindAllStringIndex(text, -1) {
+		starts = append(starts, lineBreak[1])
 	}
-	s.lines = lineBreak.Split(fn.Code, -1)
-	return s, nil
+	return starts
+}
+
+// rewriteStatements leaves the other parts alone, as Couchbase does.
+func (s *source) rewriteStatements(fn *schema.Function) error {
+	outside := slices.Concat(bucketAliases(fn), urlAliases(fn))
+	for _, p := range s.parts[headersPart:] {
+		outside = append(outside, sqlpp.Variables(p.text)...)
+	}
+	statements, err := sqlpp.Find(s.code, outside)
+	if unclosed, ok := errors.AsType[*sqlpp.UnclosedError](err); ok {
+		return s.errorInCode(unclosed.Start, "SyntaxError: "+unclosed.Error())
+	}
+	s.rewritten = sqlpp.Rewrite(s.code, statements)
+	s.parts[codePart].text, s.rewrittenStarts = s.rewritten.Text, lineStarts(s.rewritten.Text)
+	s.layOut()
+	return err
 }
 
 // parse checks each part alone, so that none can swallow the next, then all together.
@@ -139,15 +171,20 @@ func (s *source) errorAt(offset int, message string) *CompileError {
 			return &CompileError{Message: message + " in " + s.parts[i].name}
 		}
 	}
-	code := s.parts[codePart].text
-	before := code[:min(max(offset, 0), len(code))]
-	lines := lineBreak.Split(before, -1)
-	return &CompileError{
-		Message: message,
-		Line:    len(lines),
-		Column:  utf8.RuneCountInString(lines[len(lines)-1]) + 1,
-		Index:   utf8.RuneCountInString(before),
-	}
+	return s.errorInCode(s.origin(offset), message)
+}
+
+// origin turns an offset in the script into one in the user's code.
+func (s *source) origin(offset int) int { return min(max(s.rewritten.Origin(offset), 0), len(s.code)) }
+
+func (s *source) errorInCode(offset int, message string) *CompileError {
+	line, column := s.lineAndColumn(offset)
+	return &CompileError{Message: message, Line: line, Column: column, Index: utf8.RuneCountInString(s.code[:offset])}
+}
+
+func (s *source) lineAndColumn(offset int) (line, column int) {
+	line = sort.SearchInts(s.lineStarts, offset+1)
+	return line, utf8.RuneCountInString(s.code[s.lineStarts[line-1]:offset]) + 1
 }
 
 // place returns where a stack frame is in the user's code; line is 0 if it is elsewhere.
@@ -156,6 +193,5 @@ func (s *source) place(frame *goja.StackFrame) (line, column int) {
 	if at.Filename != s.fileName || at.Line < 1 || at.Line > len(s.lines) {
 		return 0, 0
 	}
-	text := s.lines[at.Line-1]
-	return at.Line, utf8.RuneCountInString(text[:min(max(at.Column-1, 0), len(text))]) + 1
+	return s.lineAndColumn(s.origin(s.rewrittenStarts[at.Line-1] + max(at.Column-1, 0)))
 }

@@ -41,8 +41,7 @@ func (s *source) entryPoints() (map[string]*ast.FunctionLiteral, error) {
 
 // quote returns the beginning of the statement at offset.
 func (s *source) quote(offset int) string {
-	code := s.parts[codePart].text
-	text := code[min(max(offset, 0), len(code)):]
+	text := s.code[s.origin(offset):]
 	if end := strings.IndexAny(text, "{};\r\n"); end > 0 {
 		text = text[:end]
 	}

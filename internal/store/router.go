@@ -73,6 +73,11 @@ func (r *Router) Source(ctx context.Context, keyspace schema.Keyspace) (Source, 
 	return r.route(keyspace).Source(ctx, keyspace)
 }
 
+// Queries implements Store.
+func (r *Router) Queries(ctx context.Context, keyspace schema.Keyspace) (Queries, error) {
+	return r.route(keyspace).Queries(ctx, keyspace)
+}
+
 // Close closes every store.
 func (r *Router) Close() error {
 	var err error

@@ -1,5 +1,5 @@
-// Package store is the seam between millrace and a database: a change feed and
-// document operations. Only its sub-packages talk to one.
+// Package store is the seam between millrace and a database: a change feed,
+// document operations and queries. Only its sub-packages talk to one.
 package store
 
 import (
@@ -37,7 +37,9 @@ type Store interface {
 	Documents(ctx context.Context, keyspace schema.Keyspace) (Documents, error)
 	// Source reaches the changes of a keyspace, which may have wildcards.
 	Source(ctx context.Context, keyspace schema.Keyspace) (Source, error)
-	// Close ends every connection, those of Documents and Source values too.
+	// Queries reaches the query services of the store that holds a keyspace.
+	Queries(ctx context.Context, keyspace schema.Keyspace) (Queries, error)
+	// Close ends every connection, those of the values that it has returned too.
 	Close() error
 }
 

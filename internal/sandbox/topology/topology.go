@@ -3,7 +3,9 @@ package topology
 
 import (
 	"fmt"
+	"maps"
 	"net/url"
+	"sync"
 
 	"millrace/internal/sandbox/engine"
 )
@@ -23,6 +25,33 @@ type Node struct {
 	KVPort, MgmtPort int
 	// Epoch grows with each start, since the ports may have changed.
 	Epoch int
+	// Others is shared by every copy of the Node.
+	Others *Services
+}
+
+// Services are the ports of services that another server provides. The zero value has none.
+type Services struct {
+	mu       sync.Mutex
+	ports    Object
+	revision uint64
+}
+
+// Advertise replaces the services, which are named as in a cluster map.
+func (s *Services) Advertise(port int, names []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ports = Object{}
+	for _, name := range names {
+		s.ports[name] = port
+	}
+	s.revision++
+}
+
+func (s *Services) addTo(ports Object) (revision uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(ports, s.ports)
+	return s.revision
 }
 
 // Nodes is the cluster's member list. Host is the name by which the client reached it.
@@ -36,16 +65,18 @@ func (n Node) Nodes(host string) []Object {
 
 // Config is the cluster's configuration, with the bucket's unless that is nil.
 func (n Node) Config(host string, bucket *engine.Bucket) Object {
+	services := Object{"kv": n.KVPort, "mgmt": n.MgmtPort}
+	revision := 1 + n.Others.addTo(services)
 	config := Object{
-		"rev": 1, "revEpoch": n.Epoch,
-		"nodesExt":               []Object{{"thisNode": true, "services": Object{"kv": n.KVPort, "mgmt": n.MgmtPort}}},
+		"rev": revision, "revEpoch": n.Epoch,
+		"nodesExt":               []Object{{"thisNode": true, "services": services}},
 		"clusterCapabilitiesVer": []int{1, 0}, "clusterCapabilities": Object{},
 	}
 	if bucket == nil {
 		return config
 	}
 	manifest, name := bucket.Manifest(), url.PathEscape(bucket.Name())
-	config["rev"] = manifest.UID + 2
+	config["rev"] = revision + 1 + manifest.UID
 	config["name"] = bucket.Name()
 	config["uuid"] = bucket.UUID()
 	config["uri"] = "/pools/default/buckets/" + name

@@ -28,6 +28,10 @@ const (
 	dcpWindow = 8 << 20
 	// idleWindow is for DCP connections that open no stream; gocbcore allocates a third of it.
 	idleWindow = 64 << 10
+	// idleHTTPConnections replaces net/http's two, so that concurrent queries reuse theirs.
+	idleHTTPConnections = 256
+	// httpDialTimeout is below a query's timeout, so that a dead node is told from a slow query.
+	httpDialTimeout = 2 * time.Second
 )
 
 // Cluster says how to reach a Couchbase cluster.
@@ -67,6 +71,7 @@ func (c *cluster) agentConfig(bucket string) (gocbcore.AgentConfig, error) {
 		SecurityConfig: gocbcore.SecurityConfig{Auth: gocbcore.PasswordAuthProvider{Username: c.User, Password: c.Password}},
 		IoConfig:       gocbcore.IoConfig{UseCollections: true, UseOutOfOrderResponses: true},
 		KVConfig:       gocbcore.KVConfig{MaxQueueSize: queueSize, ConnectionBufferSize: readBuffer, ServerWaitBackoff: time.Second},
+		HTTPConfig:     gocbcore.HTTPConfig{MaxIdleConnsPerHost: idleHTTPConnections, ConnectTimeout: httpDialTimeout},
 	}
 	if err := config.FromConnStr(c.URL); err != nil {
 		return config, fmt.Errorf("read Couchbase address %q: %w", c.URL, err)
