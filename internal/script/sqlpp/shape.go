@@ -107,7 +107,7 @@ func (c *candidate) written() schema.Keyspace {
 	path, _ := c.target()
 	switch {
 	case path == nil || !strings.EqualFold(path[0], "default") || len(path) == 2 && path[1] != "" && path[1][0] == '$':
-	case c.tokens[0].is("update") && c.token(1).is("statistics"):
+	case c.tokens[0].is("update") && c.token(1).is("statistics") && c.clause("set") < 0 && c.clause("unset") < 0:
 	case len(path) == 2:
 		return schema.NewKeyspace(path[1], "", "")
 	case len(path) == 4:
