@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -16,17 +15,6 @@ import (
 	"millrace/internal/tasks"
 	"millrace/schema"
 )
-
-// Retention is how much of a log is kept.
-type Retention struct {
-	// Window is how long a frame stays after it was stored, or until every function has read it.
-	Window time.Duration
-	// MaxBytes bounds each log. Past it the oldest frames go, read or not.
-	MaxBytes uint64
-}
-
-// DefaultRetention keeps a day's frames, in up to 4 GiB a log.
-var DefaultRetention = Retention{Window: 24 * time.Hour, MaxBytes: 4 << 30}
 
 // Producer is the service.
 type Producer struct {

@@ -62,14 +62,8 @@ func New(o Options) http.Handler {
 		function + "/appcode":          {"GET": s.showingText(code), "POST": s.saveCode},
 		function + "/appcode/checksum": {"GET": s.showingText(checksum)},
 		"/api/v1/config":               {"GET": s.showServerConfig, "POST": s.saveServerConfig},
-		"/api/v1/status":               {"GET": s.allStatus},
-		"/api/v1/status/{name}":        {"GET": s.oneStatus},
 		"/api/v1/list/functions":       {"GET": s.listNames},
 		"/api/v1/list/functions/query": {"GET": s.listNames},
-		"/api/v1/stats":                {"GET": s.allStats},
-		"/api/v1/stats/{name}":         {"GET": s.showingStats(func(stats wire.Stats) any { return stats })},
-		"/getExecutionStats":           {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Execution })},
-		"/getFailureStats":             {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Failures })},
 		"/getAppLog":                   {"GET": s.appLog},
 
 		// Couchbase has none of the rest.
@@ -80,12 +74,16 @@ func New(o Options) http.Handler {
 		"/api/v1/document":   {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
 		"/api/v1/documents":  {"GET": s.dumpDocuments, "POST": s.loadDocuments},
 	}
-	maps.Copy(all, s.deadLetterRoutes())
+	guarded, open := s.healthRoutes()
+	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes()} {
+		maps.Copy(all, more)
+	}
 	for pattern, route := range all {
 		mux.Handle(pattern, s.serve(s.guarded(route.dispatch)))
 	}
-	mux.Handle("/healthz", s.serve(methods{"GET": healthy, "HEAD": healthy}.dispatch))
-	mux.Handle("/readyz", s.serve(methods{"GET": s.ready, "HEAD": s.ready}.dispatch))
+	for pattern, route := range open {
+		mux.Handle(pattern, s.serve(route.dispatch))
+	}
 	unknown := s.serve(s.guarded(noRoute))
 	mux.Handle("/", unknown)
 	return exactPaths(mux, unknown)

@@ -12,6 +12,22 @@ import (
 // nodes is what Couchbase's clients are told: to them, millrace is one node.
 const nodes = 1
 
+// healthRoutes returns the routes that want the password, and those that do not.
+func (s *server) healthRoutes() (guarded, open routes) {
+	guarded = routes{
+		"/api/v1/status":        {"GET": s.allStatus},
+		"/api/v1/status/{name}": {"GET": s.oneStatus},
+		"/api/v1/stats":         {"GET": s.allStats},
+		"/api/v1/stats/{name}":  {"GET": s.showingStats(func(stats wire.Stats) any { return stats })},
+		"/getExecutionStats":    {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Execution })},
+		"/getFailureStats":      {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Failures })},
+	}
+	return guarded, routes{
+		"/healthz": {"GET": healthy, "HEAD": healthy},
+		"/readyz":  {"GET": s.ready, "HEAD": s.ready},
+	}
+}
+
 func statusOf(record *schema.FunctionRecord, workerProblems map[string]string) wire.Status {
 	fn := &record.Function
 	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Problem: record.Problem}
