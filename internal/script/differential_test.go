@@ -19,7 +19,7 @@ var viewHandlers = []string{
 	`log(doc, meta, JSON.stringify(doc), JSON.stringify(doc, null, 1))`,
 	`doc.sum = doc.n * 2; doc.key = meta.id; dst.out = doc`,
 	`dst.out = {a: doc.a, inner: [doc.b, doc.list], n: doc.n}`,
-	`for (var k in doc) { log(k, typeof doc[k], doc.hasOwnProperty(k)); delete doc.b; doc.late = 1 } dst.out = doc`,
+	`for (var k in doc) { log(k, typeof doc[k], doc.hasOwnProperty(k)); delete doc.b; if (!Array.isArray(doc)) doc.late = 1 } dst.out = doc`,
 	`dst.out = {...doc, a: 1}; dst.other = Object.assign({}, doc.a, doc.b); dst.into = Object.assign(doc, doc.b)`,
 	`log(Object.keys(doc), Object.entries(doc), Object.getOwnPropertyNames(doc), Object.isFrozen(doc)); dst.out = doc`,
 	`var {a, b: {type} = {}, ...rest} = doc; dst.out = [a, type, rest]`,

@@ -120,3 +120,37 @@ func (g *generator) condition(depth int) string {
 		property+g.pick(".startsWith(", ".endsWith(", ".includes(")+literal+")",
 	)
 }
+
+// uses makes a random sequence of operations on whole objects and arrays. Some are
+// exotic, if that is allowed, and would notice a view. It keeps clear of the faults
+// of goja's arrays that docs/javascript.md lists.
+func (g *generator) uses(exotic bool) string {
+	var code strings.Builder
+	for range 1 + g.IntN(8) {
+		statement := g.pick(
+			"log(X)", "log(JSON.stringify(X), JSON.stringify(Y, null, 2))", "log(JSON.parse(JSON.stringify(X)))",
+			"dst.other = {...X, b: Y}", "dst.other = [...X, Y]", "doc.a = {...Y, ...X}", "Object.assign(X, Y)",
+			"var {a, 7: b, ...rest} = X; log(a, b, rest)", "var [first, ...others] = X; dst.other = [others, first]",
+			"log(Object.keys(X), Object.values(Y))", "dst.other = Object.fromEntries(Object.entries(X).reverse())",
+			"for (var k in X) log(k)", "for (var item of X) log(item)", "for (var k in X) { log(k); delete X.b }",
+			"log(X + Y, X * 2, X == Y, X === Y, X < Y, typeof X)", "log(`${X}`, X.length)", "X.push(Y)", "X = X.slice().sort()", "X.splice(1, 1, Y)",
+			"log([X, Y].flat(3), [].concat(X).indexOf(Y), [].concat(X).includes(Y))", "log(new Set([X, Y, X]).size)",
+			"log(Object.hasOwn(X, 'a'), 'toString' in X)", "X.fresh = Y", "X[2] = Y", "delete X.a", "delete X[0]",
+		)
+		if exotic && g.IntN(2) == 0 {
+			statement = g.pick(
+				"Object.freeze(X)", "Object.seal(X)", "Object.preventExtensions(X)", "log(Object.isFrozen(X), Object.isSealed(Y))",
+				"eval(`"+strings.NewReplacer("`", "\\`", "$", "\\$").Replace(statement)+"`)", "log(Function('d', 'return d.a')(X))",
+				"Object.defineProperty(X, 'a', {get: () => 1, enumerable: true})", "Object.defineProperty(X, 'b', {enumerable: false})",
+				"log(Object.getOwnPropertyDescriptor(X, 'length'), Object.getOwnPropertyDescriptor(X, 'a'), Reflect.ownKeys(Y))", "log(JSON.stringify(X, ['b', 'a', 7]))",
+				"log(JSON.stringify(X, (k, v) => typeof v === 'number' ? -v : v))", "X[Symbol.iterator] = function* () { yield 1 }",
+			)
+		}
+		operand := func() string {
+			return g.pick("doc", "doc", "doc", "doc.a", "doc.b", "doc.list", "doc.list", "doc.list[0]", "doc[7]")
+		}
+		statement = strings.NewReplacer("X", operand(), "Y", operand()).Replace(statement)
+		fmt.Fprintf(&code, "try { %s } catch (e) { log(e.name) }\n", statement)
+	}
+	return code.String() + "dst.out = doc"
+}
