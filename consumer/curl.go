@@ -9,6 +9,8 @@ import (
 	"millrace/schema"
 )
 
+var errCurlDisabled = &webcall.Error{Message: "curl is turned off by the server setting enable_curl"}
+
 // webState is parallel to the function's URL bindings.
 type webState []*webcall.Client
 
@@ -26,6 +28,10 @@ func (w *worker) loadWeb() error {
 
 // Curl implements script.WebHost.
 func (inv *invocation) Curl(ctx context.Context, binding int, request *webcall.Request) (response *webcall.Response, err error) {
+	if inv.server.CurlDisabled() {
+		inv.count(schema.CurlFailures)
+		return nil, errCurlDisabled
+	}
 	err = inv.callOut(func() error {
 		inv.count(schema.CurlCalls[request.Method])
 		response, err = inv.web[binding].Do(ctx, request)

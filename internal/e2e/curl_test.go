@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"millrace/schema"
 )
@@ -54,4 +55,14 @@ func TestCurl(t *testing.T) {
 		return strings.Contains(logged, "CurlError: Unable to perform the request: Timeout was reached")
 	})
 	assert.NotContains(t, logged, "hunter2")
+
+	require.NoError(t, w.Catalog.EditServerConfig(w.ctx, func(config *schema.ServerConfig) error {
+		*config = schema.ServerConfig{"enable_curl": false}
+		return nil
+	}))
+	w.until("the running function is refused", func() bool {
+		w.put("missing", `{}`)
+		w.wait("f")
+		return strings.Contains(strings.Join(w.logged("f"), "\n"), "CurlError: curl is turned off by the server setting enable_curl")
+	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"millrace/internal/script/document"
 	"millrace/internal/webcall"
+	"millrace/schema"
 )
 
 // WebHost makes the calls of curl.
@@ -26,6 +27,13 @@ type urlBinding struct {
 	endpoint webcall.Endpoint
 	// cookies belong to one engine, so that concurrent invocations cannot swap sessions.
 	cookies http.CookieJar
+}
+
+func urlAliases(fn *schema.Function) (aliases []string) {
+	for _, binding := range fn.Config.URLs {
+		aliases = append(aliases, binding.Alias)
+	}
+	return aliases
 }
 
 func (e *engine) installCurl() {

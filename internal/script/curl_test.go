@@ -65,17 +65,18 @@ func TestCurlBuildsURLs(t *testing.T) {
 	s := newSite(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
 	const pairs = `params: {k: "a@1", "p%41": "x=%20%"}`
 	for request, want := range map[string]string{
-		`undefined`:                        "/base",
-		`{path: "/a/", params: null}`:      "/base/a/",
-		`{path: "?a=1", params: {b: 2}}`:   "/base?a=1&b=2",
-		`{path: "p@th é#1?k=v@1 2&j=a=b"}`: "/base/p@th%20%C3%A9%231?k=v@1%202&j=a=b",
+		`undefined`: "/base",
+		`{headers: {Host: "127.0.0.1", Count: 1}}`:                      "/base",
+		`{path: "/a/", params: null}`:                                   "/base/a/",
+		`{path: "?a=1", params: {b: 2}}`:                                "/base?a=1&b=2",
+		`{path: "p@th é#1?k=v@1 2&j=a=b"}`:                              "/base/p@th%20%C3%A9%231?k=v@1%202&j=a=b",
 		`{params: {id: doc.id, list: ["a"], on: true, q: "a&admin=1"}}`: "/base?id=12345678901234567891&list=%5B%22a%22%5D&on=true&q=a%26admin%3D1",
-		`{` + pairs + `}`: "/base?k=a%401&p%41=x%3D%20%25",
-		`{` + pairs + `, url_encode_version: "6.6.2"}`:          "/base?k=a%401&p%2541=x%3D%2520%25",
-		`{params: "k=v@1&j=a=b"}`:                               "/base?k=v@1&j=a=b",
-		`{params: "k=v@1&j=a=b", url_encode_version: "6.6.2"}`:  "/base?k%3Dv%401%26j%3Da%3Db",
-		`{params: "k=v@1&j=a=b", url_encode_version: "7.1.0"}`:  "/base?k=v%401&j=a%3Db",
-		`{path: "p@th/b?k=v@1=2", url_encode_version: "7.1.0"}`: "/base/p%40th/b?k=v%401%3D2",
+		`{` + pairs + `}`:                                               "/base?k=a%401&p%41=x%3D%20%25",
+		`{` + pairs + `, url_encode_version: "6.6.2"}`:                  "/base?k=a%401&p%2541=x%3D%2520%25",
+		`{params: "k=v@1&j=a=b"}`:                                       "/base?k=v@1&j=a=b",
+		`{params: "k=v@1&j=a=b", url_encode_version: "6.6.2"}`:          "/base?k%3Dv%401%26j%3Da%3Db",
+		`{params: "k=v@1&j=a=b", url_encode_version: "7.1.0"}`:          "/base?k=v%401&j=a%3Db",
+		`{path: "p@th/b?k=v@1=2", url_encode_version: "7.1.0"}`:         "/base/p%40th/b?k=v%401%3D2",
 	} {
 		assert.Equal(t, want, s.eval(`curl("GET", api, `+request+`).body`), request)
 	}
@@ -144,6 +145,7 @@ func TestCurlRefusesBadArgumentsBeforeCalling(t *testing.T) {
 		`"GET", api, {timeout: 1.5}`:                               "'timeout' should be a positive integer",
 		`"GET", api, {redirect: "n"}`:                              "'redirect' should be a boolean",
 		`"GET", api, {url_encode_version: "8"}`:                    "'url_encode_version' should be one of",
+		`"GET", api, {headers: {host: "other.invalid"}}`:           "only the binding's own host",
 		`"GET", api, {headers: ["a"]}`:                             "'headers' should be an object",
 		`"GET", api, {headers: {Key: doc.missing}}`:                "header Key should be a string",
 		`"GET", api, {headers: {Key: "hunter2\r\nAdmin: 1"}}`:      "header Key has a line break",

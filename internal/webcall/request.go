@@ -27,7 +27,7 @@ type Request struct {
 	Cookies http.CookieJar
 }
 
-// SetHeader adds one of a handler's headers, unless it could pass for more than one.
+// SetHeader adds one of a handler's headers, unless it could pass for more than one or lead out of the binding.
 func (r *Request) SetHeader(name, value string) error {
 	value = strings.TrimSpace(value)
 	if !httpguts.ValidHeaderFieldName(name) {
@@ -36,6 +36,10 @@ func (r *Request) SetHeader(name, value string) error {
 	}
 	if !httpguts.ValidHeaderFieldValue(value) {
 		return refusal("The value of the header %s has a line break or another control character", name)
+	}
+	// A proxy, or a server of many sites, would send the call and its credentials to that host.
+	if strings.EqualFold(name, "Host") && !strings.EqualFold(value, r.URL.Host) && !strings.EqualFold(value, r.URL.Hostname()) {
+		return refusal("The header Host may name only the binding's own host")
 	}
 	r.Header.Set(name, value)
 	return nil
