@@ -21,13 +21,13 @@ func TestCurl(t *testing.T) {
 		case r.Header.Get("Authorization") != "Bearer hunter2" || r.URL.Path == "/v1/missing":
 			http.NotFound(out, r)
 		case r.URL.Path == "/v1/large":
-			fmt.Fprint(out, strings.Repeat("x", 1<<20+1))
+			_, _ = fmt.Fprint(out, strings.Repeat("x", 1<<20+1))
 		case r.URL.Path == "/v1/slow":
 			<-r.Context().Done()
 		default:
 			out.Header().Set("Content-Type", "application/json")
 			body, _ := io.ReadAll(r.Body)
-			fmt.Fprintf(out, `{"got":%s,"before":%s}`, body, w.get(dst, "before"))
+			_, _ = fmt.Fprintf(out, `{"got":%s,"before":%s}`, body, w.get(dst, "before"))
 		}
 	}))
 	defer server.Close()

@@ -62,7 +62,7 @@ func (s site) eval(expression string, options ...option) string {
 }
 
 func TestCurlBuildsURLs(t *testing.T) {
-	s := newSite(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
+	s := newSite(t, func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, r.RequestURI) })
 	const pairs = `params: {k: "a@1", "p%41": "x=%20%"}`
 	for request, want := range map[string]string{
 		`undefined`: "/base",
@@ -86,7 +86,7 @@ func TestCurlBuildsURLs(t *testing.T) {
 func TestCurlEncodesBodies(t *testing.T) {
 	s := newSite(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		fmt.Fprintf(w, "%s %s %s", r.Method, r.Header.Get("Content-Type"), body)
+		_, _ = fmt.Fprintf(w, "%s %s %s", r.Method, r.Header.Get("Content-Type"), body)
 	})
 	for request, want := range map[string]string{
 		`{}`:                                              " ",
@@ -165,7 +165,7 @@ func TestCurlRefusesBadArgumentsBeforeCalling(t *testing.T) {
 func TestCookiesStayInTheirRuntime(t *testing.T) {
 	s := newSite(t, func(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "session", Value: "1"})
-		fmt.Fprint(w, "sent:", r.Header.Get("Cookie"))
+		_, _ = fmt.Fprint(w, "sent:", r.Header.Get("Cookie"))
 	})
 	const twice = `log(curl("GET", api).body, curl("GET", api).body)`
 	program := s.compile(twice)

@@ -42,7 +42,7 @@ func TestCompressionAndTheSizeCap(t *testing.T) {
 				return
 			}
 		}
-		fmt.Fprint(out, strings.Repeat("x", size))
+		_, _ = fmt.Fprint(out, strings.Repeat("x", size))
 		if closer, ok := out.(io.Closer); ok {
 			_ = closer.Close()
 		}
@@ -85,7 +85,7 @@ func TestFailuresNameTheCauseAndNoSecret(t *testing.T) {
 
 func hangUp(w http.ResponseWriter, lastWords string) {
 	connection, _, _ := w.(http.Hijacker).Hijack()
-	fmt.Fprint(connection, lastWords)
+	_, _ = fmt.Fprint(connection, lastWords)
 	_ = connection.Close()
 }
 
@@ -133,7 +133,7 @@ func TestConnectionsAreReusedByManyCallers(t *testing.T) {
 		mu.Unlock()
 		arrived.Done()
 		arrived.Wait()
-		fmt.Fprint(w, "ok")
+		_, _ = fmt.Fprint(w, "ok")
 	}).URL})
 	c.transport.IdleConnTimeout = 0
 	for range 2 {

@@ -21,7 +21,7 @@ import (
 var challenge = &digest.Challenge{Realm: "test", Nonce: "abc", QOP: []string{"auth"}}
 
 func TestAuthorization(t *testing.T) {
-	server := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Authorization")) })
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprint(w, r.Header.Get("Authorization")) })
 	withUser := strings.Replace(server.URL, "//", "//u:p%40@", 1)
 	for want, binding := range map[string]schema.URLBinding{
 		"":               {URL: server.URL, Auth: "no-auth", Username: "unused", Password: schema.SecretMask},
@@ -125,7 +125,7 @@ func TestRedirects(t *testing.T) {
 			http.Redirect(w, r, "unknown:hunter2", http.StatusFound)
 		default:
 			body, _ := io.ReadAll(r.Body)
-			fmt.Fprint(w, r.Method, " ", string(body))
+			_, _ = fmt.Fprint(w, r.Method, " ", string(body))
 		}
 	}).URL})
 	for call, want := range map[string]string{

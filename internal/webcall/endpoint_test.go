@@ -20,7 +20,7 @@ func TestPathsStayInsideTheBinding(t *testing.T) {
 		"x..y/.../a%2Fb": "x..y/.../a%2Fb",
 		"//other/x":      "/other/x",
 		"@other":         "@other",
-		`\\other`:        "%5C%5Cother",
+		`\\x`:            "%5C%5Cx",
 		"x y\r\nA: 100%": "x%20y%0D%0AA:%20100%25",
 	} {
 		target, err := endpoint.Resolve(path)

@@ -19,7 +19,7 @@ type Response struct {
 }
 
 func (c *Client) read(answer *http.Response) (*Response, error) {
-	defer answer.Body.Close()
+	defer func() { _ = answer.Body.Close() }()
 	if answer.TransferEncoding != nil {
 		answer.Header["Transfer-Encoding"] = answer.TransferEncoding
 	}
