@@ -140,8 +140,8 @@ func (e *engine) decodeStored(key string, body []byte, isJSON bool) goja.Value {
 
 // appendBody appends a value as it is stored.
 func (e *engine) appendBody(dst []byte, value goja.Value) (body []byte, stringified bool) {
-	if object, ok := value.(*goja.Object); ok && object.ExportType() == arrayBufferType {
-		return append(dst, object.Export().(goja.ArrayBuffer).Bytes()...), false
+	if raw, ok := arrayBufferBytes(value); ok {
+		return append(dst, raw...), false
 	}
 	return e.codec.AppendDocument(dst, value)
 }

@@ -10,7 +10,6 @@ import (
 
 	"millrace/internal/script/document"
 	"millrace/internal/webcall"
-	"millrace/schema"
 )
 
 // WebHost makes the calls of curl.
@@ -27,13 +26,6 @@ type urlBinding struct {
 	endpoint webcall.Endpoint
 	// cookies belong to one engine, so that concurrent invocations cannot swap sessions.
 	cookies http.CookieJar
-}
-
-func urlAliases(fn *schema.Function) (aliases []string) {
-	for _, binding := range fn.Config.URLs {
-		aliases = append(aliases, binding.Alias)
-	}
-	return aliases
 }
 
 func (e *engine) installCurl() {
@@ -62,6 +54,11 @@ func (e *engine) curl(call goja.FunctionCall) goja.Value {
 	response, err := e.host.Curl(e.watch.context(), binding.index, request)
 	e.checkCurl(err)
 	return e.newWebResponse(response)
+}
+
+// oldLanguage reports whether the function asks for a language_compatibility before 7.2.0.
+func (e *engine) oldLanguage() bool {
+	return e.program.function.Settings.Text("language_compatibility") < "7.2.0"
 }
 
 func (e *engine) checkCurl(err error) {

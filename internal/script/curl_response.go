@@ -15,10 +15,16 @@ import (
 )
 
 func (e *engine) newWebResponse(response *webcall.Response) goja.Value {
-	object := e.vm.NewObject()
+	object, body := e.vm.NewObject(), e.decodeWebBody(response)
+	if e.oldLanguage() {
+		// Old handlers compare with the space and line ending that Couchbase leaves on a value.
+		for name, values := range response.Header {
+			response.Header[name] = []string{" " + strings.Join(values, ", ") + "\r\n"}
+		}
+	}
 	document.Define(object, "status", e.vm.ToValue(response.Status))
 	document.Define(object, "headers", e.vm.NewDynamicObject(&headerView{e.vm, response.Header}))
-	document.Define(object, "body", e.decodeWebBody(response))
+	document.Define(object, "body", body)
 	return object
 }
 
@@ -64,10 +70,11 @@ type headerView struct {
 }
 
 func (h *headerView) Get(name string) goja.Value {
-	if values := h.header.Values(name); values != nil {
-		return h.vm.ToValue(strings.Join(values, ", "))
+	values := h.header.Values(name)
+	if values == nil {
+		return nil
 	}
-	return nil
+	return h.vm.ToValue(strings.Join(values, ", "))
 }
 
 func (h *headerView) Set(name string, value goja.Value) bool {

@@ -66,17 +66,18 @@ func TestCurlBuildsURLs(t *testing.T) {
 	const pairs = `params: {k: "a@1", "p%41": "x=%20%"}`
 	for request, want := range map[string]string{
 		`undefined`: "/base",
-		`{headers: {Host: "127.0.0.1", Count: 1}}`:                      "/base",
-		`{path: "/a/", params: null}`:                                   "/base/a/",
-		`{path: "?a=1", params: {b: 2}}`:                                "/base?a=1&b=2",
-		`{path: "p@th é#1?k=v@1 2&j=a=b"}`:                              "/base/p@th%20%C3%A9%231?k=v@1%202&j=a=b",
-		`{params: {id: doc.id, list: ["a"], on: true, q: "a&admin=1"}}`: "/base?id=12345678901234567891&list=%5B%22a%22%5D&on=true&q=a%26admin%3D1",
-		`{` + pairs + `}`:                                               "/base?k=a%401&p%41=x%3D%20%25",
-		`{` + pairs + `, url_encode_version: "6.6.2"}`:                  "/base?k=a%401&p%2541=x%3D%2520%25",
-		`{params: "k=v@1&j=a=b"}`:                                       "/base?k=v@1&j=a=b",
-		`{params: "k=v@1&j=a=b", url_encode_version: "6.6.2"}`:          "/base?k%3Dv%401%26j%3Da%3Db",
-		`{params: "k=v@1&j=a=b", url_encode_version: "7.1.0"}`:          "/base?k=v%401&j=a%3Db",
-		`{path: "p@th/b?k=v@1=2", url_encode_version: "7.1.0"}`:         "/base/p%40th/b?k=v%401%3D2",
+		`{headers: {Host: "127.0.0.1", Count: 1}}`:                          "/base",
+		`{params: {"a=b": "c@d=e&f+g#h %20"}, url_encode_version: "7.2.0"}`: "/base?a%3Db=c@d=e%26f%2Bg%23h%20%20",
+		`{path: "/a/", params: null}`:                                       "/base/a/",
+		`{path: "?a=1", params: {b: 2}}`:                                    "/base?a=1&b=2",
+		`{path: "p@th é#1?k=v@1 2&j=a=b"}`:                                  "/base/p@th%20%C3%A9%231?k=v@1%202&j=a=b",
+		`{params: {id: doc.id, list: ["a"], on: true, q: "a&admin=1"}}`:     "/base?id=12345678901234567891&list=%5B%22a%22%5D&on=true&q=a%26admin%3D1",
+		`{` + pairs + `}`:                                                   "/base?k=a%401&p%41=x%3D%20%25",
+		`{` + pairs + `, url_encode_version: "6.6.2"}`:                      "/base?k=a%401&p%2541=x%3D%2520%25",
+		`{params: "k=v@1&j=a=b"}`:                                           "/base?k=v@1&j=a=b",
+		`{params: "k=v@1&j=a=b", url_encode_version: "6.6.2"}`:              "/base?k%3Dv%401%26j%3Da%3Db",
+		`{params: "k=v@1&j=a=b", url_encode_version: "7.1.0"}`:              "/base?k=v%401&j=a%3Db",
+		`{path: "p@th/b?k=v@1=2", url_encode_version: "7.1.0"}`:             "/base/p%40th/b?k=v%401%3D2",
 	} {
 		assert.Equal(t, want, s.eval(`curl("GET", api, `+request+`).body`), request)
 	}
@@ -128,6 +129,8 @@ func TestCurlDecodesResponses(t *testing.T) {
 		got, _, _ := strings.Cut(s.eval(expression), " of at most")
 		assert.Equal(t, want, got, expression)
 	}
+	assert.Equal(t, `[" application/json\r\n",1]`,
+		s.eval(`(r => [r.headers["Content-Type"], r.body])(`+call(jsonType, "1")+`)`, setting("language_compatibility", "6.6.2")))
 }
 
 func TestCurlRefusesBadArgumentsBeforeCalling(t *testing.T) {

@@ -33,10 +33,10 @@ func (o curlOptions) urlEncodeVersion() string {
 	if version := o.choice("url_encode_version", urlEncodeVersions); version != "" {
 		return version
 	}
-	if o.program.function.Settings.Text("language_compatibility") == trustsEscapes {
-		return trustsEscapes
+	if o.oldLanguage() {
+		return escapesParams
 	}
-	return escapesParams
+	return trustsEscapes
 }
 
 func (o curlOptions) params(version string) string {
@@ -45,10 +45,14 @@ func (o curlOptions) params(version string) string {
 		return ""
 	}
 	if object, ok := value.(*goja.Object); ok {
-		if version == trustsEscapes {
+		switch {
+		case version != trustsEscapes:
+			return o.encodePairs(object, "")
+		case o.field("url_encode_version") == nil:
 			return o.encodePairs(object, "%")
 		}
-		return o.encodePairs(object, "")
+		// The handler asked for no escaping, so it gets only what keeps the pairs apart.
+		return o.encodePairs(object, "%!$'()*,/:=?@[]")
 	}
 	o.expect(goja.IsString(value), "params", "an object or a string")
 	switch version {
@@ -62,9 +66,9 @@ func (o curlOptions) params(version string) string {
 
 // encodePairs writes name=value&..., escaping all but the bytes in keep.
 func (e *engine) encodePairs(object *goja.Object, keep string) string {
-	pairs := object.Keys()
+	pairs, keepInNames := object.Keys(), strings.ReplaceAll(keep, "=", "")
 	for i, name := range pairs {
-		pairs[i] = webcall.Escape(name, keep) + "=" + webcall.Escape(e.parameterText(object.Get(name)), keep)
+		pairs[i] = webcall.Escape(name, keepInNames) + "=" + webcall.Escape(e.parameterText(object.Get(name)), keep)
 	}
 	return strings.Join(pairs, "&")
 }

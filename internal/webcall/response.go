@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Response is a server's answer, of any status. Body is decompressed, and is the caller's to keep.
+// Response is a server's answer, of any status. Body is decompressed. It is all the caller's to keep and change.
 type Response struct {
 	Status int
 	Header http.Header
