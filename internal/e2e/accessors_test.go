@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -114,6 +115,8 @@ var pathCalls = []call{
 	{`return couchbase.lookupIn(b, m, Array(15).fill(L.get("i")))`, `"LCB_ERR_INVALID_ARGUMENT"`},
 	{`return couchbase.lookupIn(b, m, Array(14).fill(L.get("i"))).doc.length`, `14`},
 	{`couchbase.mutateIn(b, m, Array(12).fill(M.upsert("a", 1))); ` + expiryOf, `undefined`},
+	{`couchbase.mutateIn(b, m, [M.replace("", [1])]); return b.d`, `[1]`},
+	{`return couchbase.mutateIn(b, m, [M.remove("")])`, `"LCB_ERR_SUBDOC_PATH_INVALID"`},
 	{`couchbase.insert(b, {id: "numbers"}, {id: doc.id});
 	  couchbase.mutateIn(b, {id: "numbers"}, [M.upsert("price", doc.price), M.upsert("again", couchbase.lookupIn(b, {id: "numbers"}, [L.get("id")]).doc[0].value)])`,
 		`undefined`},
@@ -129,10 +132,44 @@ func TestAccessors(t *testing.T) {
 			counters := w.check(slices.Concat(wholeDocumentCalls, pathCalls), through(c.keyspace), setting("durability", c.durability))
 			assert.Equal(t, `{"id":12345678901234567890,"price":1.50,"again":12345678901234567890}`, w.get(c.keyspace, "numbers"))
 			assert.EqualValues(t, 3, counters[schema.CASMismatches])
-			assert.EqualValues(t, 12, counters[schema.BucketOpFailures])
+			assert.EqualValues(t, 13, counters[schema.BucketOpFailures])
 			assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess])
 		})
 	}
+}
+
+func TestEveryWriteIsDurable(t *testing.T) {
+	w := start(t)
+	var calls []call
+	for alias, keyspace := range map[string]schema.Keyspace{"src": src, "dst": dst} {
+		require.NoError(t, w.write(keyspace, store.Write{Key: []byte("d"), Body: []byte(`{}`)}))
+		w.Sandbox.LoseMajority(keyspace.Bucket)
+		for _, code := range []string{
+			`%s.d = 1`, `%s[meta.id] = 1`, `delete %s.d`, `couchbase.insert(%s, {id: "new"}, 1)`, `couchbase.upsert(%s, m, 1)`,
+			`couchbase.replace(%s, m, 1)`, `couchbase.touch(%s, m)`, `couchbase.increment(%s, m)`, `couchbase.mutateIn(%s, m, [M.upsert("a", 1)])`,
+		} {
+			calls = append(calls, call{fmt.Sprintf(code, alias), `"LCB_ERR_DURABILITY_IMPOSSIBLE"`})
+		}
+	}
+	w.check(calls, setting("durability", "persistToMajority"), func(fn *schema.Function) {
+		fn.Code = strings.Replace(fn.Code, "{", `{ if (meta.id === "d") return;`, 1)
+	})
+}
+
+func TestAnXattrEditCanKeepTheExpiry(t *testing.T) {
+	w := start(t)
+	documents, err := w.Store.Documents(w.ctx, src)
+	require.NoError(t, err)
+	key, path := []byte("k"), store.Path{Text: "_checkpoints.f.cas", Xattr: true}
+	cas, err := documents.Write(w.ctx, store.Write{Key: key, Body: []byte(`{}`), Expiry: 4e9})
+	require.NoError(t, err)
+	cas, err = documents.Write(w.ctx, store.Write{Op: store.Mutate, Key: key, CAS: cas, KeepExpiry: true,
+		Edits: []store.Edit{{Op: store.UpsertPath, Path: path, Value: []byte(`"${Mutation.CAS}"`), Macro: true, CreatePath: true}}})
+	require.NoError(t, err)
+	found, err := documents.Lookup(w.ctx, key, []store.Path{path})
+	require.NoError(t, err)
+	assert.EqualValues(t, 4e9, found.Expiry)
+	assert.Equal(t, cas, schema.ParseMacroCAS(strings.Trim(string(found.Values[0]), `"`)))
 }
 
 func TestAccessorsOnTheEventsOwnDocument(t *testing.T) {

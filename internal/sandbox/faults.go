@@ -16,6 +16,13 @@ func (s *Server) holdPersistence(bucket string, hold bool) {
 	}
 }
 
+// LoseMajority makes the bucket refuse durable writes as impossible. It does nothing for an unknown bucket.
+func (s *Server) LoseMajority(bucket string) {
+	if b, err := s.engine.Bucket(bucket); err == nil {
+		b.LacksMajority.Store(true)
+	}
+}
+
 // Failover undoes the vBucket's writes above keepSeq, which must all have been
 // made since HoldPersistence. The vBucket gets a new vbuuid and reuses the lost
 // seqnos, and its open streams end with state-changed. A keepSeq at or above

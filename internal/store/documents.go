@@ -42,6 +42,7 @@ type Document struct {
 }
 
 // Path is a place in a document's body or xattrs, in Couchbase's sub-document syntax.
+// To a lookup and to ReplacePath, the zero Path is the whole body.
 type Path struct {
 	Text  string
 	Xattr bool

@@ -20,6 +20,9 @@ type Bucket struct {
 	uuid     string
 	manifest atomic.Pointer[Manifest] // replaced only under mu
 
+	// LacksMajority makes durable writes impossible, as too few nodes do on a cluster.
+	LacksMajority atomic.Bool
+
 	// mu is held for the whole of a transaction, commit included, so whoever
 	// takes it sees only writes that would survive a kill.
 	mu       sync.Mutex

@@ -37,6 +37,7 @@ const (
 	UnknownScope        Status = 0x8c
 	BadStreamID         Status = 0x8d
 	BadDurability       Status = 0xa0
+	NoMajority          Status = 0xa1
 	PathNotFound        Status = 0xc0
 	PathMismatch        Status = 0xc1
 	PathInvalid         Status = 0xc2
@@ -89,6 +90,7 @@ var statuses = map[Status]struct{ name, text, attributes string }{
 	UnknownScope:        {"UNKNOWN_SCOPE", "no such scope", "invalid-input"},
 	BadStreamID:         {"DCP_STREAMID_INVALID", "the stream id is missing, unexpected or in use", "dcp invalid-input"},
 	BadDurability:       {"DURABILITY_INVALID_LEVEL", "no such durability level", "invalid-input"},
+	NoMajority:          {"DURABILITY_IMPOSSIBLE", "too few nodes for a majority", "item-only"},
 	PathNotFound:        {"SUBDOC_PATH_ENOENT", "the path does not exist", "subdoc item-only"},
 	PathMismatch:        {"SUBDOC_PATH_MISMATCH", "the path meets a value of another type", "subdoc item-only"},
 	PathInvalid:         {"SUBDOC_PATH_EINVAL", "the path is malformed", "subdoc invalid-input"},

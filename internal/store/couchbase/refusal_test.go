@@ -18,7 +18,6 @@ func TestOnlyHopelessRequestsAreRefused(t *testing.T) {
 		return translate(&gocbcore.KeyValueError{StatusCode: status, InnerError: cause})
 	}
 	for name, err := range map[string]error{
-		"LCB_ERR_DURABILITY_IMPOSSIBLE":          answer(memd.StatusDurabilityImpossible, gocbcore.ErrDurabilityImpossible),
 		"LCB_ERR_DURABILITY_LEVEL_NOT_AVAILABLE": answer(memd.StatusDurabilityInvalidLevel, gocbcore.ErrDurabilityLevelNotAvailable),
 		"LCB_ERR_SUBDOC_XATTR_INVALID_KEY_COMBO": answer(memd.StatusSubDocXattrInvalidKeyCombo, gocbcore.ErrMemdSubDocXattrInvalidKeyCombo),
 		"LCB_ERR_INVALID_ARGUMENT":               answer(memd.StatusSubDocBadCombo, gocbcore.ErrMemdSubDocBadCombo),

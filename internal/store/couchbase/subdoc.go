@@ -92,6 +92,9 @@ func subdocOp(edit store.Edit) gocbcore.SubDocOp {
 	if edit.Op != store.RemovePath {
 		op.Value = edit.Value
 	}
+	if edit.Op == store.ReplacePath && edit.Path == (store.Path{}) {
+		op.Op = memd.SubDocOpSetDoc
+	}
 	if edit.Path.Xattr {
 		op.Flags |= memd.SubdocFlagXattrPath
 	}
