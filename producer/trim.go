@@ -43,7 +43,7 @@ func (p *Producer) keepTrimmed(ctx context.Context, log schema.Log, writers []*w
 			if end == checkedAt[lane] && !checkAge {
 				continue
 			}
-			trimmed, err := p.trim(ctx, log, lane, writers, checkAge)
+			trimmed, err := p.trim(ctx, log, lane, checkAge)
 			if err != nil && ctx.Err() == nil {
 				warn(err)
 			} else if !trimmed {
@@ -54,7 +54,7 @@ func (p *Producer) keepTrimmed(ctx context.Context, log schema.Log, writers []*w
 }
 
 // trim drops a lane's oldest frames. A function that had not read them finds a gap and catches up.
-func (p *Producer) trim(ctx context.Context, log schema.Log, lane int, writers []*writer, checkAge bool) (bool, error) {
+func (p *Producer) trim(ctx context.Context, log schema.Log, lane int, checkAge bool) (bool, error) {
 	stream := eventlog.Lane(p.JetStream, log, lane)
 	state, err := stream.State(ctx)
 	if err != nil || state.Msgs == 0 {
@@ -80,21 +80,7 @@ func (p *Producer) trim(ctx context.Context, log schema.Log, lane int, writers [
 	if upTo < state.FirstSeq {
 		return false, nil
 	}
-	_, err = p.Catalog.Floors.Modify(ctx, catalog.LaneKey(log.ID, lane), func(floor *schema.Floor, exists bool) error {
-		if !exists {
-			return catalog.ErrNotFound
-		}
-		for slot, partition := range log.PartitionsOf(lane) {
-			if head := writers[partition].head(); head.Seq <= upTo {
-				(*floor)[slot] = head.Position
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return false, err
-	}
-	return true, stream.Trim(ctx, upTo)
+	return true, eventlog.TrimLane(ctx, p.JetStream, p.Catalog, log, lane, upTo)
 }
 
 // readByAll returns the last message of a lane that every function has checkpointed.

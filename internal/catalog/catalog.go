@@ -29,6 +29,8 @@ type Catalog struct {
 	Logs Table[schema.LogRecord]
 	// Floors are keyed by LaneKey of the log's id.
 	Floors Table[schema.Floor]
+	// Trims hold the newest message that a lane has dropped, and are keyed like Floors.
+	Trims Table[schema.Place]
 	// Lanes are keyed by LaneKey of the deployment's id.
 	Lanes Table[schema.LaneRecord]
 	// Warnings are written by Warn.
@@ -57,6 +59,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 		server:     Table[schema.ServerConfig]{definitions, "server."},
 		Logs:       Table[schema.LogRecord]{definitions, "log."},
 		Floors:     Table[schema.Floor]{positions, "floor."},
+		Trims:      Table[schema.Place]{positions, "trim."},
 		Lanes:      Table[schema.LaneRecord]{positions, "lane."},
 		Warnings:   Table[schema.Warning]{positions, "warning."},
 		Heartbeats: Table[schema.Heartbeat]{heartbeats, "worker."},

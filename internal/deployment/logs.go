@@ -80,6 +80,7 @@ func (m *Manager) deleteLog(ctx context.Context, entry catalog.Entry[schema.LogR
 	err := errors.Join(
 		eachLane(ctx, log, func(ctx context.Context, lane int) error { return eventlog.Lane(m.JetStream, log, lane).Delete(ctx) }),
 		m.Catalog.Floors.DeleteAll(ctx, catalog.Under(log.ID)),
+		m.Catalog.Trims.DeleteAll(ctx, catalog.Under(log.ID)),
 		m.Catalog.Warnings.DeleteAll(ctx, catalog.Under(log.ID)))
 	if err != nil {
 		return err

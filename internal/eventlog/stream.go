@@ -103,6 +103,19 @@ func (s Stream) Trim(ctx context.Context, seq uint64) error {
 	return s.explain("trim", stream.Purge(ctx, jetstream.WithPurgeSequence(seq+1)))
 }
 
+// TimeOf returns when a message was stored.
+func (s Stream) TimeOf(ctx context.Context, seq uint64) (time.Time, error) {
+	stream, err := s.open(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	message, err := stream.GetMsg(ctx, seq)
+	if err != nil {
+		return time.Time{}, s.explain("read", err)
+	}
+	return message.Time, nil
+}
+
 // LastBefore returns the sequence number of the last message stored before t.
 func (s Stream) LastBefore(ctx context.Context, t time.Time) (uint64, error) {
 	stream, err := s.open(ctx)
