@@ -34,6 +34,7 @@ func (r *rig) bareConfig() gocbcore.AgentConfig {
 		SecurityConfig: gocbcore.SecurityConfig{Auth: gocbcore.PasswordAuthProvider{Username: wire.User, Password: r.password}},
 		IoConfig:       gocbcore.IoConfig{UseCollections: true},
 		KVConfig:       gocbcore.KVConfig{MaxQueueSize: 2 * copiesInFlight},
+		HTTPConfig:     gocbcore.HTTPConfig{MaxIdleConnsPerHost: serviceWidth},
 	}
 }
 

@@ -30,10 +30,10 @@ type load struct {
 	count, size int
 }
 
-var loads = []load{{"small", 100_000, 250}, {"large", 10_000, 32_000}}
+var loads = []load{{"small", 100_000, 300}, {"large", 10_000, 32_000}}
 
 func callCases() (all []benchCase) {
-	for _, c := range append(accessorCases, curlCase) {
+	for _, c := range append(accessorCases, curlCase, queryCase) {
 		for _, l := range loads {
 			all = append(all, benchCase{c.name + "-" + l.name, func(ctx context.Context, r *rig) (result, error) {
 				return c.run(ctx, r, load{l.name, r.scaled(l.count), l.size})

@@ -23,7 +23,7 @@ func document(n, size int) []byte {
 			`"price":%d.%d,"quantity":%d,"paid":%t,"note":"%s %s %s %s","items":[`,
 		n, 1+random.IntN(28), random.IntN(24), random.IntN(60), random.IntN(1e7), word(), word(), word(), kind,
 		random.IntN(500), 1+random.IntN(9), 1+random.IntN(9), random.IntN(2) == 0, word(), word(), word(), word())
-	for len(doc) < size-40 {
+	for len(doc) < size-40 || doc[len(doc)-1] == '[' {
 		doc = fmt.Appendf(doc, `{"sku":"%08x","name":"%s %s %s","count":%d,"cents":%d},`,
 			random.Uint32(), word(), word(), word(), 1+random.IntN(20), random.IntN(1e5))
 	}

@@ -104,7 +104,8 @@ func (r *rig) checkHandled(ctx context.Context, count int) error {
 	}
 	progress, err := r.Deployments.Progress(ctx, record)
 	if got := progress.Counters[schema.UpdateSuccess]; err == nil && got != uint64(count) {
-		err = fmt.Errorf("%d of %d events succeeded: %v", got, count, progress.Counters)
+		log, _, _ := r.Deployments.TailLog(ctx, record, 2000) // It only adds to the message.
+		err = fmt.Errorf("%d of %d events succeeded: %v\n%s", got, count, progress.Counters, log)
 	}
 	return err
 }
