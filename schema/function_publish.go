@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"fmt"
 	"hash/crc32"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,7 +50,8 @@ func (r *FunctionRecord) Published() Function {
 
 // KeepSecrets puts the stored secret of the same alias in place of each SecretMask.
 // A mask with no such secret stays, so that it can be told from an empty one.
-func (c *Config) KeepSecrets(stored Config) {
+// A secret is never carried over to another server.
+func (c *Config) KeepSecrets(stored Config) error {
 	for i := range c.URLs {
 		binding := &c.URLs[i]
 		old := slices.IndexFunc(stored.URLs, func(b URLBinding) bool { return b.Alias == binding.Alias })
@@ -57,12 +60,23 @@ func (c *Config) KeepSecrets(stored Config) {
 		}
 		secrets := binding.secrets()
 		for kind, secret := range secrets {
-			if secret == SecretMask {
-				secrets[kind] = stored.URLs[old].secrets()[kind]
+			if secret != SecretMask {
+				continue
+			}
+			secrets[kind] = stored.URLs[old].secrets()[kind]
+			if secrets[kind] != SecretMask && secrets[kind] != "" && binding.origin() != stored.URLs[old].origin() {
+				return fmt.Errorf("depcfg.curl[%d].hostname names another server than before, so %s cannot stand for the stored secret: give the secret itself", i, SecretMask)
 			}
 		}
 		binding.setSecrets(secrets)
 	}
+	return nil
+}
+
+// origin needs a normalized binding.
+func (b *URLBinding) origin() string {
+	parsed, _ := url.Parse(b.URL)
+	return parsed.Scheme + "://" + strings.ToLower(parsed.Host)
 }
 
 // aroundUserinfo splits a URL at its user and password. Both are secret: many services take a key as the user.

@@ -90,7 +90,7 @@ func TestEverySettingAcceptsItsDefault(t *testing.T) {
 
 func TestOnlyLiveSettingsChangeWithoutAPause(t *testing.T) {
 	before := Settings{"description": "a", "worker_count": 1.0, "lcb_timeout": 5.0, "gone": 1.0}
-	after := Settings{"description": "b", "worker_count": 2.0, "lcb_timeout": 5.0}
+	after := Settings{"description": "b", "worker_count": 2.0, "lcb_timeout": 5.0, "durability": "none"}
 	assert.Equal(t, []string{"gone", "worker_count"}, before.NeedingPause(after))
 }
 
@@ -101,7 +101,7 @@ func TestSecretsAreMaskedAndKept(t *testing.T) {
 	assert.Equal(t, []URLBinding{{Alias: "a", Password: SecretMask}, {Alias: "b", BearerKey: SecretMask}}, shown.URLs)
 
 	shown.URLs[0].Password = "changed"
-	shown.KeepSecrets(record.Function.Config)
+	require.NoError(t, shown.KeepSecrets(record.Function.Config))
 	assert.Equal(t, []URLBinding{{Alias: "a", Password: "changed"}, {Alias: "b", BearerKey: "two"}}, shown.URLs)
 }
 

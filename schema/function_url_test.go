@@ -20,7 +20,15 @@ func TestUserinfoIsMaskedAndKept(t *testing.T) {
 		record := FunctionRecord{Function: Function{Config: Config{URLs: []URLBinding{{Alias: "a", URL: stored}}}}}
 		shown := record.Published().Config
 		assert.Equal(t, want, shown.URLs[0].URL)
-		shown.KeepSecrets(record.Function.Config)
+		assert.NoError(t, shown.KeepSecrets(record.Function.Config))
 		assert.Equal(t, stored, shown.URLs[0].URL)
+	}
+}
+
+func TestAStoredSecretStaysWithItsServer(t *testing.T) {
+	stored := Config{URLs: []URLBinding{{Alias: "a", URL: "https://example.com/v1", BearerKey: "key"}}}
+	for url, kept := range map[string]bool{"https://EXAMPLE.com/v2": true, "https://example.org/v1": false, "http://example.com/v1": false} {
+		next := Config{URLs: []URLBinding{{Alias: "a", URL: url, BearerKey: SecretMask}}}
+		assert.Equal(t, kept, next.KeepSecrets(stored) == nil, url)
 	}
 }

@@ -59,6 +59,11 @@ var settingRules = rules{
 	"bucket_cache_age":            integer(1000, 1, math.MaxInt32),
 	"durability":                  choice("none", "majority", "majorityAndPersistActive", "persistToMajority"),
 	"lcb_inst_capacity":           integer(10, 1, math.MaxInt16),
+	"retry_count":                 integer(0, 0, 1000),
+	"retry_backoff":               integer(1000, 0, 3600_000),
+	"on_error":                    choice("dead_letter", "skip"),
+	"fail_on_curl_error":          boolean(false),
+	"memory_limit":                integer(1024, 128, 1<<20),
 	"lcb_timeout":                 integer(5, 1, math.MaxInt32),
 	"lcb_retry_count":             integer(0, 0, math.MaxInt32),
 	"checkpoint_interval":         {check: between(1, math.MaxInt32)},
@@ -100,12 +105,13 @@ func (r rules) normalize(prefix string, s map[string]any) (map[string]any, error
 }
 
 // NeedingPause lists the settings that differ in next and may not change while deployed.
+// A definition stored before a setting existed has its default.
 func (s Settings) NeedingPause(next Settings) []string {
 	both := Settings{}
 	maps.Copy(both, s)
 	maps.Copy(both, next)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(name string) bool {
-		return settingRules[name].live || reflect.DeepEqual(s[name], next[name])
+		return settingRules[name].live || reflect.DeepEqual(setting[any](s, name), setting[any](next, name))
 	})
 }
 

@@ -28,7 +28,9 @@ func prepare(fn schema.Function, stored *schema.Function) (schema.Function, erro
 	}
 	delete(fn.Settings, schema.DeploymentStatus)
 	delete(fn.Settings, schema.ProcessingStatus)
-	fn.Config.KeepSecrets(stored.Config)
+	if err := fn.Config.KeepSecrets(stored.Config); err != nil {
+		return fn, wire.NewError(wire.InvalidConfig, err.Error())
+	}
 
 	encoded, err := json.Marshal(fn)
 	if err != nil {
