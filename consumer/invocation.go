@@ -73,9 +73,9 @@ func (inv *invocation) run(change *schema.Change) error {
 	if err := inv.sit(); err != nil {
 		return err
 	}
-	inv.seat.Host = inv
+	inv.seat.Host = inv.host()
 	inv.writeBack.Begin(inv.Deployment, change, inv.task.origin)
-	return inv.seat.runtime.Run(change)
+	return inv.runIsolated(change)
 }
 
 func (inv *invocation) superseded() (replaced bool) {
@@ -102,6 +102,7 @@ func (inv *invocation) fail(failure error) {
 	inv.failures.add(failure, t.change.Key)
 	letter := schema.DeadLetter{Time: time.Now(), Deployment: inv.Deployment, Error: failure.Error(), Change: *t.change}
 	t.outcome = threw
+	inv.count(schema.DeadLetters)
 	if e, ok := errors.AsType[*script.Exception](failure); ok {
 		letter.Stack, letter.Line, letter.Column, letter.SourceLine = e.Stack, e.Line, e.Column, e.SourceLine
 	} else if errors.Is(failure, script.ErrTimeout) {

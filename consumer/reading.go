@@ -45,11 +45,13 @@ func (r *reading) follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	stopRetries := r.serveRetries(ctx)
 	err = r.reader.Each(ctx, func(delivery eventlog.Delivery) error { return r.admit(ctx, delivery) })
 	if errors.Is(err, io.EOF) {
 		err = r.window.runOut(ctx)
 	}
 	died := r.window.stop(r.alive)
+	stopRetries()
 	stopCheckpoints()
 	r.now = r.record(r.window.progress())
 	switch {

@@ -8,6 +8,10 @@ type task struct {
 	origin schema.Origin
 	// doubtful means that the source must be asked whether the change has been replaced.
 	doubtful bool
+	// repeat is a change that has been delivered before. It neither replaces another nor is replaced.
+	repeat bool
+	// offline holds the handler's curl calls back.
+	offline bool
 	result
 
 	// The rest belongs to the window.
@@ -77,7 +81,6 @@ func (t *tally) addedTo(before schema.Counters) schema.Counters {
 		add(names.success, counts[succeeded])
 		add(names.failure, failures)
 		add(names.suppressed, counts[suppressed])
-		add(schema.DeadLetters, failures)
 		add(schema.Timeouts, counts[timedOut])
 		add(schema.Replaced, counts[superseded])
 		add(schema.NoHandler, counts[unhandled])

@@ -114,7 +114,7 @@ func (w *window) link(t *task, work *frameWork) {
 	t.hash = documentHash(t.change)
 	if earlier := w.newest[t.hash]; earlier != nil {
 		earlier.next = t
-		earlier.replaced = earlier.change.Collection.ID == t.change.Collection.ID && bytes.Equal(earlier.change.Key, t.change.Key)
+		earlier.replaced = !earlier.repeat && !t.repeat && earlier.change.Collection.ID == t.change.Collection.ID && bytes.Equal(earlier.change.Key, t.change.Key)
 	} else {
 		w.makeReady(t)
 	}

@@ -44,6 +44,7 @@ type worker struct {
 	deletesFromSource bool
 	cursorAware       bool
 	applog            *applog.Writer
+	letters           letterState
 	failures          *failureLog
 	deadLetters       *deadletter.Store
 	pool              *pool
