@@ -24,7 +24,7 @@ var errorClasses = []errorClass{kvError, eventingError, curlError, n1qlError, an
 func (e *engine) installErrorClasses() {
 	base := e.vm.Get("Error").(*goja.Object).Get("prototype").(*goja.Object)
 	e.errorPrototypes = make(map[errorClass]*goja.Object, len(errorClasses))
-	construct := func(call goja.ConstructorCall) *goja.Object { return e.fillError(call.This, call.Argument(0)) }
+	construct := func(call goja.ConstructorCall) *goja.Object { return e.fillError(call.This, call.Arguments...) }
 	for _, class := range errorClasses {
 		constructor := e.native(string(class), construct)
 		prototype := constructor.Get("prototype").(*goja.Object)
@@ -39,8 +39,11 @@ func (e *engine) newError(class errorClass, message any) *goja.Object {
 	return e.fillError(e.vm.CreateObject(e.errorPrototypes[class]), e.vm.ToValue(message))
 }
 
-func (e *engine) fillError(object *goja.Object, message goja.Value) *goja.Object {
-	document.Define(object, "message", message)
+// fillError leaves the message to be inherited if there are no arguments.
+func (e *engine) fillError(object *goja.Object, arguments ...goja.Value) *goja.Object {
+	if len(arguments) > 0 {
+		document.Define(object, "message", arguments[0])
+	}
 	stack := e.program.source.formatStack("Error", e.vm.CaptureCallStack(0, nil))
 	document.Define(object, "stack", e.vm.ToValue(stack))
 	return object

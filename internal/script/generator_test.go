@@ -123,7 +123,8 @@ func (g *generator) condition(depth int) string {
 
 // uses makes a random sequence of operations on whole objects and arrays. Some are
 // exotic, if that is allowed, and would notice a view. It keeps clear of the faults
-// of goja's arrays that docs/javascript.md lists.
+// of goja's arrays that docs/javascript.md lists, and of one of V8's, which calls a
+// sealed empty array frozen.
 func (g *generator) uses(exotic bool) string {
 	var code strings.Builder
 	for range 1 + g.IntN(8) {
@@ -139,7 +140,7 @@ func (g *generator) uses(exotic bool) string {
 		)
 		if exotic && g.IntN(2) == 0 {
 			statement = g.pick(
-				"Object.freeze(X)", "Object.seal(X)", "Object.preventExtensions(X)", "log(Object.isFrozen(X), Object.isSealed(Y))",
+				"Object.freeze(X)", "Object.seal(X)", "Object.preventExtensions(X)", "log(X.length === 0 || Object.isFrozen(X), Object.isSealed(Y))",
 				"eval(`"+strings.NewReplacer("`", "\\`", "$", "\\$").Replace(statement)+"`)", "log(Function('d', 'return d.a')(X))",
 				"Object.defineProperty(X, 'a', {get: () => 1, enumerable: true})", "Object.defineProperty(X, 'b', {enumerable: false})",
 				"log(Object.getOwnPropertyDescriptor(X, 'length'), Object.getOwnPropertyDescriptor(X, 'a'), Reflect.ownKeys(Y))", "log(JSON.stringify(X, ['b', 'a', 7]))",

@@ -229,6 +229,16 @@ function Failure() { this.name = "Failure"; Error.captureStackTrace(this, Failur
 	}, host.logs)
 }
 
+func TestErrorClassesArePlainObjects(t *testing.T) {
+	for _, class := range errorClasses {
+		host := run(t, updating(strings.ReplaceAll(`var e = new C({a: 1}), bare = new C();
+log(e instanceof C, e instanceof Error, e.constructor === C, e.name, e, bare.message, Object.keys(bare))`, "C", string(class))), `{}`)
+		assert.Equal(t, []string{
+			`true true true "Error" {"message":{"a":1},"stack":"Error\n    at OnUpdate (test.js:1:39)"} "" ["stack"] `,
+		}, host.logs)
+	}
+}
+
 func BenchmarkDate(b *testing.B) {
 	for _, expression := range []string{`Date.now()`, `new Date()`, `new Date(i)`, `new Date("2020-09-17T01:40:32Z")`} {
 		b.Run(expression, func(b *testing.B) {

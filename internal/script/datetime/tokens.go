@@ -108,9 +108,10 @@ func measure(text string) (kind, int) {
 func remarkLength(text string) int {
 	depth := 0
 	for i := range len(text) {
-		if text[i] == '(' {
+		switch text[i] {
+		case '(':
 			depth++
-		} else if text[i] == ')' {
+		case ')':
 			if depth--; depth == 0 {
 				return i + 1
 			}
