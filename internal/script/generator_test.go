@@ -134,7 +134,7 @@ func (g *generator) uses(exotic bool) string {
 			"var {a, 7: b, ...rest} = X; log(a, b, rest)", "var [first, ...others] = X; dst.other = [others, first]",
 			"log(Object.keys(X), Object.values(Y))", "dst.other = Object.fromEntries(Object.entries(X).reverse())",
 			"for (var k in X) log(k)", "for (var item of X) log(item)", "for (var k in X) { log(k); delete X.b }",
-			"log(X + Y, X * 2, X == Y, X === Y, X < Y, typeof X)", "log(`${X}`, X.length)", "X.push(Y)", "X = X.slice().sort()", "X.splice(1, 1, Y)",
+			"log(X + Y, X * 2, X == Y, X === Y, X < Y, typeof X)", "log(`${X}`, X.length)", "X.push(Y)", "X = X.slice().sort()", "X.length === 0 || X.splice(1, 1, Y)",
 			"log([X, Y].flat(3), [].concat(X).indexOf(Y), [].concat(X).includes(Y))", "log(new Set([X, Y, X]).size)",
 			"log(Object.hasOwn(X, 'a'), 'toString' in X)", "X.fresh = Y", "X[2] = Y", "delete X.a", "delete X[0]",
 		)
