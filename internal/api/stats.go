@@ -19,7 +19,7 @@ const backlogPatience = 2 * time.Second
 // The counters of each section, which show as 0 until they have counted.
 var (
 	executionCounters = []schema.Counter{schema.UpdateSuccess, schema.UpdateFailure, schema.DeleteSuccess, schema.DeleteFailure, schema.NoHandler,
-		schema.CurlSuccesses}
+		schema.CurlSuccesses, schema.CurlGets, schema.CurlPosts, schema.CurlPuts, schema.CurlPatches, schema.CurlDeletes, schema.CurlHeads}
 	failureCounters = []schema.Counter{schema.Timeouts, schema.BucketOpFailures, schema.DeadLetters,
 		schema.CASMismatches, schema.CacheMisses, schema.QueryFailures, schema.AnalyticsFailures, schema.SearchFailures, schema.CursorFailures,
 		schema.CurlFailures, schema.CurlNon200, schema.CurlTimeouts, schema.CurlTooLarge}
