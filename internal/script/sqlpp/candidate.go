@@ -18,6 +18,8 @@ type candidate struct {
 	foreign bool
 	// enclosed is how many of the parentheses before the verb it has closed.
 	enclosed int
+	// lookedTo is where the last look ahead ended.
+	lookedTo int
 
 	open []opening
 	// afterValue is set when the last token ends a value in SQL++, and
@@ -78,7 +80,7 @@ func (c *candidate) clashes(t token) bool {
 
 func hasDoubledQuote(text string) bool {
 	first := lexer{text, 1}
-	return !isDigit(text[0]) && first.skipPast(text[:1]) != 0 && first.at < len(text)
+	return (text[0] == '\'' || text[0] == '"') && first.skipPast(text[:1]) != 0 && first.at < len(text)
 }
 
 // beginsJavaScript recognises the line after a statement that lacks its semicolon.
@@ -88,6 +90,7 @@ func (c *candidate) beginsJavaScript(t token) bool {
 	}
 	ahead := c.lexer
 	next := ahead.nextSQL()
+	c.lookedTo = ahead.at
 	switch {
 	case t.text == "if" || t.text == "for":
 		return next.text == "("

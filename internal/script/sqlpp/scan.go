@@ -121,8 +121,11 @@ func (s *scanner) tryStatement(verb, before token) bool {
 	c := &s.candidate
 	c.read(s.text, verb, len(s.parentheses))
 	statement, ok := s.judge(c, before)
+	if !ok || !c.closed {
+		s.readTo = max(c.at, c.lookedTo)
+		s.allowance -= s.readTo - verb.start
+	}
 	if !ok {
-		s.allowance, s.readTo = s.allowance-(c.at-verb.start), c.at
 		return false
 	}
 	if c.enclosed > 0 {

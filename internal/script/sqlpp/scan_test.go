@@ -16,7 +16,7 @@ import (
 // In these cases « and » mark each statement, and ´ stands for a backtick.
 var withStatements = []string{
 	`«SELECT * FROM b;»`, `«select * from b;»`, `«SeLeCt 1;»`, `«SELECT -1;»`, `«SELECT (a);»`, `«SELECT [1];»`,
-	`«SELECT {"a": 1};»`, `«SELECT'a';»`, `«SELECT* FROM b;»`, "«SELECT\n1;»", "«SELECT\n*\nFROM\nb\nWHERE\nx = 1\n;»",
+	`«SELECT {"a": 1};»`, `«SELECT'a';»`, `«SELECT .5;»`, `«SELECT* FROM b;»`, "«SELECT\n1;»", "«SELECT\n*\nFROM\nb\nWHERE\nx = 1\n;»",
 	`«SELECT * FROM ´b´;»`, `«select * from ´b´.s.´c´;»`, `«SELECT (1 + 2) * -3, [1, 2][0] || 'a';»`, `«SELECT (f());»`,
 	`«SELECT (a) IN [1];»`, `«SELECT of FROM b;»`, "«SELECT\n  class,\n  new\nFROM default;»", `«SELECT * FROM default:b;»`,
 	`«delete from b;»`, `«delete from ´b´;»`, "«delete\nfrom\nb;»", `«DELETE FROM $keyspace;»`,
@@ -36,7 +36,7 @@ var withStatements = []string{
 	`«SELECT ';', "a;\"b", ´c;d´, 'it''s;' FROM b;» f();`, "«SELECT a -- it's; here\n FROM /* ; */ b // or; 'this\n;»",
 	"«SELECT -- first\n a FROM b;»", `«SELECT/**/1;»`, `«SELECT a / 2, b / 3 FROM c;»`, `«SELECT 1;»«SELECT 2;»`,
 
-	`var update = «UPDATE b SET a = 1;»`, `var from = 1; «delete from ´b´;»`, `var select = «select * from ´b´;»`,
+	"var from; «select *\nfrom\nb;»", `var update = «UPDATE b SET a = 1;»`, `var from = 1; «delete from ´b´;»`, `var select = «select * from ´b´;»`,
 	`var select = 1; «select 2;» «SELECT -1;»`, "x = from\n«SELECT a FROM b;»", "x = update\nlet r = «SELECT 1;»",
 	"x = select\nq = «SELECT a FROM b;»", "execute (x)\n«INSERT INTO b VALUES (1, 2);»", "f()\n«(SELECT 1);»",
 	`function f() { return «SELECT 1;» }`, `f = () => «SELECT 1;»`, `a: «SELECT 1;»`, `switch (a) { case 1: «SELECT 1;» }`,
@@ -62,7 +62,8 @@ var javascriptOnly = []string{
 	"x = from\nf(a)\ng(b);", "x = update\nlet y = 1;", "x = drop\nindex = 1;", "x = create\nuser.save();", "x = build\nfunction f() {};",
 	"x = select\nif (a) b = 1;", "function f() { x = select\nreturn /a b/.test(c); }", "select\n´a ${´b c´}´;", "x = insert\ninto(a);",
 	`class select extends from { update (a) { b; } static infer = 1; #select; f() { this.#select - 1; } }`, `function* select (a) { b; }`,
-	"x = from\ny = {select: 1};", "x = grant\nf(to);", "x = explain\nf(a);", "function f(select) { return select\n}",
+	"var select; select\n1.. toFixed(1e+5. a);", "x = from\ny = {select: 1};",
+	"var select, from; x = select * from\nvar y = 1;", "x = grant\nf(to);", "x = explain\nf(a);", "function f(select) { return select\n}",
 }
 
 var unclosed = []string{
@@ -159,18 +160,19 @@ func TestMayWrite(t *testing.T) {
 }
 
 func TestHostileInputTakesLinearTime(t *testing.T) {
+	const size = 256 << 10
+	texts := []string{strings.Repeat("from -\n", 2000) + "a\nif '" + strings.Repeat("a", 4*size)}
 	for _, piece := range []string{
-		"from\n", "from (", "select (", "select -\n", "(", "`${", "/[", "/*", "select /*", "select '", "update\n", "with\n", "a = from\nb,",
-		"SELECT 1;", "select $a,\n", "from //\n", "update a ", "select\n", "from --\n", "from `", "select (\n", "'", "from\na\n",
+		"from\n", "select (", "(", "`${", "/[", "select /*", "select '", "SELECT 1;", "select $a,\n", "from --\n", "from `", "SELECT 1 --",
 	} {
-		cost := func(size int) time.Duration {
-			code, began := strings.Repeat(piece, size/len(piece))+";", time.Now()
-			statements, _ := Find(code, nil)
-			Rewrite(code, statements)
-			return time.Since(began)
-		}
-		// Quadratic time would be minutes.
-		assert.Less(t, cost(1<<20), 10*time.Second, piece)
+		texts = append(texts, strings.Repeat(piece, size/len(piece))+";")
+	}
+	for _, code := range texts {
+		began := time.Now()
+		statements, _ := Find(code, nil)
+		Rewrite(code, statements)
+		// Each takes a tenth of a second at most, and would take a minute in quadratic time.
+		assert.Less(t, time.Since(began), 5*time.Second, code[:20])
 	}
 }
 

@@ -30,7 +30,7 @@ func (c *candidate) likeness() likeness {
 	switch verb := strings.ToLower(c.tokens[0].text); verb {
 	case "select":
 		from := c.clause("from")
-		named := from >= 0 && from+1 < len(c.clauses) && c.clauses[from+1].isName() &&
+		named := from >= 0 && from+1 < len(c.clauses) && c.clauses[from+1].isName() && !c.clauses[from+1].startsLine &&
 			(from+2 == len(c.clauses) || c.clauses[from+2].text != "(")
 		return max(likenessIf(named, plain), likenessIf(second.kind != end, faint))
 	case "from":

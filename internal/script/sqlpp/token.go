@@ -1,6 +1,7 @@
 package sqlpp
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -91,11 +92,13 @@ func (l *lexer) skipPast(stops string) byte {
 	return 0
 }
 
+var number = regexp.MustCompile(`^(?i:0[box][0-9a-f_]+|[0-9_]*\.?[0-9_]*(?:e[+-]?[0-9_]+)?)n?`)
+
 // plain reads a word, a number, one of the given operators, or else a single byte.
 func (l *lexer) plain(operators []string) kind {
 	from := l.at
-	if c := l.text[from]; isDigit(c) {
-		l.skipWhile(func(r rune) bool { return r == '.' || isWordPart(r) })
+	if rest := strings.TrimPrefix(l.text[from:], "."); rest != "" && isDigit(rest[0]) {
+		l.at += len(number.FindString(l.text[from:]))
 		return literal
 	}
 	if l.skipWhile(isWordPart); l.at > from {
