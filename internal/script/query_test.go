@@ -135,6 +135,7 @@ func TestQueryFailures(t *testing.T) {
 		"syntax": always(querytest.Refuse(http.StatusBadRequest, 3000, "syntax error")),
 		"early":  always(failingAfter()), "late": always(failingAfter("1", "2")),
 		"cut":    always(querytest.Reply{Rows: querytest.Rows("1", "{}").Rows, Cut: true}),
+		"busy":   always(querytest.Refuse(http.StatusServiceUnavailable, 1180, "shutting down")),
 		"stalls": untilHungUp(make(chan struct{}, 1)),
 		"silent": func(r *querytest.Request) querytest.Reply { <-r.Done; return querytest.Reply{} },
 	})
@@ -148,8 +149,10 @@ func TestQueryFailures(t *testing.T) {
 	}
 	assert.Equal(t, 6, rig.failures[store.SQL])
 
+	_, err := rig.try(`try { N1QL("busy") } catch (e) {}`)
+	assert.ErrorIs(t, err, store.ErrUnavailable)
 	rig.Close()
-	_, err := rig.try(`try { SELECT 1; } catch (e) {}`)
+	_, err = rig.try(`try { SELECT 1; } catch (e) {}`)
 	assert.ErrorIs(t, err, store.ErrUnavailable)
 }
 

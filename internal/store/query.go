@@ -43,7 +43,7 @@ type Queries interface {
 	// Offers reports whether the store has the service now.
 	Offers(service QueryService) bool
 	// Query starts q, which is cancelled when ctx ends. It returns ErrUnavailable only
-	// if nothing of q has run, ctx's cause if that has ended, and otherwise a *QueryError.
+	// if q has had no effect, ctx's cause if that has ended, and otherwise a *QueryError.
 	Query(ctx context.Context, q *Query) (Rows, error)
 }
 

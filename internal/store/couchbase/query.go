@@ -10,10 +10,12 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/couchbase/gocbcore/v10"
 
 	"millrace/internal/store"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -22,6 +24,9 @@ const (
 	maxPlans = 1024
 	// maxErrorBytes is how much of a refusal is read.
 	maxErrorBytes = 64 << 10
+	// resendAfter lets net/http notice which other kept connections are closed.
+	resendAfter = 20 * time.Millisecond
+	maxResends  = 3
 )
 
 // lostPlanCodes mean that the service does not have a prepared statement, or can no longer use it.
@@ -101,6 +106,9 @@ func (s *queries) send(ctx context.Context, q *store.Query, what object) (*rowRe
 		return nil, &store.QueryError{Message: err.Error()}
 	}
 	response, err := s.post(ctx, request)
+	for resends := 0; resends < maxResends && isWorthResending(q, err) && tasks.Sleep(ctx, resendAfter) == nil; resends++ {
+		response, err = s.post(ctx, request)
+	}
 	if err != nil {
 		return nil, explainUnanswered(ctx, q.Service, err)
 	}
@@ -130,16 +138,30 @@ func (s *queries) post(ctx context.Context, request *gocbcore.HTTPRequest) (resp
 	return response, err
 }
 
-func explainUnanswered(ctx context.Context, service store.QueryService, err error) error {
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
-		return fmt.Errorf("%w: its %s service: %w", store.ErrUnavailable, service, failure.Err)
+// isWorthResending is for a kept connection that was closed just as it was reused.
+// A statement that may write is sent again only if the service cannot have had all of it.
+func isWorthResending(q *store.Query, err error) bool {
+	if err == nil || failedTo("dial", err) || errors.Is(err, gocbcore.ErrServiceNotAvailable) {
+		return false
 	}
+	return !q.MayWrite || failedTo("write", err)
+}
+
+func failedTo(operation string, err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == operation
+}
+
+func explainUnanswered(ctx context.Context, service store.QueryService, err error) error {
 	if errors.Is(err, gocbcore.ErrServiceNotAvailable) {
 		return &store.QueryError{Message: fmt.Sprintf("The store of the function's source has no %s service", service)}
 	}
 	// gocbcore's wrapper prints as JSON.
 	if wrapper, ok := errors.AsType[gocbcore.HTTPError](err); ok {
 		err = wrapper.InnerError
+	}
+	if failedTo("dial", err) {
+		return fmt.Errorf("%w: its %s service: %w", store.ErrUnavailable, service, err)
 	}
 	return explainBroken(ctx, err)
 }
