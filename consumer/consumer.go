@@ -38,8 +38,7 @@ func (c *Consumer) Run(ctx context.Context) {
 			version := record.Deployment.ID + "/" + strconv.Itoa(record.Deployment.Run)
 			workers.Ensure(ctx, entry.Key, version, func(wanted context.Context) {
 				s := supervisor{Consumer: c, serving: ctx, key: entry.Key, record: record}
-				failed := tasks.Warn(c.Logger.With("function", record.Function.PrintedName()), "worker")
-				_ = tasks.Retry(wanted, failed, func() error { return s.runWorker(wanted) })
+				s.run(wanted)
 			})
 		})
 	})

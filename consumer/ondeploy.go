@@ -12,7 +12,7 @@ import (
 	"millrace/schema"
 )
 
-// maxOnDeployCalls bounds the calls of an OnDeploy whose workers keep dying.
+// maxOnDeployCalls bounds the calls of an OnDeploy whose workers keep being killed.
 const maxOnDeployCalls = 3
 
 // awaitOnDeploy returns nil once this worker or another has run OnDeploy to its end.
@@ -33,7 +33,7 @@ func (w *worker) awaitOnDeploy(wanted context.Context) error {
 	if claimed.OnDeploy.Calls > maxOnDeployCalls {
 		return fmt.Errorf("the worker died %d times while it ran OnDeploy", maxOnDeployCalls)
 	}
-	failure := w.runOnDeploy(claimed.PausedAt)
+	failure := w.isolation.during(deploying, func() error { return w.runOnDeploy(claimed.PausedAt) })
 	if failure != nil {
 		w.failures.add(failure, nil)
 		failure = fmt.Errorf("OnDeploy: %w", failure)

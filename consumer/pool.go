@@ -28,6 +28,16 @@ type concurrency struct {
 	limit int
 	// capped means that the function's settings, not its nature, set the limit.
 	capped bool
+	// strict means that no executor may be added to the limit.
+	strict bool
+}
+
+// narrowed divides the limit, to save memory.
+func (c concurrency) narrowed(by int) concurrency {
+	if by > 1 {
+		c.limit, c.strict = max(c.limit/by, 1), true
+	}
+	return c
 }
 
 // concurrencyOf applies Couchbase's low default only where a handler could tell the difference.
@@ -44,9 +54,9 @@ func concurrencyOf(function *schema.Function, traits script.Traits) concurrency 
 	switch {
 	case capped:
 		workers, threads := function.Settings.Int("worker_count"), function.Settings.Int("cpp_worker_thread_count")
-		return concurrency{int(min(min(workers, wide)*min(threads, wide), wide)), true}
+		return concurrency{limit: int(min(min(workers, wide)*min(threads, wide), wide)), capped: true, strict: true}
 	case blocks:
-		return concurrency{limit: wide}
+		return concurrency{limit: wide, strict: true}
 	}
 	return concurrency{limit: computing()}
 }
@@ -66,8 +76,11 @@ type pool struct {
 	// busy counts the executors at work, and batchSize is how many tasks each takes next.
 	busy, batchSize atomic.Int64
 	room            *semaphore.Weighted
-	// cpu has a token for each executor that is not waiting for a store.
+	// cpu has a token for each executor that is not waiting for a store, and for each spare that is not lent.
 	cpu chan struct{}
+	// batches counts those that have ended.
+	batches     atomic.Int64
+	stopLending func()
 }
 
 // newPool proves that a runtime can be made.
@@ -78,8 +91,8 @@ func newPool(w *worker, c concurrency) (*pool, error) {
 	}
 	first.stand()
 	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), room: semaphore.NewWeighted(maxTaken)}
-	p.cpu = make(chan struct{}, computing())
 	p.batchSize.Store(1)
+	p.stopLending = p.lendSpares()
 	for range c.limit {
 		p.running.Go(p.execute)
 	}
@@ -90,6 +103,7 @@ func (p *pool) offer(w *window) { p.offers <- w }
 
 // close needs every window to have stopped.
 func (p *pool) close() {
+	p.stopLending()
 	close(p.offers)
 	p.running.Wait()
 }
@@ -117,6 +131,7 @@ func (p *pool) execute() {
 			return
 		}
 		p.busy.Add(-1)
+		p.batches.Add(1)
 		giveBack(kept)
 		if spent > batchTime/2 {
 			p.batchSize.Store(max(size/2, 1))

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -19,24 +20,36 @@ import (
 
 // A worker is this executable, run with workerVariable set. Its standard input
 // brings a startOrder and later a stopOrder, a line each; if it closes, the parent has died.
+// Its standard output is the slate. If it fails, its standard error ends with a line that starts with lastWords.
 const (
 	workerVariable = "MILLRACE_WORKER"
 	stopOrder      = "stop\n"
+	lastWords      = "worker stopped: "
+	// exitFailed and exitHung differ from the status of a fatal error in Go, which is 2.
+	exitFailed, exitHung = 1, 3
 )
 
-// A worker's heap is mostly short-lived, so it collects late, until memory gets tight.
-const gcPercent, memoryLimit = 200, 512 << 20
+const (
+	// A worker's heap is mostly short-lived, so it collects late, until it has half of its memory.
+	gcPercent = 200
+	// maxStack ends a built-in's endless recursion sooner than Go's own 1 GB would.
+	maxStack = 256 << 20
+)
 
-type assignment struct {
-	FunctionKey string
-	Deployment  string
-	Run         int
-	Worker      string
+type startOrder[O, C any] struct {
+	Job         string
+	Order       O
+	Connections C
+	// MemoryLimit is in bytes.
+	MemoryLimit uint64
 }
 
-type startOrder[C any] struct {
-	Assignment  assignment
-	Connections C
+// child is what a job is given in its process.
+type child struct {
+	js          jetstream.JetStream
+	store       store.Store
+	slate       *slate
+	memoryLimit uint64
 }
 
 // RunWorkerIfAsked never returns in a process that a Consumer started. Any
@@ -47,8 +60,8 @@ func RunWorkerIfAsked[C any](connect func(C) (jetstream.JetStream, store.Store, 
 	}
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 	if err := workerMain(connect); err != nil {
-		slog.Error("worker stopped", "arguments", os.Args[1:], "error", err)
-		os.Exit(1)
+		fmt.Fprintln(os.Stderr, lastWords+strings.ReplaceAll(err.Error(), "\n", ": "))
+		os.Exit(exitFailed)
 	}
 	os.Exit(0)
 }
@@ -56,31 +69,40 @@ func RunWorkerIfAsked[C any](connect func(C) (jetstream.JetStream, store.Store, 
 func workerMain[C any](connect func(C) (jetstream.JetStream, store.Store, error)) error {
 	// A terminal or a service manager signals the whole group. The parent orders the stop.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(memoryLimit)
-	}
 	orders := bufio.NewReader(os.Stdin)
-	var start startOrder[C]
+	var start startOrder[json.RawMessage, C]
 	line, err := orders.ReadBytes('\n')
 	if err = errors.Join(err, json.Unmarshal(line, &start)); err != nil {
 		return fmt.Errorf("%s is set, but no consumer sent a function to run: %w", workerVariable, err)
 	}
+	run := jobs[start.Job]
+	if run == nil {
+		return fmt.Errorf("the executable has been replaced by one without the job %q: restart the server", start.Job)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(start.MemoryLimit / 2))
+	}
+	debug.SetMaxStack(maxStack)
 	wanted, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
 		for {
 			if _, err := orders.ReadBytes('\n'); err != nil {
-				os.Exit(1)
+				os.Exit(exitFailed)
 			}
 			stop()
 		}
 	}()
-	js, stores, err := connect(start.Connections)
-	if err != nil {
+	p := &child{memoryLimit: start.MemoryLimit}
+	if p.slate, err = mapSlate(os.Stdout); err != nil {
 		return err
 	}
-	return runWorker(wanted, start.Assignment, js, stores)
+	os.Stdout = os.Stderr
+	if p.js, p.store, err = connect(start.Connections); err != nil {
+		return err
+	}
+	return run(wanted, p, start.Order)
 }

@@ -2,11 +2,6 @@ package consumer
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"time"
 
 	"millrace/internal/catalog"
@@ -20,6 +15,8 @@ const (
 	shutdownGrace = 10 * time.Second
 	// undeployGrace is short, since the checkpoint is about to be deleted.
 	undeployGrace = time.Second
+	// deathWarning is the kind of warning that tells of the last death, until a worker has lived for recoveredAfter.
+	deathWarning, recoveredAfter = "death", time.Minute
 )
 
 // supervisor runs the worker process of one run of a function.
@@ -29,51 +26,54 @@ type supervisor struct {
 	serving context.Context
 	key     string
 	record  schema.FunctionRecord
+	past    past
 }
 
-// runWorker returns nil if the worker was asked to stop, and otherwise why it ended.
-func (s *supervisor) runWorker(wanted context.Context) error {
-	executable, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	// The arguments only label the process for ps. Secrets go through the pipe.
-	process := exec.Command(executable, "worker", s.record.Function.PrintedName())
-	process.Env, process.Stderr = append(os.Environ(), workerVariable+"=1"), os.Stderr
-	orders, err := process.StdinPipe()
-	if err != nil {
-		return err
-	}
-	if err := process.Start(); err != nil {
-		return err
-	}
-	deployment := s.record.Deployment
-	job := assignment{FunctionKey: s.key, Deployment: deployment.ID, Run: deployment.Run, Worker: schema.NewID()}
-	// A worker that cannot be written to has exited, and Wait says why.
-	_ = json.NewEncoder(orders).Encode(startOrder[any]{job, s.Connections})
+// run keeps a worker running until wanted ends. Only deaths that no event explains delay the next one.
+func (s *supervisor) run(wanted context.Context) {
+	_ = tasks.Retry(wanted, func(error) {}, func() error {
+		for {
+			d := s.runWorker(wanted)
+			if d == nil {
+				return nil
+			} else if wanted.Err() != nil {
+				s.Logger.Warn(d.Error(), "function", s.record.Function.PrintedName())
+				return nil
+			}
+			s.past.learn(d)
+			s.report(wanted)
+			if !d.byEvents() {
+				return d
+			}
+		}
+	})
+}
 
-	running, exited := context.WithCancel(context.Background())
-	go func() {
-		defer exited()
-		_ = process.Wait() // ProcessState has the outcome.
-	}()
-	select {
-	case <-running.Done():
-	case <-wanted.Done():
-		_, _ = io.WriteString(orders, stopOrder)
-		s.awaitDrain(running, job)
-		_ = process.Process.Kill()
-		<-running.Done()
+// runWorker returns nil if the worker stopped as it was asked to.
+func (s *supervisor) runWorker(wanted context.Context) *death {
+	deployment := s.record.Deployment
+	job := assignment{FunctionKey: s.key, Deployment: deployment.ID, Run: deployment.Run, Worker: schema.NewID(), Past: s.past}
+	if s.past.narrowing() == 1 {
+		defer time.AfterFunc(recoveredAfter, func() { _ = s.Catalog.Unwarn(wanted, deployment.ID, deathWarning) }).Stop()
 	}
+	d := serveLanes.launch(wanted, s.Consumer, &s.record.Function, job, func(running context.Context) { s.awaitDrain(running, job) })
 
 	// Its lanes are free at once, without waiting for the heartbeat to expire.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = s.Catalog.Heartbeats.Delete(ctx, catalog.WorkerKey(job.Deployment, job.Worker), 0)
-	if wanted.Err() != nil {
-		return nil
+	if d == nil && wanted.Err() == nil {
+		return &death{cause: "it exited unasked"}
 	}
-	return fmt.Errorf("worker process ended: %s", process.ProcessState)
+	return d
+}
+
+// report tells the server's log and status. The next worker tells the function's log.
+func (s *supervisor) report(wanted context.Context) {
+	s.Logger.Warn(s.past.LastDeath, "function", s.record.Function.PrintedName())
+	ctx, cancel := context.WithTimeout(wanted, time.Second)
+	defer cancel()
+	_ = s.Catalog.Warn(ctx, s.record.Deployment.ID, deathWarning, s.past.LastDeath) // The logs have it too.
 }
 
 // awaitDrain returns when the worker has exited or has had its time.

@@ -22,6 +22,10 @@ import (
 // worker runs one function on its share of the lanes.
 type worker struct {
 	assignment
+	// detached is true in a one-off job, whose worker holds no lanes.
+	detached  bool
+	isolation *isolation
+
 	js      jetstream.JetStream
 	store   store.Store
 	catalog *catalog.Catalog
@@ -51,10 +55,22 @@ type worker struct {
 	seats             seats
 }
 
+// assignment is the order for a worker that serves lanes.
+type assignment struct {
+	FunctionKey string
+	Deployment  string
+	Run         int
+	Worker      string
+	Past        past
+}
+
+var serveLanes = newJob("worker", runWorker)
+
 // runWorker serves until wanted ends, and then drains. If it fails instead,
 // invocations may still be running, and the process must exit.
-func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, stores store.Store) error {
-	w := &worker{assignment: job, js: js, store: stores}
+func runWorker(wanted context.Context, p *child, job assignment) error {
+	js := p.js
+	w := &worker{assignment: job, isolation: newIsolation(p, job.Past), js: js, store: p.store}
 	w.alive, w.die = context.WithCancelCause(context.Background())
 	defer w.die(nil)
 	var err error
@@ -91,6 +107,10 @@ func runWorker(wanted context.Context, job assignment, js jetstream.JetStream, s
 	go w.applog.Run(w.alive, tasks.Warn(w.logger, "writing the function's log"))
 	w.failures = newFailureLog(w.function.PrintedName(), func(line []byte) { w.applog.Print(w.alive, line) })
 	go w.failures.run(w.alive)
+	if job.Past.LastDeath != "" {
+		w.applog.Print(w.alive, []byte(job.Past.LastDeath))
+		_ = w.applog.Flush(w.alive) // The writer tries again.
+	}
 
 	served := make(chan struct{})
 	go func() {
@@ -128,10 +148,10 @@ func (w *worker) serve(wanted context.Context) {
 	if w.keepTrying(wanted, "connecting", func() error { return w.connect(wanted) }) != nil {
 		return
 	}
-	err := w.load()
+	err := w.isolation.during(loading, w.load)
 	if err == nil {
-		defer w.program.Close()
-		defer w.pool.close()
+		defer w.unload()
+		w.checkQueryServices()
 		err = w.awaitOnDeploy(wanted)
 	}
 	if err == nil {
@@ -170,17 +190,23 @@ func (w *worker) load() (err error) {
 	if w.program, err = script.Compile(w.function); err != nil {
 		return err
 	}
+	w.program.OnOverrun(w.isolation.overrun)
 	if err := w.loadWeb(); err != nil {
 		return err
 	}
-	w.checkQueryServices()
 	w.skips, w.cursorAware = skipsOf(w.function.Settings), w.function.Settings.Bool("cursor_aware")
 	traits := w.program.Traits()
 	for i, use := range traits.Bindings {
 		w.deletesFromSource = w.deletesFromSource || use.Deletes && w.bindings[i].inSource && w.function.Config.Buckets[i].Writable()
 	}
-	w.pool, err = newPool(w, concurrencyOf(w.function, traits))
+	w.pool, err = newPool(w, concurrencyOf(w.function, traits).narrowed(w.Past.narrowing()))
 	return err
+}
+
+// unload needs every window to have stopped.
+func (w *worker) unload() {
+	w.pool.close()
+	w.program.Close()
 }
 
 // shareLanes holds every lane that falls to this worker among the live ones.

@@ -25,6 +25,9 @@ func init() { regexp2.DefaultMatchTimeout = regexpTimeout }
 
 // Runtime runs one invocation at a time.
 type Runtime struct {
+	// Label names the next invocation in an Overrun.
+	Label uint64
+
 	program *Program
 	host    Host
 	engine  *engine
@@ -81,8 +84,12 @@ func (r *Runtime) Run(change *schema.Change) error {
 		}
 	}
 	e := r.engine
+	e.watch.label = r.Label
 	return e.invoke(func() error { return e.handle(change) })
 }
+
+// Forget makes the next Run start afresh, without anything that the script has kept.
+func (r *Runtime) Forget() { r.engine.spent = true }
 
 // SuspendTimeout stops the running invocation's clock until resume is called.
 // It is for a Host method that waits for something that is not the handler's fault.
@@ -94,7 +101,7 @@ func (r *Runtime) startEngine() error {
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	e := &engine{program: r.program, host: r.host, vm: vm, watch: r.program.watchdog.watch(vm)}
 	e.codec = document.NewCodec(vm, r.program.plan.views)
-	r.engine = e
+	r.engine, e.watch.label = e, r.Label
 	err := e.invoke(e.load)
 	e.spent = e.spent || err != nil
 	return err

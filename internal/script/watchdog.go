@@ -23,6 +23,31 @@ type watchdog struct {
 	mu sync.Mutex
 	// watches are weak, so that a Runtime needs no closing.
 	watches []weak.Pointer[watch]
+	// stretch divides the time that invocations are charged.
+	stretch   float64
+	onOverrun func([]Overrun)
+}
+
+// Overrun is an invocation that has timed out and has not returned. A built-in
+// cannot be interrupted, so only the end of the process may stop it.
+type Overrun struct {
+	// Label is its Runtime's.
+	Label uint64
+	By    time.Duration
+}
+
+// OnOverrun has report called several times a second while there are overruns. It must not block.
+func (p *Program) OnOverrun(report func([]Overrun)) {
+	p.watchdog.mu.Lock()
+	defer p.watchdog.mu.Unlock()
+	p.watchdog.onOverrun = report
+}
+
+// StretchTimeouts slows every invocation's clock by a factor, for as long as each gets that much less of the CPU.
+func (p *Program) StretchTimeouts(factor float64) {
+	p.watchdog.mu.Lock()
+	defer p.watchdog.mu.Unlock()
+	p.watchdog.stretch = factor
 }
 
 const (
@@ -31,7 +56,7 @@ const (
 )
 
 func newWatchdog(timeout time.Duration) *watchdog {
-	d := &watchdog{timeout: timeout, stopped: make(chan struct{})}
+	d := &watchdog{timeout: timeout, stretch: 1, stopped: make(chan struct{})}
 	d.stop = sync.OnceFunc(func() { close(d.stopped) })
 	return d
 }
@@ -69,13 +94,17 @@ func (d *watchdog) run() {
 func (d *watchdog) poll() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	var overruns []Overrun
 	d.watches = slices.DeleteFunc(d.watches, func(pointer weak.Pointer[watch]) bool {
 		w := pointer.Value()
-		if w != nil {
-			w.check()
+		if w != nil && w.check(d.stretch) {
+			overruns = append(overruns, Overrun{w.label, w.spent})
 		}
 		return w == nil
 	})
+	if overruns != nil && d.onOverrun != nil {
+		d.onOverrun(overruns)
+	}
 }
 
 // Values of watch.running other than an invocation's number.
@@ -89,12 +118,14 @@ const (
 type watch struct {
 	vm               *goja.Runtime
 	running, timeout atomic.Int64
-	// invocations belongs to the running goroutine.
+	// invocations and label belong to the running goroutine. After an expiry they never change.
 	invocations int64
+	label       uint64
 
-	// seen and seenAt belong to the watchdog.
+	// These belong to the watchdog. An expiry sets spent back to zero.
 	seen   int64
 	seenAt time.Time
+	spent  time.Duration
 
 	mu          sync.Mutex
 	suspensions int
@@ -136,12 +167,21 @@ func (w *watch) end() bool {
 	return timedOut
 }
 
-func (w *watch) check() {
-	switch invocation := w.running.Load(); {
-	case invocation == idle || invocation == expired:
+// check reports whether the invocation has outlasted its interrupt.
+func (w *watch) check(stretch float64) (overrun bool) {
+	invocation := w.running.Load()
+	if invocation == idle {
+		return false
+	}
+	now := w.clock()
+	w.spent, w.seenAt = w.spent+time.Duration(float64(now.Sub(w.seenAt))/stretch), now
+	switch {
+	case invocation == expired:
+		return true
 	case invocation != w.seen:
-		w.seen, w.seenAt = invocation, w.clock()
-	case w.clock().Sub(w.seenAt) >= time.Duration(w.timeout.Load()) && w.running.CompareAndSwap(invocation, expired):
+		w.seen, w.spent = invocation, 0
+	case w.spent >= time.Duration(w.timeout.Load()) && w.running.CompareAndSwap(invocation, expired):
+		w.spent = 0
 		w.vm.Interrupt(ErrTimeout)
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -149,6 +189,7 @@ func (w *watch) check() {
 			w.cancel(ErrTimeout)
 		}
 	}
+	return false
 }
 
 // clock stands still during suspensions.
