@@ -137,17 +137,22 @@ func TestQueryFailures(t *testing.T) {
 		"cut":    always(querytest.Reply{Rows: querytest.Rows("1", "{}").Rows, Cut: true}),
 		"busy":   always(querytest.Refuse(http.StatusServiceUnavailable, 1180, "shutting down")),
 		"stalls": untilHungUp(make(chan struct{}, 1)),
+		"timed": func(*querytest.Request) querytest.Reply {
+			time.Sleep(510 * time.Millisecond)
+			return querytest.Refuse(http.StatusRequestTimeout, 1080, "Timeout 500ms exceeded")
+		},
 		"silent": func(r *querytest.Request) querytest.Reply { <-r.Done; return querytest.Reply{} },
 	})
 	for statement, want := range map[string]string{
 		"syntax": `^-1 true " Query error : .*3000.*syntax error`, "early": `^-1 true .*12009`, "late": `^2 true .*12009.*fatal`,
-		"cut": `^2 true "SDK error : LCB_ERR_NETWORK`, "stalls": `^2 true "SDK error : LCB_ERR_TIMEOUT`, "silent": `^-1 true .*LCB_ERR_TIMEOUT`,
+		"timed": `^-1 true .*1080`,
+		"cut":   `^2 true "SDK error : LCB_ERR_NETWORK`, "stalls": `^2 true "SDK error : LCB_ERR_TIMEOUT`, "silent": `^-1 true .*LCB_ERR_TIMEOUT`,
 	} {
 		logs := rig.logs(`var n = -1; try { var r = N1QL("`+statement+`"); n = 0; for (var row of r) n++ }
 			catch (e) { log(n, e instanceof N1QLError, e.message) }`, setting("execution_timeout", 2.0))
 		assert.Regexp(t, want, strings.Join(logs, "\n"), statement)
 	}
-	assert.Equal(t, 6, rig.failures[store.SQL])
+	assert.Equal(t, 7, rig.failures[store.SQL])
 
 	_, err := rig.try(`try { N1QL("busy") } catch (e) {}`)
 	assert.ErrorIs(t, err, store.ErrUnavailable)

@@ -55,7 +55,8 @@ func (s *queries) Offers(service store.QueryService) bool {
 }
 
 func (s *queries) Query(ctx context.Context, q *store.Query) (store.Rows, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, q.Timeout, errQueryTimeout)
+	// The service times the query itself, and gets a moment to say so.
+	ctx, cancel := context.WithTimeoutCause(ctx, q.Timeout+min(q.Timeout/2, time.Second), errQueryTimeout)
 	rows, err := s.start(ctx, q)
 	if err != nil {
 		cancel()
