@@ -27,6 +27,7 @@ type supervisor struct {
 	key     string
 	record  schema.FunctionRecord
 	past    past
+	diedAt  time.Time
 }
 
 // run keeps a worker running until wanted ends. Only deaths that no event explains delay the next one.
@@ -41,7 +42,7 @@ func (s *supervisor) run(wanted context.Context) {
 				return nil
 			}
 			s.past.learn(d)
-			s.report(wanted)
+			s.report(wanted, d)
 			if !d.byEvents() {
 				return d
 			}
@@ -68,9 +69,14 @@ func (s *supervisor) runWorker(wanted context.Context) *death {
 	return d
 }
 
-// report tells the server's log and status. The next worker tells the function's log.
-func (s *supervisor) report(wanted context.Context) {
+// report tells the server's log, and status unless the death is a lone mishap. The next worker tells the function's log.
+func (s *supervisor) report(wanted context.Context, d *death) {
 	s.Logger.Warn(s.past.LastDeath, "function", s.record.Function.PrintedName())
+	lone := d.kind == external && time.Since(s.diedAt) > recoveredAfter
+	if s.diedAt = time.Now(); lone {
+		s.past.LastDeath = ""
+		return
+	}
 	ctx, cancel := context.WithTimeout(wanted, time.Second)
 	defer cancel()
 	_ = s.Catalog.Warn(ctx, s.record.Deployment.ID, deathWarning, s.past.LastDeath) // The logs have it too.
