@@ -44,6 +44,9 @@ func (r *reading) startCheckpoints(pass context.Context, fail context.CancelCaus
 				if errors.Is(err, store.ErrHistoryChanged) || errors.Is(err, errLaneLost) {
 					fail(err)
 					cancel()
+				} else if err == nil && r.replayed != nil && !r.stored.Replaying() {
+					// The next pass forgets this replay, and may begin another.
+					fail(errLookAgain)
 				}
 				return err
 			})

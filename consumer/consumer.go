@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"strconv"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"millrace/internal/catalog"
 	"millrace/internal/tasks"
 	"millrace/schema"
@@ -14,7 +16,8 @@ import (
 
 // Consumer is the service that supervises workers.
 type Consumer struct {
-	Catalog *catalog.Catalog
+	JetStream jetstream.JetStream
+	Catalog   *catalog.Catalog
 	// Connections is handed, through JSON, to the connect function of RunWorkerIfAsked.
 	Connections any
 	Logger      *slog.Logger

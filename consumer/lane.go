@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,6 +40,8 @@ type lane struct {
 	queueLeft bool
 	// counted means that the heartbeat counts the lane as being read.
 	counted bool
+	// replayed is nil unless the lane is replaying.
+	replayed *replayed
 }
 
 func newLane(w *worker, number int) *lane {
@@ -85,6 +88,9 @@ func (l *lane) tryTakeOver() (taken bool, err error) {
 				return catalog.Unchanged
 			}
 		}
+		if record.Owner != "" {
+			doubtReplay(record)
+		}
 		record.Owner, record.Epoch = l.Worker, record.Epoch+1
 		return nil
 	})
@@ -108,7 +114,16 @@ func (l *lane) giveUp() error {
 func (l *lane) pass(held context.Context) error {
 	ctx, stop := broker.UntilReconnect(held, l.js.Conn())
 	defer stop()
-	err := l.read(ctx)
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	request, stopWatching, err := l.watchReplay(ctx, end)
+	if err == nil {
+		defer stopWatching()
+		err = l.read(ctx, request)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
 	for _, routine := range []error{errLookAgain, eventlog.ErrHole, store.ErrHistoryChanged, broker.ErrReconnected} {
 		if errors.Is(err, routine) {
 			return nil
@@ -117,7 +132,7 @@ func (l *lane) pass(held context.Context) error {
 	return err
 }
 
-func (l *lane) read(ctx context.Context) error {
+func (l *lane) read(ctx context.Context, request *schema.Replay) error {
 	// A JetStream server that restarted may have lost the last write of the record.
 	if err := l.swap(l.stored); err != nil {
 		return err
@@ -127,6 +142,9 @@ func (l *lane) read(ctx context.Context) error {
 		return err
 	}
 	l.secureAll = true
+	if err := l.obeyReplay(ctx, request, logs); err != nil {
+		return err
+	}
 	if l.now.Behind || l.catchUpStartsAhead() {
 		if err := l.requestCatchUp(ctx); err != nil {
 			return err

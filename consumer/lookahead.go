@@ -39,10 +39,11 @@ func (a *lookAhead) replaced(change *schema.Change) bool {
 }
 
 // lookAheadFrom reads the keys of the log after a delivery, at the start of a pass
-// and whenever the lane lags past what it has seen. A catch-up holds no replaced versions.
+// and whenever the lane lags past what it has seen. A catch-up holds no replaced versions,
+// and a replay wants them.
 func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery) (err error) {
 	a := &r.ahead
-	if delivery.Seq <= a.end || r.now.CatchUp != nil {
+	if delivery.Seq <= a.end || r.now.CatchUp != nil || r.replaysAll(delivery.Frame) {
 		return nil
 	}
 	lag, owed := delivery.Horizon-delivery.Seq, a.end == 0 || a.full

@@ -72,6 +72,12 @@ func (r *reading) record(p progress) schema.LaneRecord {
 	if record.CatchUp == nil {
 		record.Read = p.read
 	}
+	if r.replayed != nil {
+		replay := *record.Replay
+		replay.Counts.Add(p.tally.replay)
+		replay.Widened = replay.Widened || r.replayed.widened.Load()
+		record.Replay = &replay
+	}
 	return record
 }
 
@@ -126,6 +132,7 @@ func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
 }
 
 func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
+	replaying := r.now.Replay.Ahead(slot, r.cursors[slot].Position)
 	work := &frameWork{slot: slot, tasks: make([]task, 0, len(frame.Changes))}
 	// The function's own deletion can hide the version that replaced a change,
 	// and a queue cannot look ahead into the log.
@@ -139,6 +146,9 @@ func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 			t.outcome = superseded
 		}
 		t.doubtful = doubts && change.SnapEnd < r.doubtBelow[slot]
+		if replaying {
+			r.sift(slot, &t)
+		}
 		work.tasks = append(work.tasks, t)
 	})
 	work.to = r.cursors[slot].Position

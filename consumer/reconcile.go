@@ -44,6 +44,7 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 	}
 
 	next.Read = l.stored.Read
+	l.reconcileReplay(&next, logs)
 	next.Behind = next.Behind || l.stored.Behind || l.stored.CatchUp != nil || rewound
 	if rewound {
 		text := fmt.Sprintf("the source %s lost changes that it had replicated, or was flushed: some documents may be unhandled, "+
@@ -57,7 +58,7 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	repaired, err := l.repair(ctx, lost, next.Positions)
+	repaired, err := l.repair(ctx, lost, delivered(&next))
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ type task struct {
 	repeat bool
 	// offline holds the handler's curl calls back.
 	offline bool
+	// role keeps the tasks of a replay out of the ordinary counters.
+	role role
 	result
 
 	// The rest belongs to the window.
@@ -48,9 +50,14 @@ const (
 type tally struct {
 	byOp    [schema.Expiration + 1][outcomes]uint64
 	counted schema.Counters
+	replay  schema.ReplayCounts
 }
 
 func (t *tally) add(task *task) {
+	if task.role != ordinary {
+		countReplayed(&t.replay, task)
+		return
+	}
 	t.byOp[task.change.Op][task.outcome]++
 	if task.counted != nil {
 		if t.counted == nil {

@@ -47,6 +47,8 @@ type Deployment struct {
 	PausedAt time.Time `json:"paused_at,omitzero"`
 	// OnDeploy is this run's call of that handler.
 	OnDeploy OnDeployCall `json:"on_deploy,omitzero"`
+	// Replay is the last one that was asked for.
+	Replay *Replay `json:"replay,omitempty"`
 }
 
 // OnDeployCall lets one of a function's workers run OnDeploy while the others wait.

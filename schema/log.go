@@ -49,35 +49,6 @@ type Place struct {
 	Time int64  `json:"time"`
 }
 
-// LaneRecord is a deployment's checkpoint in one lane. It is only ever written by
-// compare-and-swap, which keeps a stale owner from checkpointing.
-type LaneRecord struct {
-	Deployment string `json:"deployment"`
-	Log        Log    `json:"log"`
-	Lane       int    `json:"lane"`
-	// Owner is the worker that holds the lane, or empty.
-	Owner string `json:"owner,omitempty"`
-	// Epoch counts takeovers.
-	Epoch int `json:"epoch"`
-	// Positions are by slot. The source has made each one safe from failover.
-	Positions []Position `json:"positions"`
-	// Read is a hint: no log message up to this one is needed again.
-	Read Place `json:"read"`
-	// Behind means that a catch-up must come before the log is read.
-	Behind bool `json:"behind,omitempty"`
-	// CatchUp is the one under way, if any.
-	CatchUp  *CatchUp `json:"catch_up,omitempty"`
-	Counters Counters `json:"counters,omitempty"`
-}
-
-// CatchUp asks the producer to stream a lane's partitions into its queue, up to
-// the source's present.
-type CatchUp struct {
-	ID string `json:"id"`
-	// From is where the lane stood, by slot. It may be ahead of the checkpoint.
-	From []Position `json:"from"`
-}
-
 // Warning tells of history that is gone for good. Its catalog key is the id of a
 // log or a deployment, and the kind of loss.
 type Warning struct {

@@ -12,7 +12,7 @@ import (
 
 func (a *app) functionCommand() *cobra.Command {
 	return group("function", "Save, run and inspect functions",
-		a.importCommand(), a.applyCommand(), a.exportCommand(), a.listCommand(), a.deployCommand(), a.statsCommand(), a.logsCommand(),
+		a.importCommand(), a.applyCommand(), a.exportCommand(), a.listCommand(), a.deployCommand(), a.statsCommand(), a.logsCommand(), a.replayCommand(),
 		a.waiting("undeploy NAME", "Stop a function and discard its position", transitionTimeout, a.onFunction((*client.Client).Undeploy, "undeployed")),
 		a.waiting("pause NAME", "Stop a function and keep its position", transitionTimeout, a.onFunction((*client.Client).Pause, "paused")),
 		a.waiting("resume NAME", "Run a paused function from where it stopped", transitionTimeout, a.onFunction((*client.Client).Resume, "resumed")),

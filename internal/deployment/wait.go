@@ -20,7 +20,7 @@ const (
 	retargetRounds = 100
 )
 
-// Wait returns once every change made so far is handled and checkpointed.
+// Wait returns once every change made so far is handled and checkpointed, and a replay under way has ended.
 // It fails if the function is, or becomes, anything but deploying or deployed.
 func (m *Manager) Wait(ctx context.Context, record *schema.FunctionRecord) error {
 	var deployment *schema.Deployment
@@ -42,7 +42,7 @@ func (m *Manager) Wait(ctx context.Context, record *schema.FunctionRecord) error
 	if err := tasks.Poll(ctx, running); err != nil {
 		return err
 	}
-	goal := &goal{log: *deployment.Log, lanes: map[int][]schema.Position{}}
+	goal := &goal{log: *deployment.Log, replay: deployment.Replay, lanes: map[int]*schema.LaneRecord{}}
 	id := deployment.ID
 
 	ctx, stop := context.WithCancelCause(ctx)
@@ -62,7 +62,10 @@ func (m *Manager) Wait(ctx context.Context, record *schema.FunctionRecord) error
 		if _, err := running(); err != nil {
 			return err
 		}
-		if err := m.JetStream.Conn().Publish(schema.CheckpointSubject(id), nil); err != nil {
+		if now := deployment.Replay; goal.replay != nil && (now.ID != goal.replay.ID || now.Cancelled) {
+			goal.replay = nil
+		}
+		if err := m.Prompt(deployment); err != nil {
 			return err
 		}
 		if err := tasks.Sleep(ctx, askEvery); err != nil {
@@ -77,14 +80,16 @@ type goal struct {
 	seqs  []uint64
 	logs  []schema.FailoverLog
 	mu    sync.Mutex
-	lanes map[int][]schema.Position
+	lanes map[int]*schema.LaneRecord
+	// replay is the last one that was asked for before the wait, if any.
+	replay *schema.Replay
 }
 
 func (g *goal) note(entry *catalog.Entry[schema.LaneRecord]) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if entry != nil && !entry.Deleted {
-		g.lanes[entry.Value.Lane] = entry.Value.Positions
+		g.lanes[entry.Value.Lane] = &entry.Value
 	}
 }
 
@@ -116,11 +121,13 @@ func (g *goal) retarget(ctx context.Context, s store.Store) error {
 func (g *goal) reached() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for partition, seq := range g.seqs {
-		positions := g.lanes[g.log.LaneOf(uint16(partition))]
-		if positions == nil {
+	for number := range g.log.Lanes {
+		if lane := g.lanes[number]; lane == nil || lane.Owes(g.replay) {
 			return false
 		}
+	}
+	for partition, seq := range g.seqs {
+		positions := g.lanes[g.log.LaneOf(uint16(partition))].Positions
 		if at := positions[g.log.SlotOf(uint16(partition))]; at.SnapStart < seq || at.History != g.logs[partition].Current() {
 			return false
 		}

@@ -183,6 +183,11 @@ func (r *Reader) Close() {
 // Scan calls visit with each frame that the stream now holds after a place, until
 // it returns false. It returns the last sequence number that it reached.
 func (s Stream) Scan(ctx context.Context, name string, after schema.Place, visit func(*schema.Frame) bool) (uint64, error) {
+	return s.Walk(ctx, name, after, func(delivery Delivery) bool { return delivery.Frame == nil || visit(delivery.Frame) })
+}
+
+// Walk is Scan for every message.
+func (s Stream) Walk(ctx context.Context, name string, after schema.Place, visit func(Delivery) bool) (uint64, error) {
 	r, err := s.Read(ctx, name+"-scan", after)
 	if err != nil {
 		return 0, err
@@ -192,7 +197,7 @@ func (s Stream) Scan(ctx context.Context, name string, after schema.Place, visit
 		return r.last, nil
 	}
 	err = r.Each(ctx, func(delivery Delivery) error {
-		if delivery.Frame != nil && !visit(delivery.Frame) || delivery.Seq >= r.last {
+		if !visit(delivery) || delivery.Seq >= r.last {
 			return io.EOF
 		}
 		if delivery.Seq%4096 == 0 {

@@ -22,6 +22,7 @@ const (
 	Save      Operation = "save"
 	Configure Operation = "configure"
 	Import    Operation = "import"
+	Replay    Operation = "replay"
 )
 
 const allowed wire.Code = 0
@@ -35,6 +36,7 @@ var verdicts = map[Operation]struct{ undeployed, deployed, paused, changing wire
 	Delete:    {allowed, wire.NotUndeployed, wire.NotUndeployed, wire.NotUndeployed},
 	Save:      {allowed, wire.AlreadyDeployed, allowed, wire.NotBootstrapped},
 	Configure: {allowed, allowed, allowed, wire.NotBootstrapped},
+	Replay:    {wire.NotDeployed, allowed, allowed, wire.NotBootstrapped},
 	Import:    {allowed, wire.AlreadyDeployed, wire.AlreadyDeployed, wire.NotBootstrapped},
 }
 

@@ -1,0 +1,58 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"millrace/internal/api/wire"
+)
+
+// BeginReplay returns once the request is stored.
+func (c *Client) BeginReplay(ctx context.Context, name string, request wire.ReplayRequest) (report wire.Replay, err error) {
+	err = c.about(ctx, http.MethodPost, "functions", name, "/replay", request, &report)
+	return report, err
+}
+
+// Replay reports on the function's last replay.
+func (c *Client) Replay(ctx context.Context, name string) (report wire.Replay, err error) {
+	err = c.about(ctx, http.MethodGet, "functions", name, "/replay", nil, &report)
+	return report, err
+}
+
+// CancelReplay does nothing to a replay that has ended.
+func (c *Client) CancelReplay(ctx context.Context, name string) (report wire.Replay, err error) {
+	err = c.about(ctx, http.MethodDelete, "functions", name, "/replay", nil, &report)
+	return report, err
+}
+
+// AwaitReplay follows a report until its replay ends or is paused, and tells progress of the reports between.
+func (c *Client) AwaitReplay(ctx context.Context, name string, report wire.Replay, progress func(wire.Replay)) (wire.Replay, error) {
+	stalled, checked := c.stallReporter(name), time.Now()
+	for delay := firstPoll; report.State.Moving(); delay = min(delay+delay/8, slowestPoll) {
+		progress(report)
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+		next, err := c.Replay(ctx, name)
+		switch {
+		case ctx.Err() != nil:
+			return report, fmt.Errorf("%w; the replay of %s carries on", context.Cause(ctx), name)
+		case err != nil:
+			return report, err
+		case next.ID != report.ID:
+			return report, fmt.Errorf("another replay of %s has taken the place of this one", name)
+		}
+		if report = next; time.Since(checked) > stallPoll {
+			// A failure here is one that the next report will meet.
+			stats, _ := c.Stats(ctx, name)
+			for _, problem := range stats.Problems {
+				stalled(problem)
+			}
+			checked = time.Now()
+		}
+	}
+	return report, nil
+}
