@@ -71,7 +71,7 @@ func (r *reading) awaitReason(ctx context.Context, last time.Time, asked tasks.S
 			<-asked
 			return nil
 		}
-		if time.Since(last) >= checkpointEvery || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/2 {
+		if time.Since(last) >= checkpointEvery || r.isolation.hurried() || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/2 {
 			return nil
 		}
 	}

@@ -162,15 +162,17 @@ func (l *lane) continueReplay(ctx context.Context, request *schema.Replay, catch
 	if replay.Cut == nil && request != nil && (request.Cancelled || !replay.Is(request)) {
 		cancelReplay(&l.now)
 	}
-	replay.Gap = replay.Gap || catchingUp && !replay.CatchUp
-	if l.replayed != nil {
-		return nil
-	}
-	recalled, err := l.recall(ctx)
-	if err == nil {
+	if l.replayed == nil {
+		recalled, err := l.recall(ctx)
+		if err != nil {
+			return err
+		}
 		l.replayed = recalled
 	}
-	return err
+	if catchingUp && !replay.CatchUp {
+		replay.Gap, l.replayed.forgot = true, true
+	}
+	return nil
 }
 
 // cancelReplay leaves a replay of the log to read on, for the latest versions of what it has run.

@@ -97,7 +97,7 @@ func (r *reading) sift(slot int, t *task) {
 	if !replay.Repeats(slot, t.change, t.origin) {
 		return
 	}
-	t.repeat, t.offline = true, replay.NoCurl
+	t.repeat, t.round, t.offline = true, uint64(replay.Requested.UnixNano()), replay.NoCurl
 	// The version that replaced this one may be hidden behind the function's own deletion, and never follow.
 	t.doubtful = t.doubtful || r.deletesFromSource
 	switch t.role = r.replayed.roleOf(replay, slot, t.change); t.role {
@@ -125,7 +125,7 @@ func (d *replayed) roleOf(replay *schema.LaneReplay, slot int, change *schema.Ch
 	switch {
 	case known && (!cancelled || first <= replay.Cut[slot]):
 		return mending
-	case d.forgot, replay.Gap, replay.Faulted && known && first < change.Seq:
+	case d.forgot, replay.Faulted && known && first < change.Seq:
 		d.widened.Store(true)
 		return mending
 	case replay.Faulted && asked:

@@ -10,10 +10,14 @@ type task struct {
 	doubtful bool
 	// repeat is a change that has been delivered before. It neither replaces another nor is replaced.
 	repeat bool
+	// round names the request that a repeat is for.
+	round uint64
 	// offline holds the handler's curl calls back.
 	offline bool
 	// role keeps the tasks of a replay out of the ordinary counters.
 	role role
+	// setback is nil unless the handler has failed, or the event has a dead letter.
+	setback *setback
 	result
 
 	// The rest belongs to the window.
