@@ -1,9 +1,12 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
+	"time"
 
 	"millrace/internal/webcall"
 	"millrace/schema"
@@ -36,9 +39,46 @@ func (inv *invocation) Curl(ctx context.Context, binding int, request *webcall.R
 		inv.count(schema.CurlCalls[request.Method])
 		response, err = inv.web[binding].Do(ctx, request)
 		inv.countCurl(response, err)
+		if inv.failsOnCurl() && ctx.Err() == nil {
+			err = cmp.Or(curlFailureOf(inv.function.Config.URLs[binding].Alias, response, err), err)
+		}
 		return err
 	})
 	return response, err
+}
+
+// failsOnCurl is false outside an event's handler, where nothing would be retried.
+func (inv *invocation) failsOnCurl() bool { return inv.task != nil && inv.policy().failOnCurl }
+
+// curlFailure ends an invocation. It wraps no *webcall.Error, so no handler can catch it.
+type curlFailure struct {
+	binding, cause string
+	// retryAfter is 0 unless the server asked for a wait.
+	retryAfter time.Duration
+}
+
+func (f *curlFailure) Error() string { return "CurlError: binding " + f.binding + ": " + f.cause }
+
+// curlFailureOf returns nil unless another attempt may fare better.
+func curlFailureOf(binding string, response *webcall.Response, err error) error {
+	if failure, failed := errors.AsType[*webcall.Error](err); failed && !failure.TooLarge {
+		return &curlFailure{binding: binding, cause: failure.Message}
+	}
+	if err != nil || response.Status != http.StatusTooManyRequests && response.Status/100 != 5 {
+		return nil
+	}
+	return &curlFailure{binding, "the server answered " + strconv.Itoa(response.Status), retryAfter(response.Header.Get("Retry-After"))}
+}
+
+// retryAfter reads a number of seconds, or a date.
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return 0
 }
 
 func (inv *invocation) countCurl(response *webcall.Response, err error) {

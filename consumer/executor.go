@@ -92,7 +92,7 @@ func (e *executor) handle(t *task) {
 		t.outcome = unhandled
 		return
 	case !e.cursorAware && e.program.Filtered(t.change):
-		t.outcome = succeeded
+		e.succeed(t)
 		return
 	}
 	inv := invocations.Get().(*invocation)

@@ -3,10 +3,8 @@ package consumer
 import (
 	"cmp"
 	"errors"
-	"time"
 
 	"millrace/internal/guard"
-	"millrace/internal/script"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -28,7 +26,9 @@ type invocation struct {
 // store: end must then be called once the executor's writes are answered.
 func (inv *invocation) begin() (sent bool) {
 	t := inv.task
-	if t.doubtful && inv.superseded() {
+	if t.setback != nil && !inv.tryAgain() {
+		return false
+	} else if t.setback == nil && t.doubtful && inv.superseded() {
 		t.outcome = superseded
 		return false
 	}
@@ -39,6 +39,8 @@ func (inv *invocation) begin() (sent bool) {
 		if event, err = inv.advanceCursor(); err != nil {
 			inv.fail(err)
 			return false
+		} else if event == nil && t.setback != nil && t.setback.forced {
+			event = t.change
 		} else if event == nil {
 			t.outcome = superseded
 			return false
@@ -61,7 +63,7 @@ func (inv *invocation) end(err error) {
 		}
 		unseen := inv.writeBack.Unseen()
 		if unseen == nil || reruns == maxReruns {
-			inv.task.outcome = succeeded
+			inv.succeed(inv.task)
 			return
 		}
 		err = inv.run(unseen)
@@ -90,23 +92,4 @@ func (inv *invocation) superseded() (replaced bool) {
 		return err
 	})
 	return replaced || died != nil
-}
-
-// fail logs a handler's failure and returns once its event is kept as a dead letter.
-func (inv *invocation) fail(failure error) {
-	if inv.alive.Err() != nil {
-		return
-	}
-	inv.leaveCPU()
-	t := inv.task
-	inv.failures.add(failure, t.change.Key)
-	letter := schema.DeadLetter{Time: time.Now(), Deployment: inv.Deployment, Error: failure.Error(), Change: *t.change}
-	t.outcome = threw
-	inv.count(schema.DeadLetters)
-	if e, ok := errors.AsType[*script.Exception](failure); ok {
-		letter.Stack, letter.Line, letter.Column, letter.SourceLine = e.Stack, e.Line, e.Column, e.SourceLine
-	} else if errors.Is(failure, script.ErrTimeout) {
-		t.outcome = timedOut
-	}
-	_ = inv.keepTrying(inv.alive, "keeping a failed event", func() error { return inv.deadLetters.Add(inv.alive, letter) })
 }

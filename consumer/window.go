@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"millrace/internal/eventlog"
 	"millrace/internal/tasks"
@@ -14,6 +15,8 @@ import (
 const (
 	// windowBytes is how much a lane holds before it stops reading.
 	windowBytes = 1 << 20
+	// stretchedBytes takes its place while an event waits for a retry, since that keeps later frames unsettled.
+	stretchedBytes = 8 * windowBytes
 	// overheadBytes is charged for each task and each frame, beyond its documents.
 	overheadBytes = 200
 )
@@ -45,6 +48,10 @@ type window struct {
 	// Once stopping, tasks wait in parked, and run only to complete a prefix.
 	stopping bool
 	parked   []*task
+	// waiting are the tasks between two attempts.
+	waiting map[*task]*time.Timer
+	// errand is the latest, which may be finished.
+	errand *errand
 }
 
 // slot is one partition.
@@ -65,6 +72,8 @@ type frameWork struct {
 	size    int
 	order   uint64
 	before  schema.Place
+	// errand is set if the tasks are not from the stream, and move no position.
+	errand *errand
 }
 
 func newWindow(positions []schema.Position, read schema.Place, offer func(*window)) *window {
@@ -122,9 +131,12 @@ func (w *window) link(t *task, work *frameWork) {
 }
 
 func (w *window) makeReady(t *task) {
-	if w.stopping {
+	switch e := t.frame.errand; {
+	case e != nil && !e.released:
+		e.held = append(e.held, t)
+	case e == nil && w.stopping:
 		w.parked = append(w.parked, t)
-	} else {
+	default:
 		w.ready.push(t)
 	}
 }
@@ -135,10 +147,13 @@ func (w *window) take(batch []*task) []*task {
 	defer w.mu.Unlock()
 	w.offered = false
 	for len(batch) < cap(batch) && w.ready.len() > 0 {
-		if t := w.ready.pop(); t.replaced {
+		switch t := w.ready.pop(); {
+		case t.frame.errand != nil && (w.stopping || t.outcome != pending):
+			w.complete(t)
+		case t.replaced && t.setback == nil:
 			t.outcome = superseded
 			w.complete(t)
-		} else {
+		default:
 			batch = append(batch, t)
 		}
 	}
@@ -152,17 +167,21 @@ func (w *window) finish(batch []*task) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, t := range slices.Backward(batch) {
-		if t.outcome == pending {
-			if w.stopping {
-				w.parked = append(w.parked, t)
-			} else {
-				w.ready.putBack(t)
-			}
-			continue
+		switch {
+		case t.setback != nil && w.detain(t):
+		case t.outcome == pending && w.stopping:
+			w.makeReady(t)
+		case t.outcome == pending:
+			w.ready.putBack(t)
+		case t.frame.errand != nil:
+			w.tally.add(t)
+			w.moved.Raise()
+			w.complete(t)
+		default:
+			s := &w.slots[t.frame.slot]
+			s.ran = max(s.ran, t.change.Seq)
+			w.complete(t)
 		}
-		s := &w.slots[t.frame.slot]
-		s.ran = max(s.ran, t.change.Seq)
-		w.complete(t)
 	}
 	w.running -= len(batch)
 	w.carryOn()
@@ -176,7 +195,11 @@ func (w *window) complete(t *task) {
 		t.next = nil
 		w.makeReady(next)
 	}
-	w.settle(t.frame.slot)
+	if e := t.frame.errand; e == nil {
+		w.settle(t.frame.slot)
+	} else if e.left--; e.left == 0 {
+		e.finished.Raise()
+	}
 }
 
 // carryOn offers ready tasks. In a stop, it first finds the tasks that lie below
@@ -216,7 +239,7 @@ func (w *window) await(ctx context.Context, reached func() bool) error {
 
 // awaitRoom returns once another frame may be admitted.
 func (w *window) awaitRoom(ctx context.Context) error {
-	return w.await(ctx, func() bool { return w.size < windowBytes })
+	return w.await(ctx, func() bool { return w.size < windowBytes || len(w.waiting) > 0 && w.size < stretchedBytes })
 }
 
 // runOut waits for every task, for a stream that has ended.
@@ -228,9 +251,11 @@ func (w *window) runOut(ctx context.Context) error {
 func (w *window) stop(ctx context.Context) error {
 	w.mu.Lock()
 	w.stopping = true
-	for w.ready.len() > 0 {
-		w.parked = append(w.parked, w.ready.pop())
+	for range w.ready.len() {
+		w.makeReady(w.ready.pop())
 	}
+	w.stopWaiting()
+	w.releaseErrand()
 	w.carryOn()
 	w.mu.Unlock()
 	return w.await(ctx, func() bool { return w.running == 0 && w.ready.len() == 0 })

@@ -33,6 +33,8 @@ const (
 	// GuardDropped counts write-backs dropped because the document had moved on.
 	GuardDropped Counter = "guard_dropped_counter"
 	DeadLetters  Counter = "dead_letter_counter"
+	// Retries counts the attempts that retry_count has added.
+	Retries Counter = "retry_counter"
 )
 
 // Counters holds the non-zero counters.

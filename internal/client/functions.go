@@ -81,12 +81,6 @@ func (c *Client) Stats(ctx context.Context, name string) (stats wire.Stats, err 
 	return stats, err
 }
 
-// DeadLetters lists a function's failed events, oldest first.
-func (c *Client) DeadLetters(ctx context.Context, name string) (letters []wire.DeadLetter, err error) {
-	err = c.about(ctx, http.MethodGet, "functions", name, "/dead-letters", nil, &letters)
-	return letters, err
-}
-
 // Log opens the last size bytes of a function's log, oldest line first. With
 // follow, the stream goes on with every line that is written after Log returns.
 func (c *Client) Log(ctx context.Context, name string, size uint32, follow bool) (Stream, error) {

@@ -1,142 +1,112 @@
 // Package deadletter keeps the events whose handlers failed, in a JetStream stream per function.
 //
-// A letter's change is stored as a frame, on a subject of its own, and the rest of
-// the letter as a record in a header of the frame's last message.
+// A letter is one message. Its change is a frame in the body, and its record is in a
+// header, so a listing fetches no documents. The subject is shared by letters that tend
+// to leave together, since JetStream purges a subject far faster than it deletes messages:
+//
+//	letter.SEGMENT.SHELF.KIND   a stretch of the stream, the lane, and the error's group
+//	part.large                  all but the end of a frame that is too large for one message
 package deadletter
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"millrace/internal/broker"
-	"millrace/internal/eventlog"
+	"millrace/internal/catalog"
 	"millrace/schema"
 )
 
 const (
 	letterHeader = "Millrace-Dead-Letter"
-	// maxText cuts an error or a stack, so that the record fits in a header however it is escaped.
-	maxText = 4 << 10
+	// eventHeader repeats what an Index needs, which is then spared the record.
+	eventHeader = "Millrace-Event"
 	// maxBytes is the size at which a function's store takes no more letters.
 	maxBytes = 1 << 30
+	// few letters of a subject are fetched or deleted one by one.
+	few = 16
 )
 
 // ErrFull holds the function: no failed event may be dropped.
-var ErrFull = errors.New("the dead-letter store has reached 1 GiB")
+var ErrFull = errors.New("the dead-letter store has reached 1 GiB: retry or drop some with millrace dead-letters")
+
+// Letter is a dead letter and where it is stored.
+type Letter struct {
+	schema.DeadLetter
+	Ref schema.LetterRef
+}
 
 // Store is one function's dead letters. It is safe for concurrent use.
 type Store struct {
 	js           jetstream.JetStream
 	name, prefix string
+	limit        int
+	// halfFull is as of the last look at the stream.
+	halfFull atomic.Bool
 
 	mu sync.Mutex
 	// room is how much can be added before the stream's size is asked again.
 	room int
+	// segment is in the subjects of the next segmentRoom bytes.
+	segment     string
+	segmentRoom int
 }
 
 // Open returns the store of the function with this id. Its stream is made on first use.
 func Open(js jetstream.JetStream, function string) *Store {
-	return &Store{js: js, name: "millrace_dead_" + function, prefix: "millrace.dead." + function + "."}
+	return &Store{js: js, name: "millrace_dead_" + function, prefix: "millrace.dead." + function + ".", limit: maxBytes}
 }
 
-// Add returns once the letter is stored.
-func (s *Store) Add(ctx context.Context, letter schema.DeadLetter) error {
-	if err := s.reserve(ctx, letter.Change.Size()+len(letter.Error)+len(letter.Stack)); err != nil {
-		return fmt.Errorf("store dead letter: %w", err)
-	}
-	letter.Error, letter.Stack, letter.SourceLine = cut(letter.Error), cut(letter.Stack), cut(letter.SourceLine)
-	record, err := schema.EncodeRecord(letter)
-	if err != nil {
-		return err
-	}
-	change := letter.Change
-	change.SnapStart, change.SnapEnd = change.Seq, change.Seq
-	frame := schema.Frame{Span: schema.Span{Partition: change.Partition}, Changes: []schema.Change{change}}
-	// The key counts too: deletions that repair a failover have neither seqno nor CAS.
-	event := sha256.Sum256(fmt.Appendf(nil, "%s %d %d %d %s", letter.Deployment, change.Collection.ID, change.Seq, change.CAS, change.Key))
-	subject := fmt.Sprintf("%s%x", s.prefix, event[:16])
-	parts := frame.Encode(eventlog.MessageLimit(s.js))
-	for i, part := range parts {
-		message := &nats.Msg{Subject: subject, Data: part, Header: nats.Header{}}
-		if i == 0 {
-			// An event that fails again after a crash replaces its earlier letter.
-			message.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
-		}
-		if i == len(parts)-1 {
-			message.Header.Set(letterHeader, string(record))
-		}
-		if _, err := s.js.PublishMsg(ctx, message); err != nil {
-			return fmt.Errorf("store dead letter: %w", err)
-		}
-	}
-	return nil
+func (s *Store) config() jetstream.StreamConfig {
+	return jetstream.StreamConfig{Name: s.name, Subjects: []string{s.prefix + ">"}, AllowRollup: true}
 }
 
-func cut(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxText)], "") }
+func (s *Store) letterSubjects() string { return s.prefix + "letter.>" }
+func (s *Store) partSubject() string    { return s.prefix + "part.large" }
 
-func (s *Store) reserve(ctx context.Context, size int) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.room <= 0 {
-		stream, err := s.js.CreateStream(ctx, jetstream.StreamConfig{Name: s.name, Subjects: []string{s.prefix + "*"}, AllowRollup: true})
-		if err != nil {
-			return err
-		}
-		if s.room = min(maxBytes-int(stream.CachedInfo().State.Bytes), maxBytes/100); s.room <= 0 {
-			return ErrFull
-		}
-	}
-	s.room -= size
-	return nil
-}
-
-// Each visits the letters stored so far, oldest first.
-func (s *Store) Each(ctx context.Context, visit func(*schema.DeadLetter) error) error {
+// stream returns nil if no letter has ever been stored.
+func (s *Store) stream(ctx context.Context) (jetstream.Stream, error) {
 	stream, err := s.js.Stream(ctx, s.name)
-	if errors.Is(err, jetstream.ErrStreamNotFound) || err == nil && stream.CachedInfo().State.Msgs == 0 {
-		return nil
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, nil
 	} else if err != nil {
-		return fmt.Errorf("read dead letters: %w", err)
+		return nil, fmt.Errorf("open dead letters: %w", err)
 	}
-	messages, err := broker.MessagesAfter(ctx, stream, 0, 64)
-	if err != nil {
-		return fmt.Errorf("read dead letters: %w", err)
-	}
-	defer messages.Stop()
-	var frames schema.Assembler
-	for {
-		message, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return fmt.Errorf("read dead letters: %w", err)
-		}
-		if err := deliver(&frames, message, visit); err != nil {
-			return err
-		}
-		about, err := message.Metadata()
-		if err != nil || about.NumPending == 0 || about.Sequence.Stream >= stream.CachedInfo().State.LastSeq {
-			return err
-		}
-	}
+	s.halfFull.Store(int(stream.CachedInfo().State.Bytes) >= s.limit/2)
+	return stream, nil
 }
 
-func deliver(frames *schema.Assembler, message jetstream.Msg, visit func(*schema.DeadLetter) error) error {
-	frame, err := frames.Add(message.Subject(), message.Data())
-	if err != nil || frame == nil || len(frame.Changes) == 0 {
-		return err
+// Count returns how many letters there are, without reading them.
+func (s *Store) Count(ctx context.Context) (int, error) {
+	stream, err := s.stream(ctx)
+	if stream == nil {
+		return 0, err
 	}
-	letter, err := schema.DecodeRecord[schema.DeadLetter]([]byte(message.Headers().Get(letterHeader)))
+	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(s.partSubject()))
 	if err != nil {
-		return err
+		return 0, fmt.Errorf("count dead letters: %w", err)
 	}
-	letter.Change = frame.Changes[0]
-	return visit(&letter)
+	return int(info.State.Msgs - info.State.Subjects[s.partSubject()]), nil
+}
+
+// HalfFull reports whether the store was so when it was last used.
+func (s *Store) HalfFull() bool { return s.halfFull.Load() }
+
+// Review gives a deployment the warning that the store is half full, or takes it away.
+func (s *Store) Review(ctx context.Context, c *catalog.Catalog, deployment string) (warned bool, err error) {
+	const kind = "dead-letters"
+	if stream, err := s.stream(ctx); err != nil {
+		return false, err
+	} else if stream == nil || !s.HalfFull() {
+		return false, c.Unwarn(ctx, deployment, kind)
+	}
+	return true, c.Warn(ctx, deployment, kind, "the dead letters take over half of their 1 GiB, at which the function waits: "+
+		"retry or drop them with millrace dead-letters")
 }
 
 // Delete removes every letter.

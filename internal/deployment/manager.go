@@ -38,11 +38,6 @@ func (m *Manager) FollowLog(ctx context.Context, record *schema.FunctionRecord, 
 	return applog.Follow(ctx, m.JetStream, record.ID, cursor, lines)
 }
 
-// DeadLetters visits the function's dead letters, oldest first.
-func (m *Manager) DeadLetters(ctx context.Context, record *schema.FunctionRecord, visit func(*schema.DeadLetter) error) error {
-	return deadletter.Open(m.JetStream, record.ID).Each(ctx, visit)
-}
-
 func values[T any](entries []catalog.Entry[T], err error) ([]T, error) {
 	all := make([]T, len(entries))
 	for i, entry := range entries {
