@@ -83,7 +83,7 @@ func (i *isolation) overrun(overruns []script.Overrun) {
 func (inv *invocation) runIsolated(change *schema.Change) error {
 	i, id, runtime := inv.isolation, idOf(inv.task), inv.seat.runtime
 	runtime.Label = uint64(id)
-	if i.past.narrowing() > 1 {
+	if i.past.strained() {
 		defer runtime.Forget()
 	}
 	if len(i.past.Cases) > 0 {

@@ -22,6 +22,8 @@ type past struct {
 	Cases     map[eventID]eventCase
 	// Strain counts the deaths by memory since an event was last convicted.
 	Strain int
+	// Width, unless 0, is how many handlers may run at once.
+	Width int
 	// Fatal is the death that the code of FatalIn caused, and would cause again.
 	Fatal   string
 	FatalIn phase
@@ -42,6 +44,9 @@ func (p *past) learn(d *death) {
 	if d.kind != external && d.phase != serving {
 		p.Fatal, p.FatalIn = d.cause, d.phase
 	} else if d.kind == outOfMemory {
+		if p.strained() && d.byEvents() {
+			p.Width = max(len(d.running)/2, 1)
+		}
 		p.Strain++
 	}
 	suspects, convicted := 0, 0
@@ -50,7 +55,7 @@ func (p *past) learn(d *death) {
 			continue
 		}
 		if p.charge(id, how, d) {
-			convicted, p.Strain = convicted+1, 0
+			convicted, p.Strain, p.Width = convicted+1, 0, 0
 		} else {
 			suspects++
 		}
@@ -63,8 +68,11 @@ func (p *past) learn(d *death) {
 	case suspects > 0:
 		p.LastDeath += fmt.Sprintf(" (events that were running, and now run one at a time: %d)", suspects)
 	}
-	if p.narrowing() > 1 {
-		p.LastDeath += "; no single event is to blame so far, so fewer run at once, each in a new runtime"
+	if p.strained() {
+		p.LastDeath += "; no single event is to blame so far, so each gets a new runtime"
+	}
+	if p.Width > 0 {
+		p.LastDeath += fmt.Sprintf(", and at most %d run at once", p.Width)
 	}
 }
 
@@ -96,10 +104,6 @@ func (p *past) forgetOldest() {
 	}
 }
 
-// narrowing divides a worker's concurrency. The first death by memory is left to its suspects to explain.
-func (p *past) narrowing() int {
-	if p.Strain < 2 {
-		return 1
-	}
-	return 1 << min(2*p.Strain-3, 16)
-}
+// strained means that every event gets a new runtime, in case the script keeps things
+// between events. The first death by memory is left to its suspects to explain.
+func (p *past) strained() bool { return p.Strain > 1 }

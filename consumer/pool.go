@@ -32,10 +32,10 @@ type concurrency struct {
 	strict bool
 }
 
-// narrowed divides the limit, to save memory.
-func (c concurrency) narrowed(by int) concurrency {
-	if by > 1 {
-		c.limit, c.strict = max(c.limit/by, 1), true
+// narrowed lowers the limit to width, unless that is 0.
+func (c concurrency) narrowed(width int) concurrency {
+	if width > 0 {
+		c.limit, c.strict = min(c.limit, width), true
 	}
 	return c
 }

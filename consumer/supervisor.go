@@ -54,7 +54,7 @@ func (s *supervisor) run(wanted context.Context) {
 func (s *supervisor) runWorker(wanted context.Context) *death {
 	deployment := s.record.Deployment
 	job := assignment{FunctionKey: s.key, Deployment: deployment.ID, Run: deployment.Run, Worker: schema.NewID(), Past: s.past}
-	if s.past.narrowing() == 1 {
+	if !s.past.strained() {
 		defer time.AfterFunc(recoveredAfter, func() { _ = s.Catalog.Unwarn(wanted, deployment.ID, deathWarning) }).Stop()
 	}
 	d := serveLanes.launch(wanted, s.Consumer, &s.record.Function, job, func(running context.Context) { s.awaitDrain(running, job) })

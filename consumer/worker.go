@@ -199,7 +199,7 @@ func (w *worker) load() (err error) {
 	for i, use := range traits.Bindings {
 		w.deletesFromSource = w.deletesFromSource || use.Deletes && w.bindings[i].inSource && w.function.Config.Buckets[i].Writable()
 	}
-	w.pool, err = newPool(w, concurrencyOf(w.function, traits).narrowed(w.Past.narrowing()))
+	w.pool, err = newPool(w, concurrencyOf(w.function, traits).narrowed(w.Past.Width))
 	return err
 }
 

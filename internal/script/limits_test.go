@@ -3,6 +3,7 @@ package script
 import (
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,24 +41,47 @@ func TestLoadingTimesOut(t *testing.T) {
 	assert.Same(t, ErrTimeout, err)
 }
 
+// waiting runs an event, with a new label, whose every binding call takes the given times.
+func waiting(runtime *Runtime, host *memoryHost) func(own, suspended time.Duration) error {
+	return func(own, suspended time.Duration) error {
+		host.before = func() error {
+			<-time.After(own)
+			defer runtime.SuspendTimeout()()
+			<-time.After(suspended)
+			return nil
+		}
+		runtime.Label++
+		return runtime.Run(mutation(`{}`))
+	}
+}
+
 // The bubble's clock is fake, so these waits take no time.
 func TestTimeoutCountsOnlyTheHandlersTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		runtime, host := start(t, compile(t, updating(`src.a; src.b; log("done")`), setting("execution_timeout", 10.0)))
-		handle := func(own, suspended time.Duration) error {
-			host.before = func() error {
-				<-time.After(own)
-				defer runtime.SuspendTimeout()()
-				<-time.After(suspended)
-				return nil
-			}
-			return runtime.Run(mutation(`{}`))
-		}
+		handle := waiting(runtime, host)
 		assert.NoError(t, handle(4900*time.Millisecond, 0))
 		assert.NoError(t, handle(4900*time.Millisecond, time.Minute))
 		assert.Same(t, ErrTimeout, handle(5200*time.Millisecond, time.Minute))
 		assert.NoError(t, handle(0, 0))
 		assert.Len(t, host.logs, 3)
+	})
+}
+
+func TestOverrunsAreReportedByTheHandlersClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		program := compile(t, updating(`src.a; log("done")`), setting("execution_timeout", 10.0))
+		var last atomic.Pointer[Overrun]
+		program.OnOverrun(func(overruns []Overrun) { last.Store(&overruns[0]) })
+		runtime, host := start(t, program)
+		handle := waiting(runtime, host)
+		program.StretchTimeouts(2)
+		assert.NoError(t, handle(19*time.Second, time.Minute))
+		assert.Nil(t, last.Load())
+		program.StretchTimeouts(1)
+		assert.Same(t, ErrTimeout, handle(13*time.Second, time.Minute))
+		assert.EqualValues(t, 2, last.Load().Label)
+		assert.InDelta(t, 3, last.Load().By.Seconds(), 0.3)
 	})
 }
 

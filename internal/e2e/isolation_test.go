@@ -1,0 +1,162 @@
+package e2e
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"millrace/internal/lifecycle"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// smallMemory is a memory_limit that is quickly reached. The race detector's own memory is resident too.
+func smallMemory() func(*schema.Function) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return setting("memory_limit", 512.0)
+	}
+	return setting("memory_limit", 160.0)
+}
+
+// failures returns the errors of a function's dead letters, by key.
+func (w *world) failures(name string) map[string]string {
+	w.t.Helper()
+	failures := map[string]string{}
+	require.NoError(w.t, w.Deployments.DeadLetters(w.ctx, w.record(name), func(letter *schema.DeadLetter) error {
+		failures[string(letter.Change.Key)] = letter.Error
+		return nil
+	}))
+	return failures
+}
+
+// evaluating runs each document's "run", and mirrors the documents that survive it.
+const evaluating = `function OnUpdate(doc, meta) { if (doc.run) eval(doc.run); dst[meta.id] = doc; }`
+
+// survives puts each piece of code in one partition, between innocent documents, and expects it to fail as given.
+func (w *world) survives(failures map[string]string, edits ...func(*schema.Function)) {
+	w.t.Helper()
+	const innocents = 500
+	w.fill(innocents, 1)
+	keys, want := neighbours(7, 2*len(failures)), map[string]string{}
+	for code, failure := range failures {
+		w.put(keys[0], fmt.Sprintf(`{"run":%q}`, code))
+		w.put(keys[1], `{}`)
+		want[keys[0]], keys = failure, keys[2:]
+	}
+	w.deploy("bystander", `function OnDeploy() {} function OnUpdate() {}`)
+	bystander := w.progress("bystander").Workers[0].PID
+	w.deploy("f", evaluating, edits...)
+
+	counters := w.wait("f")
+	assert.EqualValues(w.t, len(want), counters[schema.DeadLetters])
+	assert.EqualValues(w.t, innocents+len(want), counters[schema.UpdateSuccess])
+	assert.Len(w.t, w.dump(dst), innocents+len(want))
+	got := w.failures("f")
+	assert.Len(w.t, got, len(want))
+	for key, failure := range want {
+		assert.Regexp(w.t, failure, got[key], w.get(src, key))
+	}
+	assert.EqualValues(w.t, innocents+2*len(want), w.wait("bystander")[schema.UpdateSuccess])
+	assert.Equal(w.t, bystander, w.progress("bystander").Workers[0].PID)
+}
+
+func TestHangsBecomeDeadLetters(t *testing.T) {
+	w := start(t)
+	const hung = "ended its worker process: function execution timed out.*execution_timeout"
+	w.survives(map[string]string{
+		`for (;;);`: "timed out",
+		`Array.prototype.indexOf.call({length: 2**50}, 1)`: hung,
+		`7n ** 300000000n`: hung,
+		`for (;;) try { /^(a+)+$/.test("a".repeat(60) + "!") } catch (e) {}`: "timed out",
+	}, setting("execution_timeout", 1.0))
+	assert.EqualValues(t, 4, w.progress("f").Counters[schema.Timeouts])
+}
+
+func TestMemoryHogsBecomeDeadLetters(t *testing.T) {
+	w := start(t)
+	const memory = "ended its worker process: .*MiB of memory.*memory_limit"
+	w.survives(map[string]string{
+		`"x".repeat(2**30)`: memory,
+		`let s = "x"; for (let i = 0; i < 30; i++) s += s; s.indexOf("y")`:        memory,
+		`const a = []; for (let i = 0; i < 1e5; i++) a.push("x".repeat(1e4) + i)`: memory,
+		`function down() { down() } down()`:                                       "Maximum call stack size exceeded",
+	}, smallMemory())
+	assert.Contains(t, strings.Join(w.logged("f"), "\n"), "the worker process ended: it needed more than")
+	assert.Contains(t, strings.Join(w.progress("f").Warnings, "\n"), "memory_limit")
+}
+
+func TestStackOverflowsBecomeDeadLetters(t *testing.T) {
+	const overflow = "ended its worker process: a built-in overflowed the stack"
+	start(t).survives(map[string]string{
+		`JSON.parse("[".repeat(5e6))`:               "SyntaxError",
+		`const a = []; a.push(a); a.flat(Infinity)`: overflow,
+	}, setting("memory_limit", 2000.0))
+}
+
+func TestMemoryThatNoEventIsToBlameFor(t *testing.T) {
+	const count = 400
+	w := start(t)
+	require.NoError(t, w.write(dst, store.Write{Key: []byte("large"), Body: []byte(`"` + strings.Repeat("x", 1<<20) + `"`)}))
+	w.fill(count, 1)
+	for name, code := range map[string]string{
+		"leak":  `(globalThis.kept ??= []).push("x".repeat(1e3).repeat(3e3))`,
+		"crowd": `const held = "x".repeat(1e3).repeat(3e3); dst.large; dst.large; return held.length`,
+	} {
+		w.deploy(name, "function OnUpdate() {"+code+"}", smallMemory())
+		assert.Equal(t, schema.Counters{schema.MutationsSent: count, schema.UpdateSuccess: count}, w.wait(name), name)
+		assert.Empty(t, w.failures(name))
+		assert.Contains(t, strings.Join(w.logged(name), "\n"), "memory_limit", name)
+	}
+}
+
+func TestCodeThatKillsBeforeAnyEventFailsTheDeploy(t *testing.T) {
+	w := start(t)
+	const hog = `"x".repeat(2**30)`
+	for name, fn := range map[string]schema.Function{
+		"OnDeploy: its code ended": define("a", `function OnDeploy() { `+hog+` } function OnUpdate() {}`, smallMemory()),
+		"start: its code ended": define("b", `function OnUpdate() {}`, smallMemory(), func(fn *schema.Function) {
+			fn.Config.Constants = []schema.ConstantBinding{{Alias: "large", Literal: hog}}
+		}),
+	} {
+		require.NoError(t, w.functions.Save(w.ctx, fn))
+		w.move(fn.Name, lifecycle.Deploy, schema.Undeployed)
+		assert.Regexp(t, name+".*memory_limit", w.record(fn.Name).Problem)
+	}
+}
+
+func TestKillsFromOutsideBlameOnlyAnEventThatKeepsMeetingThem(t *testing.T) {
+	w := start(t)
+	w.deploy("f", `function OnUpdate(doc, meta) { log("begun"); for (;;); }`)
+	w.put("a", "1")
+	// It runs among others once, and then alone three times.
+	for run := 1; run <= 4; run++ {
+		w.until("the event runs again", func() bool { return strings.Count(strings.Join(w.logged("f"), ""), "begun") == run })
+		require.Empty(t, w.failures("f"))
+		w.killWorker("f")
+	}
+	w.wait("f")
+	assert.Contains(t, w.failures("f")["a"], "3 times while it ran alone")
+}
+
+func TestEventsPassMoreEndlessLoopsThanThereAreCPUTokens(t *testing.T) {
+	const tokens = 3
+	t.Setenv("GOMAXPROCS", fmt.Sprint(tokens-2))
+	w := start(t)
+	w.deploy("f", `function OnUpdate(doc, meta) { log(meta.id); while (doc.spin); }`)
+	w.wait("f") // A catch-up ends only when its last event has.
+	for i := range tokens + 1 {
+		w.put(fmt.Sprint("spin", i), `{"spin":true}`)
+	}
+	w.until("they all spin", func() bool { return len(w.logged("f")) == tokens+1 })
+	began := time.Now()
+	w.fill(100, 1)
+	w.until("the others have run", func() bool { return len(w.logged("f")) == tokens+1+100 })
+	assert.Less(t, time.Since(began), 30*time.Second, "they waited for execution_timeout")
+	w.undeploy("f")
+}
