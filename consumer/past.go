@@ -44,8 +44,8 @@ func (p *past) learn(d *death) {
 	if d.kind != external && d.phase != serving {
 		p.Fatal, p.FatalIn = d.cause, d.phase
 	} else if d.kind == outOfMemory {
-		if p.strained() && d.byEvents() {
-			p.Width = max(len(d.running)/2, 1)
+		if p.strained() && len(d.running) > 1 {
+			p.Width = len(d.running) / 2
 		}
 		p.Strain++
 	}

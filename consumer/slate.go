@@ -14,6 +14,7 @@ import (
 type eventID uint64
 
 // idOf holds for every version that stands for the same change, and for a repair, which has no seqno.
+// Each request to repeat an event makes a new one of it, which has yet to be convicted.
 func idOf(t *task) eventID {
 	const odd = 0x9e3779b97f4a7c15
 	c := t.change
@@ -22,12 +23,9 @@ func idOf(t *task) eventID {
 		cas = t.origin.CAS
 	}
 	id := xxhash.Sum64(c.Key)
-	for _, part := range [...]uint64{cas, uint64(c.Collection.ID)<<8 | uint64(c.Op)} {
+	for _, part := range [...]uint64{cas, uint64(c.Collection.ID)<<8 | uint64(c.Op), t.round} {
 		id = (id ^ part) * odd
 		id ^= id >> 32
-	}
-	if t.repeat {
-		id = ^id
 	}
 	return eventID(id&^stateBits | 1<<63)
 }

@@ -36,7 +36,7 @@ type Overrun struct {
 	By    time.Duration
 }
 
-// OnOverrun has report called several times a second while there are overruns. It must not block.
+// OnOverrun has report called at least twice a second while there are overruns. It must not block.
 func (p *Program) OnOverrun(report func([]Overrun)) {
 	p.watchdog.mu.Lock()
 	defer p.watchdog.mu.Unlock()
@@ -52,7 +52,9 @@ func (p *Program) StretchTimeouts(factor float64) {
 
 const (
 	shortestPoll = time.Millisecond
-	longestPoll  = 100 * time.Millisecond
+	usualPoll    = 100 * time.Millisecond
+	// longestPoll is for timeouts of a minute or more, as the default is: each poll wakes an idle process.
+	longestPoll = 500 * time.Millisecond
 )
 
 func newWatchdog(timeout time.Duration) *watchdog {
@@ -79,7 +81,7 @@ func (d *watchdog) close() {
 }
 
 func (d *watchdog) run() {
-	ticker := time.NewTicker(min(max(d.timeout/20, shortestPoll), longestPoll))
+	ticker := time.NewTicker(max(shortestPoll, min(d.timeout/20, usualPoll), min(d.timeout/120, longestPoll)))
 	defer ticker.Stop()
 	for {
 		select {
