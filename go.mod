@@ -9,6 +9,7 @@ require (
 	github.com/couchbase/gocbcore/v10 v10.8.1
 	github.com/dlclark/regexp2/v2 v2.11.0
 	github.com/dop251/goja v0.0.0-20261118204651-8dfece3d1e1d
+	github.com/dustin/go-humanize v1.1.0
 	github.com/edsrzf/mmap-go v1.2.0
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/gofrs/flock v0.13.2

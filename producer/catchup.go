@@ -19,7 +19,7 @@ var errBranched = errors.New("source failed over")
 // position to the source's present. It goes on from whatever the queue already holds.
 func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed *catchUpFeed) error {
 	log := request.Log
-	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane).For(request.CatchUp)}
+	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane).For(request.CatchUp), limit: p.Retention.queueBytes}
 	// Frames leave the queue only after their checkpoint, so the checkpoint is read second.
 	heads, err := queue.Heads(ctx)
 	if err != nil {
@@ -80,6 +80,7 @@ func (s catchUpSink) Branch(to schema.Position) {
 // boundedQueue makes appends wait while the queue is full. Its reader trims what it has checkpointed.
 type boundedQueue struct {
 	eventlog.Stream
+	limit func() int
 	// room is how much can be appended before the queue's size is asked again.
 	room int
 }
@@ -90,7 +91,7 @@ func (q *boundedQueue) Append(ctx context.Context, frame *schema.Frame, after ui
 			return true, nil
 		}
 		state, err := q.State(ctx)
-		q.room = eventlog.QueueBytes - int(state.Bytes)
+		q.room = q.limit() - int(state.Bytes)
 		return q.room > 0, err
 	})
 	if err != nil {

@@ -70,6 +70,7 @@ func New(o Options) http.Handler {
 		function + "/revise": {"POST": s.revise},
 		function + "/wait":   {"GET": s.wait},
 		function + "/log":    {"GET": s.log},
+		"/api/v1/storage":    {"GET": s.storageUsage},
 		"/api/v1/keyspaces":  {"GET": s.listKeyspaces, "POST": s.createKeyspace},
 		"/api/v1/document":   {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
 		"/api/v1/documents":  {"GET": s.dumpDocuments, "POST": s.loadDocuments},
@@ -79,7 +80,7 @@ func New(o Options) http.Handler {
 		maps.Copy(all, more)
 	}
 	for pattern, route := range all {
-		mux.Handle(pattern, s.serve(s.guarded(route.dispatch)))
+		mux.Handle(pattern, s.serve(s.guarded(s.mindingDisk(route.dispatch))))
 	}
 	for pattern, route := range open {
 		mux.Handle(pattern, s.serve(route.dispatch))

@@ -11,6 +11,7 @@ import (
 
 	"millrace/internal/api/wire"
 	"millrace/internal/doclines"
+	"millrace/internal/storage"
 	"millrace/internal/store"
 	"millrace/internal/usertext"
 	"millrace/schema"
@@ -59,6 +60,8 @@ func asRefusal(err error) *wire.Error {
 	}
 	code := wire.Internal
 	switch {
+	case errors.Is(err, storage.ErrFull):
+		code = wire.DiskFull
 	case errors.Is(err, store.ErrNotFound):
 		code = wire.DocumentNotFound
 	case errors.Is(err, store.ErrNoBucket):

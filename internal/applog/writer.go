@@ -125,11 +125,31 @@ func (w *Writer) makeRoom(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return shrink(ctx, stream, w.maxBytes)
+}
+
+// Shrink drops a function's oldest lines until about size bytes are left, and returns how many are.
+func Shrink(ctx context.Context, js jetstream.JetStream, function string, size uint64) (uint64, error) {
+	stream, err := js.Stream(ctx, streamName(function))
+	if err == nil {
+		err = shrink(ctx, stream, size)
+	}
+	if err == nil {
+		_, err = stream.Info(ctx)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("drop log lines: %w", err)
+	}
+	return stream.CachedInfo().State.Bytes, nil
+}
+
+// shrink takes messages to be of one size, and keeps the newest.
+func shrink(ctx context.Context, stream jetstream.Stream, size uint64) error {
 	state := stream.CachedInfo().State
-	if state.Bytes <= w.maxBytes {
+	if state.Bytes <= size {
 		return nil
 	}
-	keep := float64(state.Msgs) * float64(w.maxBytes) / float64(state.Bytes)
+	keep := float64(state.Msgs) * float64(size) / float64(state.Bytes)
 	return stream.Purge(ctx, jetstream.WithPurgeKeep(max(uint64(keep), 1)))
 }
 

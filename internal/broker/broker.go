@@ -2,10 +2,15 @@
 package broker
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
+	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -29,32 +34,60 @@ func Connect(address Address, name string) (jetstream.JetStream, error) {
 	return jetstream.New(conn, jetstream.WithPublishAsyncTimeout(10*time.Second), jetstream.WithPublishAsyncMaxPending(1<<16))
 }
 
-// Embedded is a NATS server inside this process.
+// Embedded is a NATS server inside this process. Restart and Close must not overlap.
 type Embedded struct {
 	Address
+	dir    string
+	port   int
+	log    *serverLog
 	server *server.Server
 }
 
 // Embed starts a server on a free loopback port, behind a random token, with its data in dir.
 func Embed(dir string, logger *slog.Logger) (*Embedded, error) {
-	token := rand.Text()
+	e := &Embedded{Address: Address{Token: rand.Text()}, dir: dir, port: server.RANDOM_PORT, log: &serverLog{Logger: logger.With("service", "nats")}}
+	if err := e.start(); err != nil {
+		return nil, err
+	}
+	e.URL, e.port = e.server.ClientURL(), e.server.Addr().(*net.TCPAddr).Port
+	return e, nil
+}
+
+func (e *Embedded) start() error {
 	s, err := server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: server.RANDOM_PORT, Authorization: token,
-		JetStream: true, StoreDir: dir, NoSigs: true,
+		Host: "127.0.0.1", Port: e.port, Authorization: e.Token,
+		JetStream: true, StoreDir: e.dir, NoSigs: true,
+		// The default follows the space that is free at the start, and reaching it turns JetStream off.
+		JetStreamMaxStore: 1 << 60,
 		// A worker may have a full pull outstanding on every lane at once.
 		MaxPending: 256 << 20,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("configure JetStream: %w", err)
+		return fmt.Errorf("configure JetStream: %w", err)
 	}
-	log := &serverLog{Logger: logger.With("service", "nats")}
-	s.SetLogger(log, false, false)
+	e.server, e.log.fatal = s, nil
+	s.SetLogger(e.log, false, false)
 	s.Start()
-	if log.fatal != nil || !s.ReadyForConnections(time.Minute) {
+	if e.log.fatal != nil || !s.ReadyForConnections(time.Minute) {
 		s.Shutdown()
-		return nil, errors.Join(fmt.Errorf("JetStream did not start in %s", dir), log.fatal)
+		return errors.Join(fmt.Errorf("JetStream did not start in %s", e.dir), e.log.fatal)
 	}
-	return &Embedded{Address{s.ClientURL(), token}, s}, nil
+	return nil
+}
+
+// OutOfSpace reports whether a write has found the disk full since the last start.
+// The stream that made it answers no later one, even when there is room again.
+func (e *Embedded) OutOfSpace() bool { return e.log.outOfSpace.Load() }
+
+// Restart opens the streams afresh, at the same address.
+func (e *Embedded) Restart() error {
+	e.Close()
+	e.log.outOfSpace.Store(false)
+	err := e.start()
+	if err != nil {
+		e.log.outOfSpace.Store(true)
+	}
+	return err
 }
 
 // Close stops the server and returns once its files are closed.
@@ -64,14 +97,28 @@ func (e *Embedded) Close() {
 }
 
 // serverLog passes on the server's errors and keeps the one that stopped its start.
+// It is also the only place where the server tells of a full disk.
 type serverLog struct {
 	*slog.Logger
-	fatal error
+	fatal      error
+	outOfSpace atomic.Bool
+}
+
+func (l *serverLog) pass(level slog.Level, text string) {
+	full := strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
+	if full && l.outOfSpace.Swap(true) {
+		level = slog.LevelDebug // Every stream would say the same.
+	}
+	l.Log(context.Background(), level, text)
 }
 
 func (l *serverLog) Fatalf(format string, args ...any) { l.fatal = fmt.Errorf(format, args...) }
-func (l *serverLog) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }
-func (l *serverLog) Warnf(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
-func (*serverLog) Noticef(string, ...any)              {}
-func (*serverLog) Debugf(string, ...any)               {}
-func (*serverLog) Tracef(string, ...any)               {}
+func (l *serverLog) Errorf(format string, args ...any) {
+	l.pass(slog.LevelError, fmt.Sprintf(format, args...))
+}
+func (l *serverLog) Warnf(format string, args ...any) {
+	l.pass(slog.LevelDebug, fmt.Sprintf(format, args...))
+}
+func (*serverLog) Noticef(string, ...any) {}
+func (*serverLog) Debugf(string, ...any)  {}
+func (*serverLog) Tracef(string, ...any)  {}

@@ -4,6 +4,7 @@ package catalog
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -47,7 +48,11 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 		{Bucket: "millrace_positions"},
 		{Bucket: "millrace_heartbeats", TTL: HeartbeatLife},
 	} {
-		bucket, err := js.CreateOrUpdateKeyValue(ctx, config)
+		// Opening one writes nothing, which a full disk allows.
+		bucket, err := js.KeyValue(ctx, config.Bucket)
+		if errors.Is(err, jetstream.ErrBucketNotFound) {
+			bucket, err = js.CreateKeyValue(ctx, config)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("open bucket %s: %w", config.Bucket, err)
 		}

@@ -16,6 +16,7 @@ import (
 	"millrace/internal/api/wire"
 	"millrace/internal/client"
 	"millrace/internal/datadir"
+	"millrace/internal/storage"
 )
 
 // Process is what a command is given by the process that runs it.
@@ -35,7 +36,7 @@ type app struct {
 func Run(ctx context.Context, args []string, process Process) int {
 	a := &app{Process: process}
 	root := group("millrace", "Run JavaScript functions on every change to a Couchbase collection",
-		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.keyspaceCommand(), a.docCommand(), a.versionCommand())
+		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.versionCommand())
 	root.AddCommand(a.healthCommands()...)
 	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
 	root.SilenceErrors, root.SilenceUsage = true, true
@@ -62,6 +63,8 @@ func wayOut(err error) string {
 		return "Start a server with: millrace dev. For one elsewhere, give its --dir, or set MILLRACE_URL and MILLRACE_PASSWORD."
 	case errors.Is(err, syscall.EADDRINUSE):
 		return "Stop what is using that port, or choose another with --listen or --kv-listen; 127.0.0.1:0 takes a free one."
+	case errors.Is(err, storage.ErrFull), wire.HasCode(err, wire.DiskFull):
+		return "Free some space on that disk, and try again. Nothing that was stored is lost."
 	case wire.HasCode(err, wire.Unauthenticated):
 		return "Set MILLRACE_PASSWORD, and MILLRACE_USER if that is not " + wire.User + "."
 	case wire.HasCode(err, wire.BucketMissing), wire.HasCode(err, wire.CollectionMissing):

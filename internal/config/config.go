@@ -1,4 +1,4 @@
-// Package config reads the YAML file that maps buckets to Couchbase clusters.
+// Package config reads the YAML file that maps buckets to Couchbase clusters and limits storage.
 package config
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"millrace/internal/storage"
 	"millrace/internal/store/couchbase"
 	"millrace/internal/usertext"
 	"millrace/schema"
@@ -20,10 +21,18 @@ import (
 // Config is a checked file. The zero value leaves every bucket to the sandbox.
 type Config struct {
 	Clusters []couchbase.Cluster
+	Storage  storage.Limits
 }
 
 type file struct {
 	Clusters []cluster `yaml:"clusters"`
+	Storage  limits    `yaml:"storage"`
+}
+
+type limits struct {
+	ReplayWindow *string `yaml:"replay_window"`
+	MaxLogSize   *string `yaml:"max_log_size"`
+	Budget       *string `yaml:"budget"`
 }
 
 type cluster struct {
@@ -62,17 +71,20 @@ func parse(text []byte, getenv func(string) string) (Config, error) {
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&given); err != nil && !errors.Is(err, io.EOF) {
 		return Config{}, errors.New(unknownKey.ReplaceAllString(err.Error(),
-			`unknown key "$1": the file has clusters, each with url, user, password or password_env, and buckets`))
+			`unknown key "$1": the file has clusters, each with url, user, password or password_env, and buckets; and storage, with replay_window, max_log_size and budget`))
 	}
 	var more any
 	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
 		return Config{}, errors.New("the file goes on after a --- line: put every cluster in one list")
 	}
-	if len(given.Clusters) == 0 {
-		return Config{}, errors.New("the file has no clusters")
+	if len(given.Clusters) == 0 && given.Storage == (limits{}) {
+		return Config{}, errors.New("the file has no clusters and no storage limits")
 	}
 
 	var config Config
+	if err := given.Storage.resolve(&config.Storage); err != nil {
+		return Config{}, err
+	}
 	claimedBy := map[string]int{}
 	for i, entry := range given.Clusters {
 		cluster, err := entry.resolve(getenv)
@@ -95,6 +107,20 @@ func parse(text []byte, getenv func(string) string) (Config, error) {
 		config.Clusters = append(config.Clusters, cluster)
 	}
 	return config, nil
+}
+
+func (l limits) resolve(into *storage.Limits) error {
+	read := func(key string, text *string, set func(string) error) error {
+		if text == nil {
+			return nil
+		}
+		if err := set(*text); err != nil {
+			return fmt.Errorf("storage.%s is %q, but %w", key, *text, err)
+		}
+		return nil
+	}
+	return errors.Join(read("replay_window", l.ReplayWindow, into.SetWindow),
+		read("max_log_size", l.MaxLogSize, into.SetLogSize), read("budget", l.Budget, into.SetBudget))
 }
 
 func (c cluster) resolve(getenv func(string) string) (couchbase.Cluster, error) {

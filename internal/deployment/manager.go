@@ -11,6 +11,7 @@ import (
 	"millrace/internal/applog"
 	"millrace/internal/catalog"
 	"millrace/internal/deadletter"
+	"millrace/internal/storage"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -20,8 +21,12 @@ type Manager struct {
 	JetStream jetstream.JetStream
 	Catalog   *catalog.Catalog
 	Store     store.Store
+	Storage   *storage.Keeper
 	Logger    *slog.Logger
 }
+
+// StorageHealth needs no answer from JetStream. A problem has stopped all work, and a warning has not.
+func (m *Manager) StorageHealth() (problems, warnings []string) { return m.Storage.Health() }
 
 // Forget deletes a function's log lines and dead letters.
 func (m *Manager) Forget(ctx context.Context, record *schema.FunctionRecord) error {

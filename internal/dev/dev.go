@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"millrace/internal/api"
@@ -20,6 +21,8 @@ import (
 	"millrace/internal/datadir"
 	"millrace/internal/funcfile"
 	"millrace/internal/stack"
+	"millrace/internal/storage"
+	"millrace/producer"
 )
 
 const shutdownPatience = 5 * time.Second
@@ -57,9 +60,16 @@ func (l *Local) open(ctx context.Context) (dir *datadir.Dir, signIn string, err 
 	return dir, fmt.Sprintf("user %s, password in %s", wire.User, where), nil
 }
 
+func (l *Local) nameFullDisk(err *error) {
+	if errors.Is(*err, syscall.ENOSPC) {
+		*err = fmt.Errorf("%w: %w", storage.FullError(l.Dir), *err)
+	}
+}
+
 // Run serves until ctx ends. It leaves functions as they are, so that the next
 // Run on the same folder carries on from their positions.
 func Run(ctx context.Context, o Options) (err error) {
+	defer o.nameFullDisk(&err)
 	dir, signIn, err := o.open(ctx)
 	if err != nil {
 		return err
@@ -83,6 +93,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer listener.Close() //nolint:errcheck // The server has closed it, if it came that far.
 	services, err := stack.Start(ctx, stack.Options{
 		Dir: o.Dir, KVListen: o.KVListen, User: wire.User, Password: o.Password, Clusters: o.Config.Clusters, Logger: o.Logger,
+		Retention: producer.Retention{Window: o.Config.Storage.Window, MaxBytes: o.Config.Storage.LogSize}, Budget: o.Config.Storage.Budget,
 	})
 	if err != nil {
 		return unlessStopped(ctx, err)

@@ -2,6 +2,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -16,6 +17,7 @@ import (
 	"millrace/internal/catalog"
 	"millrace/internal/deployment"
 	"millrace/internal/sandbox"
+	"millrace/internal/storage"
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
 	"millrace/producer"
@@ -29,9 +31,11 @@ type Options struct {
 	KVListen, User, Password string
 	// Clusters serve the buckets that they claim, and the sandbox the rest.
 	Clusters []couchbase.Cluster
-	// Retention is producer.DefaultRetention if zero.
+	// Retention takes from producer.DefaultRetention whatever it leaves zero.
 	Retention producer.Retention
-	Logger    *slog.Logger
+	// Budget bounds all of JetStream's data. Zero stands for a share of the disk.
+	Budget uint64
+	Logger *slog.Logger
 }
 
 // SandboxDir is where the sandbox keeps its data under Options.Dir.
@@ -72,9 +76,8 @@ func Start(ctx context.Context, o Options) (*Stack, error) {
 	if o.Logger == nil {
 		o.Logger = slog.Default()
 	}
-	if o.Retention == (producer.Retention{}) {
-		o.Retention = producer.DefaultRetention
-	}
+	o.Retention.Window = cmp.Or(o.Retention.Window, producer.DefaultRetention.Window)
+	o.Retention.MaxBytes = cmp.Or(o.Retention.MaxBytes, producer.DefaultRetention.MaxBytes)
 	s := &Stack{}
 	if err := s.start(ctx, o); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -83,11 +86,17 @@ func Start(ctx context.Context, o Options) (*Stack, error) {
 }
 
 func (s *Stack) start(ctx context.Context, o Options) (err error) {
-	s.Sandbox, err = sandbox.Open(sandbox.Options{Dir: SandboxDir(o.Dir), KVListen: o.KVListen, User: o.User, Password: o.Password, Logger: o.Logger})
+	disk, err := storage.OpenDisk(o.Dir, o.Logger)
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, s.Sandbox.Close)
+	s.run(disk.Watch)
+	var closeSandbox func() error
+	s.Sandbox, closeSandbox, err = OpenSandbox(disk, sandbox.Options{Dir: SandboxDir(o.Dir), KVListen: o.KVListen, User: o.User, Password: o.Password, Logger: o.Logger})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, closeSandbox)
 	embedded, err := broker.Embed(o.Dir, o.Logger)
 	if err != nil {
 		return err
@@ -102,6 +111,7 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 	}
 	s.onClose(s.JetStream.Conn().Close)
 	s.closers = append(s.closers, s.Store.Close)
+	s.onClose(disk.Add(restartedStore{embedded, s}))
 	if s.Catalog, err = catalog.Open(ctx, s.JetStream); err != nil {
 		return err
 	}
@@ -111,10 +121,14 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 		return err
 	}
 
-	s.Deployments = &deployment.Manager{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
-	s.Producer = s.run((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run)
-	s.run(s.Deployments.Run)
-	s.Consumer = s.run((&consumer.Consumer{Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run)
+	keeper := &storage.Keeper{JetStream: s.JetStream, Catalog: s.Catalog, Disk: disk, Logger: o.Logger,
+		Limits: storage.Limits{Window: o.Retention.Window, LogSize: o.Retention.MaxBytes, Budget: o.Budget}}
+	s.run(keeper.Run)
+	o.Retention.QueueBytes = keeper.QueueBytes
+	s.Deployments = &deployment.Manager{Storage: keeper, JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
+	s.Producer = s.run(disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run))
+	s.run(s.anewAfterReconnect(s.Deployments.Run))
+	s.Consumer = s.run(disk.WhileRoom((&consumer.Consumer{Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run))
 	return nil
 }
 

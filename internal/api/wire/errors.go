@@ -41,6 +41,7 @@ const (
 	DocumentNotFound Code = 1001
 	RequestTooLarge  Code = 1002
 	StoreUnavailable Code = 1003
+	DiskFull         Code = 1007
 )
 
 var codes = map[Code]struct {
@@ -74,6 +75,7 @@ var codes = map[Code]struct {
 	DocumentNotFound:   {"ERR_DOCUMENT_NOT_FOUND", http.StatusNotFound},
 	RequestTooLarge:    {"ERR_REQUEST_TOO_LARGE", http.StatusRequestEntityTooLarge},
 	StoreUnavailable:   {"ERR_STORE_UNAVAILABLE", http.StatusServiceUnavailable},
+	DiskFull:           {"ERR_DISK_FULL", http.StatusInsufficientStorage},
 }
 
 // HTTPStatus is the status of a response that carries the code.

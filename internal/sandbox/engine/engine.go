@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -21,6 +22,8 @@ import (
 type Engine struct {
 	db     *pebble.DB
 	fs     *walFS
+	space  *patientFS
+	full   atomic.Pointer[func() error]
 	lock   *pebble.Lock
 	record engineRecord
 
@@ -40,7 +43,8 @@ func Open(dir string, log *slog.Logger) (*Engine, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	e := &Engine{fs: &walFS{FS: vfs.Default}, buckets: map[string]*Bucket{}}
+	space := &patientFS{FS: vfs.Default}
+	e := &Engine{fs: &walFS{FS: space}, space: space, buckets: map[string]*Bucket{}}
 	var err error
 	if e.lock, err = pebble.LockDirectory(dir, e.fs); errors.Is(err, os.ErrPermission) {
 		return nil, err

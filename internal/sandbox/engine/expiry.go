@@ -29,7 +29,7 @@ func (t *Txn) AbsoluteExpiry(collection, expiry uint32) uint32 {
 
 // Expire turns every document that is past its expiry into a tombstone.
 func (b *Bucket) Expire(ctx context.Context) error {
-	for more := true; more && ctx.Err() == nil; {
+	for more := true; more && ctx.Err() == nil && !b.engine.Refusing(); {
 		err := b.update(func(t *Txn) (err error) {
 			t.forgetLapsedLocks()
 			more, err = t.expireBatch()

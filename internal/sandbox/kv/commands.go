@@ -9,6 +9,9 @@ import (
 	"millrace/internal/sandbox/wire"
 )
 
+// temporaryFailure makes SDKs send the request again later.
+const temporaryFailure = wire.Status(memd.StatusTmpFail)
+
 // need is what must hold before a command runs. Each includes those before it.
 type need uint8
 
@@ -49,19 +52,19 @@ var commands = [256]command{
 	memd.CmdGetMeta:   onDocument(sizes(0, 1), (*conn).getMeta),
 	memd.CmdGetLocked: onDocument(sizes(0, 4), (*conn).lock),
 	memd.CmdUnlockKey: onDocument(sizes(0), (*conn).unlock),
-	memd.CmdSet:       onDocument(sizes(8), (*conn).store),
-	memd.CmdAdd:       onDocument(sizes(8), (*conn).store),
-	memd.CmdReplace:   onDocument(sizes(8), (*conn).store),
-	memd.CmdDelete:    onDocument(sizes(0), (*conn).delete),
-	memd.CmdIncrement: onDocument(sizes(20), (*conn).count),
-	memd.CmdDecrement: onDocument(sizes(20), (*conn).count),
-	memd.CmdAppend:    onDocument(sizes(0), (*conn).extend),
-	memd.CmdPrepend:   onDocument(sizes(0), (*conn).extend),
-	memd.CmdTouch:     onDocument(sizes(4), (*conn).touch),
-	memd.CmdGAT:       onDocument(sizes(4), (*conn).touch),
+	memd.CmdSet:       writing(onDocument(sizes(8), (*conn).store)),
+	memd.CmdAdd:       writing(onDocument(sizes(8), (*conn).store)),
+	memd.CmdReplace:   writing(onDocument(sizes(8), (*conn).store)),
+	memd.CmdDelete:    writing(onDocument(sizes(0), (*conn).delete)),
+	memd.CmdIncrement: writing(onDocument(sizes(20), (*conn).count)),
+	memd.CmdDecrement: writing(onDocument(sizes(20), (*conn).count)),
+	memd.CmdAppend:    writing(onDocument(sizes(0), (*conn).extend)),
+	memd.CmdPrepend:   writing(onDocument(sizes(0), (*conn).extend)),
+	memd.CmdTouch:     writing(onDocument(sizes(4), (*conn).touch)),
+	memd.CmdGAT:       writing(onDocument(sizes(4), (*conn).touch)),
 
 	memd.CmdSubDocMultiLookup:   onDocument(sizes(0, 1), (*conn).lookupIn),
-	memd.CmdSubDocMultiMutation: onDocument(sizes(0, 1, 4, 5), (*conn).mutateIn),
+	memd.CmdSubDocMultiMutation: writing(onDocument(sizes(0, 1, 4, 5), (*conn).mutateIn)),
 
 	memd.CmdDcpOpenConnection: {needBucket, sizes(8), (*conn).openDCP},
 	memd.CmdDcpGetFailoverLog: {needVBucket, sizes(0), (*conn).failoverLog},
@@ -94,6 +97,9 @@ func (c *conn) dispatch() (err error) {
 
 func onDocument(extras []int, run func(*conn, engine.Key) error) command {
 	return command{needVBucket, extras, func(c *conn) error {
+		if c.server.Engine.OutOfSpace() {
+			return temporaryFailure
+		}
 		// Beginning first keeps the collection from being dropped after the check.
 		c.txn()
 		key, err := c.documentKey()
@@ -101,6 +107,16 @@ func onDocument(extras []int, run func(*conn, engine.Key) error) command {
 			return err
 		}
 		return run(c, key)
+	}}
+}
+
+// writing makes a command fail as temporary while the disk is full.
+func writing(write command) command {
+	return command{write.need, write.extras, func(c *conn) error {
+		if c.server.Engine.Refusing() {
+			return temporaryFailure
+		}
+		return write.run(c)
 	}}
 }
 

@@ -1,0 +1,183 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
+	"millrace/schema"
+)
+
+// Log trims one log. A function that had not read a trimmed frame catches up from the source.
+type Log struct {
+	schema.Log
+	JetStream jetstream.JetStream
+	Catalog   *catalog.Catalog
+}
+
+// spare is the part of a lane that may be trimmed: its messages up to last.
+type spare struct {
+	lane  int
+	state jetstream.StreamState
+	last  uint64
+}
+
+func (s spare) messages() uint64 { return over(s.last+1, max(s.state.FirstSeq, 1)) }
+
+// bytes takes the lane's messages to be of one size.
+func (s spare) bytes() float64 {
+	return float64(s.state.Bytes) * float64(s.messages()) / float64(max(s.state.Msgs, 1))
+}
+
+// Expire drops the frames stored before t that every function has read.
+func (l Log) Expire(ctx context.Context, t time.Time) error {
+	lanes, _, err := l.measure(ctx)
+	if err != nil {
+		return err
+	}
+	lanes = slices.DeleteFunc(lanes, func(s spare) bool { return !s.state.FirstTime.Before(t) })
+	if err := l.narrowToRead(ctx, lanes); err != nil {
+		return err
+	}
+	return l.trimBefore(ctx, lanes, t)
+}
+
+// Fit brings a log that is over limit below it, with unread frames if read ones are not enough.
+func (l Log) Fit(ctx context.Context, limit uint64) error {
+	_, size, err := l.measure(ctx)
+	for _, unread := range []bool{false, true} {
+		if err == nil && size > limit {
+			size, err = l.shrink(ctx, limit-headroom(limit), unread)
+		}
+	}
+	return err
+}
+
+// shrink drops the oldest frames until the log is within target or has none to spare, and
+// returns its size. All lanes are cut at one time, since replay reaches no further than the shortest.
+func (l Log) shrink(ctx context.Context, target uint64, unread bool) (uint64, error) {
+	// A log that grows as fast as it is cut must not keep the caller from other work.
+	const rounds = 8
+	lanes, size, err := l.measure(ctx)
+	for round := 0; round < rounds && err == nil && size > target; round++ {
+		if !unread {
+			if err := l.narrowToRead(ctx, lanes); err != nil {
+				return size, err
+			}
+		}
+		var available float64
+		for i := range lanes {
+			if unread {
+				// The last message stays: it shows a reader that is under way the hole before it.
+				lanes[i].last--
+			}
+			available += lanes[i].bytes()
+		}
+		if available == 0 {
+			break
+		}
+		share := float64(size-target) / available
+		if err := l.trimShare(ctx, lanes, share); err != nil {
+			return size, err
+		}
+		if lanes, size, err = l.measure(ctx); share >= 1 {
+			break
+		}
+	}
+	return size, err
+}
+
+// trimShare cuts the lanes at the time that takes this share from the largest.
+func (l Log) trimShare(ctx context.Context, lanes []spare, share float64) error {
+	cut := time.Now()
+	if share < 1 {
+		largest := slices.MaxFunc(lanes, func(a, b spare) int { return cmp.Compare(a.bytes(), b.bytes()) })
+		stored, err := l.lane(largest.lane).TimeOf(ctx, largest.state.FirstSeq+uint64(share*float64(largest.messages())))
+		if err != nil {
+			return unlessTrimmed(err)
+		}
+		cut = stored.Add(1)
+	}
+	return l.trimBefore(ctx, lanes, cut)
+}
+
+func (l Log) trimBefore(ctx context.Context, lanes []spare, t time.Time) error {
+	for _, s := range lanes {
+		if s.messages() == 0 || !s.state.FirstTime.Before(t) {
+			continue
+		}
+		last, err := l.lane(s.lane).LastBefore(ctx, t)
+		if last = min(last, s.last); err == nil && last >= s.state.FirstSeq {
+			err = eventlog.TrimLane(ctx, l.JetStream, l.Catalog, l.Log, s.lane, last)
+		}
+		if err = unlessTrimmed(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unlessTrimmed drops the error of finding that another trim came first.
+func unlessTrimmed(err error) error {
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil
+	}
+	return err
+}
+
+func (l Log) lane(lane int) eventlog.Stream { return eventlog.Lane(l.JetStream, l.Log, lane) }
+
+// measure returns the whole of each lane that is not empty.
+func (l Log) measure(ctx context.Context) (lanes []spare, size uint64, err error) {
+	for lane := range l.Lanes {
+		state, err := l.lane(lane).State(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		if state.Msgs > 0 {
+			lanes, size = append(lanes, spare{lane, state, state.LastSeq}), size+state.Bytes
+		}
+	}
+	return lanes, size, nil
+}
+
+// narrowToRead ends each lane at the last message that every function has checkpointed.
+func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
+	users, err := l.Catalog.Logs.Get(ctx, catalog.TextKey(l.Source.String()))
+	if err != nil {
+		return err
+	}
+	for i := range lanes {
+		s := &lanes[i]
+		readUntil := int64(math.MaxInt64 - 1)
+		for _, deployment := range users.Value.Deployments {
+			record, err := l.Catalog.Lanes.Get(ctx, catalog.LaneKey(deployment, s.lane))
+			if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+				return err
+			}
+			s.last, readUntil = min(s.last, record.Value.Read.Seq), min(readUntil, record.Value.Read.Time)
+		}
+		if s.messages() == 0 {
+			continue
+		}
+		// The time bounds it too: a place's sequence number may since have been reused.
+		stored, err := l.lane(s.lane).TimeOf(ctx, s.last)
+		if err == nil && stored.UnixNano() > readUntil {
+			s.last, err = l.lane(s.lane).LastBefore(ctx, time.Unix(0, readUntil+1))
+		}
+		if err != nil {
+			s.last = 0
+		}
+		if err = unlessTrimmed(err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
