@@ -116,9 +116,9 @@ func TestAFullDiskLosesNothingAndIsNamed(t *testing.T) {
 		var writers sync.WaitGroup
 		writing, stopWriting := context.WithCancel(t.Context())
 		defer stopWriting()
-		for writer := range 4 {
+		for writer := range 2 {
 			writers.Go(func() {
-				for i := 0; writing.Err() == nil && i < 3000; i++ {
+				for i := 0; writing.Err() == nil; i++ {
 					key := fmt.Sprint("doc", writer, "-", i)
 					_, err := documents.Write(writing, store.Write{Key: []byte(key), Body: fmt.Appendf(nil, `{"text":%q}`, strings.Repeat("x", 500))})
 					if err == nil {
