@@ -128,7 +128,7 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 	s.Deployments = &deployment.Manager{Storage: keeper, JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
 	s.Producer = s.run(disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run))
 	s.run(s.anewAfterReconnect(s.Deployments.Run))
-	s.Consumer = s.run(disk.WhileRoom((&consumer.Consumer{Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run))
+	s.Consumer = s.run(disk.WhileRoom((&consumer.Consumer{JetStream: s.JetStream, Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run))
 	return nil
 }
 

@@ -162,7 +162,8 @@ func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
 			if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 				return err
 			}
-			s.last, readUntil = min(s.last, record.Value.Read.Seq), min(readUntil, record.Value.Read.Time)
+			read := record.Value.Needed()
+			s.last, readUntil = min(s.last, read.Seq), min(readUntil, read.Time)
 		}
 		if s.messages() == 0 {
 			continue
