@@ -76,8 +76,11 @@ func TestDamagedAndNewerFormatsAreRefused(t *testing.T) {
 
 func FuzzAssembler(f *testing.F) {
 	f.Add(sampleFrame([]byte("{}")).Encode(1 << 20)[0])
+	f.Add([]byte("\x01000000000000000\x01\x020"))
 	f.Fuzz(func(t *testing.T, message []byte) {
 		if frame, err := new(Assembler).Add("subject", message); err == nil && frame != nil {
+			// A gap's changes are nil, and those of a decoded frame never are.
+			frame.Changes = append([]Change{}, frame.Changes...)
 			require.Equal(t, []*Frame{frame}, assemble(t, &Assembler{}, frame.Encode(1<<30)), "what decodes must round-trip")
 		}
 	})
