@@ -1,6 +1,8 @@
 package script
 
 import (
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,4 +45,35 @@ func TestSpliceKeepsUntouchedTextAndDropsSpace(t *testing.T) {
 func TestEditedDuplicateLeavesNoTwin(t *testing.T) {
 	host := run(t, updating(`delete doc.ssn; doc.pin = 0; dst.out = doc`), `{"ssn":1,"pin":2,"ssn":3,"pin":4}`)
 	assert.Equal(t, `{"pin":0}`, host.docs["out"].body)
+}
+
+func liveBytes() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func TestDocumentsThatWereReadAndDroppedAreNotKept(t *testing.T) {
+	for name, body := range map[string]string{
+		"a number in a large document": `{"price":1.50,"pad":"` + strings.Repeat("x", 100_000) + `"}`,
+		"many members":                 `{` + strings.Repeat(`"a":0,`, 5000) + `"price":1.50}`,
+	} {
+		r, host := start(t, compile(t, updating(`
+			const first = ro.item;
+			for (let i = 0; i < 1000; i++) var last = ro.item.price;
+			dst.out = [first.price, last]`)))
+		host.docs["item"] = stored{body, true}
+		var atTheEnd uint64
+		host.before = func() error {
+			if len(host.calls) == 1002 {
+				atTheEnd = liveBytes()
+			}
+			return nil
+		}
+		before := liveBytes()
+		require.NoError(t, r.Run(mutation(`{}`)))
+		assert.Equal(t, "[1.50,1.50]", host.docs["out"].body)
+		assert.InDelta(t, before, atTheEnd, 20<<20, name)
+	}
 }

@@ -18,8 +18,7 @@ type queryState struct {
 	// open are the running invocation's queries, with some that have finished since the last began.
 	open []*cursor
 	// unseen is the first failure of a write whose handle the script let go of.
-	unseen  error
-	trimmer document.RowTrimmer
+	unseen error
 }
 
 // cursor is one query. It is finished once rows is nil.
@@ -114,7 +113,6 @@ func (e *engine) nextRow(c *cursor) goja.Value {
 	if len(c.waiting) == 0 && errors.Is(c.end, io.EOF) {
 		e.checkQuery(c, c.finish())
 	}
-	e.queries.trimmer.Trim(e.codec, len(text))
 	row, err := e.decodeBody(text, true)
 	if err != nil {
 		e.throwQuery(c.service, "A row of the result is "+err.Error())

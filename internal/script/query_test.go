@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -199,22 +198,17 @@ func TestRowsStreamInBoundedMemory(t *testing.T) {
 	rig := newQueryRig(t, replies{"SELECT 1;": always(querytest.Reply{Rows: func(yield func(string) bool) {
 		for i := 0; i < count && yield(fmt.Sprintf(`{"id":9007199254740993,"n":%d,"pad":"%s"}`, i, padding)); i++ {
 			if i%(count/4) == count/4-1 {
-				var stats runtime.MemStats
-				runtime.GC()
-				runtime.ReadMemStats(&stats)
-				peak.Store(max(peak.Load(), stats.HeapAlloc))
+				peak.Store(max(peak.Load(), liveBytes()))
 			}
 		}
 	}})})
-	var before runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
+	before := liveBytes()
 	host, err := rig.try(`var r = SELECT 1; var n = 0, kept, first;
 		for (var row of r) { if (n++ == 0) { kept = row.id; first = row } else if (!row.id) throw row }
 		dst.out = [n, kept, first.n]`)
 	require.NoError(t, err)
 	assert.Equal(t, fmt.Sprintf("[%d,9007199254740993,0]", count), host.docs["out"].body)
-	assert.Less(t, peak.Load(), before.HeapAlloc+30<<20, "the rows are over 100 MiB")
+	assert.Less(t, peak.Load(), before+30<<20, "the rows are over 100 MiB")
 }
 
 func TestErrorsPointIntoTheUsersText(t *testing.T) {

@@ -28,6 +28,8 @@ type Codec struct {
 	roundsNumbers bool
 
 	numbers numberTexts
+	// decoded is the bytes of text in this epoch, and keptNumbers what the last trim left.
+	decoded, keptNumbers int
 	// members is shared by the views that were indexed in this epoch.
 	members []jsonscan.Member
 	epoch   uint64
@@ -49,7 +51,7 @@ func NewCodec(vm *goja.Runtime, lazy bool) *Codec {
 // may be rounded when they are encoded.
 func (c *Codec) Reset() {
 	c.epoch++
-	c.members = c.members[:0]
+	c.members, c.decoded, c.keptNumbers = c.members[:0], 0, 0
 	if cap(c.members) > keptMembers {
 		c.members = nil
 	}

@@ -14,6 +14,8 @@ const maxViewLevels = 8
 
 // Decode checks all of text and returns its value, which keeps pointing into text.
 func (c *Codec) Decode(text string) (goja.Value, error) {
+	c.trim()
+	c.decoded += len(text)
 	s := jsonscan.Scanner{Text: text}
 	start := s.Space(0)
 	if c.lazy && s.At(start) == '{' {

@@ -55,6 +55,9 @@ func (c *Codec) decodeNumber(text string) goja.Value {
 	if c.roundsNumbers || isShortDecimal(text) {
 		return c.vm.ToValue(f)
 	}
+	if c.decoded > maxPinnedBytes {
+		text = strings.Clone(text)
+	}
 	return c.numbers.remember(c.vm.ToValue(f), text)
 }
 
