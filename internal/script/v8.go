@@ -37,8 +37,8 @@ func newV8Plan(script *analysis.Script) *v8Plan {
 	include(script.MayUse("parse"), (*engine).imitateJSONParse)
 	include(script.MayUse("log10"), (*engine).imitateLog10)
 	include(script.MayUse("captureStackTrace"), (*engine).imitateCaptureStackTrace)
-	// This one slows every match, so a name that is only computed does not count.
-	include(script.Names("RegExp") && script.Names(matchProperties...), (*engine).imitateLastMatch)
+	// This one slows every match, so neither a computed name nor the "$1" of a replacement counts.
+	include(script.Names("RegExp") && script.NamesProperty(matchProperties...), (*engine).imitateLastMatch)
 	include(script.HookErrors(), (*engine).installErrorHook)
 	return p
 }

@@ -188,6 +188,9 @@ var v8Snippets = []string{
 	`log(escape("é €"), unescape("%u20AC"), "e\u0301".normalize(), (1.005).toFixed(2), (123.456).toPrecision(2), [1, 2].findLast(Boolean))`,
 	`try { try { doc.a.b } catch (e) { log(e.stack.split("\n")[0]); throw e } } catch (e) { log(e.stack.split("\n").length > 1, Object.keys(e)) }`,
 	`var e = new Error("own"); e.stack = "mine"; try { throw e } catch (e) { log(e.stack) } log(doc.none?.stack, doc.none?.a.stack)`,
+	`try { throw new Error("said: X\n\tat a.b(C.java:1)\nend") } catch (e) { log(e.stack.split("\n    at ")[0]) }`,
+	`var e = new Error("own"); e.stack = "X\n\tat a.b(C.java:1)\n"; log(e.stack)`,
+	`var make = () => ({list: [new Error("deep")]}); log(make().list[0].stack.includes("\n    at "), make().none?.list[0].stack)`,
 	`try { throw Object.freeze(new TypeError("frozen")) } catch (e) { log(e) } try { throw null } catch (e) { log(e) }`,
 }
 
@@ -196,6 +199,7 @@ var v8Mistakes = []string{
 	"doc.list.slice(1)\n.f()", `doc?.list?.f()`, `var k = "f"; doc[k]()`, `doc.stack()`, `new doc.a()`, `new doc.list()`, `missing()`,
 	`for (var x of doc.a);`, `for (var x of doc);`, `[].reduce(log)`, `decodeURIComponent("%")`, `"" + Object.create(null)`,
 	`const c = 1; c = 2`, `new Date("never").toISOString()`, `throw new TypeError("Object has no member 'x'")`,
+	`throw new Error("Malformed URI")`, `throw new RangeError("Could not convert yards to primitive")`,
 }
 
 func TestBuiltInsAndMistakesMatchNode(t *testing.T) {
@@ -212,6 +216,18 @@ func TestBuiltInsAndMistakesMatchNode(t *testing.T) {
 	for i, want := range askNode(t, os.Getenv("TZ"), cases) {
 		runtime, _ := start(t, compile(t, cases[i].Code))
 		assert.Equal(t, want[0], observe(t, runtime, mutation(doc)), cases[i].Code)
+	}
+}
+
+// A replaced exec makes a global match quadratic in text that is not ASCII.
+func TestOnlyAScriptThatReadsTheLastMatchPaysForIt(t *testing.T) {
+	for body, want := range map[string]string{
+		`"ab".replace(new RegExp("(a)", "g"), "$1")`: "false ",
+		`RegExp.$1`:           "true ",
+		`RegExp["$2"]`:        "true ",
+		`const {$1} = RegExp`: "true ",
+	} {
+		assert.Equal(t, []string{want}, run(t, updating(body+`; log("last" + "Match" in RegExp)`), `{}`).logs, body)
 	}
 }
 

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -77,7 +78,9 @@ func (e *engine) adaptError(value goja.Value) {
 	// Throwing an error is the only way to see where it was made.
 	frames := e.vm.Try(func() { panic(thrown) }).Stack()
 	_ = e.vm.Try(func() {
-		if message, ok := thrown.Get("message").(goja.String); ok {
+		// A message of any other class is the script's own.
+		name := orUndefined(thrown.Get("name")).String()
+		if message, ok := thrown.Get("message").(goja.String); ok && (name == "TypeError" || name == "URIError") {
 			if reworded := e.program.v8.reword(message.String(), frames); reworded != message.String() {
 				document.Must(thrown.Set("message", reworded))
 			}
@@ -85,13 +88,24 @@ func (e *engine) adaptError(value goja.Value) {
 		if !e.program.v8.readsStacks {
 			return
 		}
-		// Only goja's own layout ends with a line break.
+		// The first test spares the second for a stack that is already V8's.
 		if stack, ok := thrown.Get("stack").(goja.String); ok && strings.HasSuffix(stack.String(), "\n") {
-			if heading, _, found := strings.Cut(stack.String(), "\n\tat "); found {
+			if heading, found := strings.CutSuffix(stack.String(), gojaLayout(frames)); found {
 				document.Must(thrown.Set("stack", e.program.source.formatStack(heading, frames)))
 			}
 		}
 	})
+}
+
+// gojaLayout is what follows the heading in a stack that goja wrote.
+func gojaLayout(frames []goja.StackFrame) string {
+	text := bytes.NewBufferString("\n")
+	for i := range frames {
+		text.WriteString("\tat ")
+		frames[i].Write(text)
+		text.WriteByte('\n')
+	}
+	return text.String()
 }
 
 func (e *engine) imitateCaptureStackTrace() {

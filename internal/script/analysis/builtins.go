@@ -14,3 +14,11 @@ func (s *Script) NamesMethod(method string) bool {
 		return use.member() != nil && name == method
 	})
 }
+
+// NamesProperty is Names, but counts a string only if it stands as the b of a[b].
+func (s *Script) NamesProperty(names ...string) bool {
+	return slices.ContainsFunc(s.places, func(p *place) bool {
+		name, _ := s.propertyName(p.node)
+		return slices.Contains(names, name) || slices.Contains(names, nameOf(p.node))
+	})
+}

@@ -38,8 +38,13 @@ func isRead(p *place) bool { return p.access().Reads }
 
 // endsNoChain reports whether an expression surely has no ?. that reaches beyond it.
 func endsNoChain(expression ast.Expression) bool {
-	if call, ok := expression.(*ast.CallExpression); ok {
-		return is[*ast.Identifier](call.Callee)
+	switch link := expression.(type) {
+	case *ast.CallExpression:
+		return endsNoChain(link.Callee)
+	case *ast.DotExpression:
+		return endsNoChain(link.Left)
+	case *ast.BracketExpression:
+		return endsNoChain(link.Left)
 	}
 	return is[*ast.Identifier](expression) || is[*ast.NewExpression](expression) || is[*ast.ThisExpression](expression)
 }
