@@ -83,6 +83,17 @@ func TestFailuresNameTheCauseAndNoSecret(t *testing.T) {
 	assert.ErrorContains(t, bind(t, schema.URLBinding{URL: selfSigned.URL, ValidateCertificate: true}).failure("GET", ""), "unknown authority")
 }
 
+func TestASwitchOfProtocolsHasNoBodyToWaitFor(t *testing.T) {
+	c := bind(t, schema.URLBinding{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		connection, _, _ := w.(http.Hijacker).Hijack()
+		defer func() { _ = connection.Close() }()
+		_, _ = fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\nframe")
+		_ = connection.SetDeadline(time.Now().Add(5 * time.Second))
+		_, _ = io.Copy(io.Discard, connection)
+	}).URL})
+	assert.Empty(t, c.text("GET", "", func(r *Request) { r.Timeout = time.Second }))
+}
+
 func hangUp(w http.ResponseWriter, lastWords string) {
 	connection, _, _ := w.(http.Hijacker).Hijack()
 	_, _ = fmt.Fprint(connection, lastWords)

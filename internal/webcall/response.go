@@ -24,7 +24,8 @@ func (c *Client) read(answer *http.Response) (*Response, error) {
 		answer.Header["Transfer-Encoding"] = answer.TransferEncoding
 	}
 	response := &Response{Status: answer.StatusCode, Header: answer.Header}
-	if answer.Body == http.NoBody {
+	// After a 101 the body is the connection itself, which no timeout closes.
+	if answer.Body == http.NoBody || answer.StatusCode == http.StatusSwitchingProtocols {
 		return response, nil
 	}
 	encoding := strings.ToLower(answer.Header.Get("Content-Encoding"))
