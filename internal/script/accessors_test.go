@@ -45,6 +45,7 @@ func TestAccessorMisuse(t *testing.T) {
 		`mutateIn(src, meta, [M.remove("_eventing", {xattrs: true})])`:          "TypeError: XATTR path cannot start with underscore",
 		`mutateIn(src, meta, [M.remove("\x60_eventing\x60", {xattrs: true})])`:  "TypeError: XATTR path cannot start with underscore",
 		`mutateIn(src, meta, [M.remove("sixteen_letters_.a", {xattrs: true})])`: "TypeError: XATTR key size must be less than 16 characters",
+		`mutateIn(src, meta, [M.replace("", doc.missing)])`:                     `TypeError: Invalid data type for the document: "undefined" is not a valid type`,
 		`lookupIn(src, meta, [M.upsert("a", 1)])`:                               "TypeError: Invalid specs",
 	} {
 		runtime, host := start(t, compile(t, updating(`const M = couchbase.MutateInSpec; couchbase.`+code)))

@@ -124,7 +124,12 @@ func (e *engine) editsOf(specs goja.Value) (edits []store.Edit) {
 		if name, _, _ := strings.Cut(path.Text, "."); path.Xattr && len(name) > maxXattrName {
 			e.badArgument("XATTR key size must be less than 16 characters")
 		}
-		edits = append(edits, store.Edit{Op: store.EditOp(op), Path: path, CreatePath: createPath, Value: []byte(e.specField(spec, "value").String())})
+		value := e.specField(spec, "value")
+		if store.EditOp(op) == store.ReplacePath && path == (store.Path{}) {
+			// The server takes any bytes for a whole body.
+			e.requireStorable(value, "the document")
+		}
+		edits = append(edits, store.Edit{Op: store.EditOp(op), Path: path, CreatePath: createPath, Value: []byte(value.String())})
 	}
 	return edits
 }
