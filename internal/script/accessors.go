@@ -61,15 +61,6 @@ func (e *engine) installAccessors() {
 	e.installSpecs()
 }
 
-// objectOf makes a plain object from names and values in turn.
-func (e *engine) objectOf(properties ...any) *goja.Object {
-	object := e.vm.NewObject()
-	for i := 0; i < len(properties); i += 2 {
-		document.Define(object, properties[i].(string), e.vm.ToValue(properties[i+1]))
-	}
-	return object
-}
-
 func (e *engine) bindingDetails(call goja.FunctionCall) goja.Value {
 	t := e.targetOf(call)
 	access, keyspace := "r", t.at.Keyspace

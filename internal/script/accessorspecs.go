@@ -40,7 +40,7 @@ func (e *engine) installSpecs() {
 }
 
 func withSpecOptions(spec *goja.Object, options goja.Value) goja.Value {
-	if !goja.IsUndefined(options) && !goja.IsNull(options) {
+	if !isNullish(options) {
 		document.Define(spec, "options", options)
 	}
 	return spec

@@ -2,7 +2,6 @@ package script
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/dop251/goja"
 
@@ -10,8 +9,6 @@ import (
 	"millrace/internal/store"
 	"millrace/schema"
 )
-
-var arrayBufferType = reflect.TypeFor[goja.ArrayBuffer]()
 
 // binding is a keyspace that the handler uses like a map, or passes to an accessor.
 type binding struct {

@@ -39,7 +39,7 @@ func (e *engine) newWebRequest(method goja.Value, binding *urlBinding, argument 
 		e.throwCurl("The method should be one of " + strings.Join(curlMethods, ", "))
 	}
 	fields, isObject := argument.(*goja.Object)
-	if !isObject && !goja.IsUndefined(argument) && !goja.IsNull(argument) {
+	if !isObject && !isNullish(argument) {
 		e.throwCurl("The request should be an object")
 	}
 	o := curlOptions{e, fields}
@@ -62,7 +62,7 @@ func (o curlOptions) field(name string) goja.Value {
 	if o.fields == nil {
 		return nil
 	}
-	if value := o.fields.Get(name); !goja.IsUndefined(value) && !goja.IsNull(value) {
+	if value := o.fields.Get(name); !isNullish(value) {
 		return value
 	}
 	return nil

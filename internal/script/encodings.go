@@ -84,14 +84,6 @@ func (e *engine) digestJSON(value goja.Value, f func([]byte) string) string {
 	return f(text)
 }
 
-// arrayBufferBytes does not copy.
-func arrayBufferBytes(value goja.Value) (raw []byte, ok bool) {
-	if object, ok := value.(*goja.Object); ok && object.ExportType() == arrayBufferType {
-		return object.Export().(goja.ArrayBuffer).Bytes(), true
-	}
-	return nil, false
-}
-
 func (e *engine) decodeBase64(value goja.Value) []byte {
 	if !goja.IsString(value) {
 		panic(e.newError(eventingError, "Argument must be of type String"))

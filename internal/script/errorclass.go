@@ -50,11 +50,7 @@ func (e *engine) fillError(object *goja.Object, arguments ...goja.Value) *goja.O
 }
 
 func (e *engine) throwKV(refusal *KVError) {
-	message := e.vm.NewObject()
-	document.Define(message, "code", e.vm.ToValue(refusal.Code))
-	document.Define(message, "desc", e.vm.ToValue(refusal.Desc))
-	document.Define(message, "name", e.vm.ToValue(refusal.Name))
-	panic(e.newError(kvError, message))
+	panic(e.newError(kvError, e.objectOf("code", refusal.Code, "desc", refusal.Desc, "name", refusal.Name)))
 }
 
 // classOf returns "" for an object that belongs to none of the classes.

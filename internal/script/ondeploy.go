@@ -1,10 +1,6 @@
 package script
 
-import (
-	"time"
-
-	"millrace/internal/script/document"
-)
+import "time"
 
 // Action is why OnDeploy is called.
 type Action struct {
@@ -23,10 +19,7 @@ func (r *Runtime) RunOnDeploy(action Action) error {
 		if err != nil {
 			return err
 		}
-		argument := e.vm.NewObject()
-		document.Define(argument, "reason", e.vm.ToValue(action.Reason))
-		document.Define(argument, "delay", e.vm.ToValue(action.Delay.Milliseconds()))
-		_, err = handler(e.vm.GlobalObject(), argument)
+		_, err = handler(e.vm.GlobalObject(), e.objectOf("reason", action.Reason, "delay", action.Delay.Milliseconds()))
 		return err
 	})
 }

@@ -134,14 +134,6 @@ func (e *engine) readQueryOptions(q *store.Query, options *goja.Object) {
 	}
 }
 
-// orUndefined replaces the nil that goja gives for a missing property.
-func orUndefined(value goja.Value) goja.Value {
-	if value == nil {
-		return goja.Undefined()
-	}
-	return value
-}
-
 var unfitForContextID = strings.NewReplacer(`\`, "", `"`, "")
 
 // contextID makes an id fit for the query service. Without one, it names the place of the call.

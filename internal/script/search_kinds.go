@@ -121,8 +121,5 @@ func setBox(e *engine, data *goja.Object, call goja.FunctionCall) {
 }
 
 func (e *engine) geoPoint(longitude, latitude goja.Value) *goja.Object {
-	point := e.vm.NewObject()
-	document.Define(point, "lon", longitude)
-	document.Define(point, "lat", latitude)
-	return point
+	return e.objectOf("lon", longitude, "lat", latitude)
 }

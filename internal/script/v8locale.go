@@ -95,10 +95,6 @@ func (e *engine) imitateLocaleCompare() {
 	})
 }
 
-func isNullish(value goja.Value) bool {
-	return value == nil || goja.IsUndefined(value) || goja.IsNull(value)
-}
-
 // localeTag takes the first of a list.
 func localeTag(value goja.Value) string {
 	if list, ok := value.(*goja.Object); ok {
