@@ -2,10 +2,12 @@ package config
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/storage"
 	"millrace/internal/store/couchbase"
 )
 
@@ -23,6 +25,25 @@ func TestClustersClaimBuckets(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "from-env", config.Clusters[1].Password)
 	assert.False(t, config.InSandbox("other"))
+}
+
+func TestStorageLimitsNeedNoClusters(t *testing.T) {
+	config, err := parse([]byte("storage: {replay_window: 7d, max_log_size: 1.5 GiB, budget: 500MB}"), getenv)
+	require.NoError(t, err)
+	assert.Equal(t, storage.Limits{Window: 7 * 24 * time.Hour, LogSize: 3 << 29, Budget: 500e6}, config.Storage)
+	assert.True(t, config.InSandbox("any"))
+
+	for text, want := range map[string]string{
+		"{replay_window: 24}":  `storage.replay_window is "24", but it must be a duration`,
+		"{replay_window: -1h}": "at least 1s",
+		"{max_log_size: 4}":    "at least 64 KiB, such as",
+		"{budget: '1,5GB'}":    `storage.budget is "1,5GB"`,
+		"{budget: lots}":       "must be a size",
+		"{window: 1h}":         `unknown key "window"`,
+	} {
+		_, err := parse([]byte("storage: "+text), getenv)
+		assert.ErrorContains(t, err, want, text)
+	}
 }
 
 func TestMistakesAreNamed(t *testing.T) {

@@ -1,11 +1,13 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/catalog"
 	"millrace/schema"
@@ -26,12 +28,10 @@ func TrimLane(ctx context.Context, js jetstream.JetStream, c *catalog.Catalog, l
 		if !exists {
 			return catalog.ErrNotFound
 		}
-		// Heads that are read after the floor cannot take it back.
-		heads, err := stream.Heads(ctx)
-		for partition, head := range heads {
-			if head.Seq <= seq {
-				(*floor)[log.SlotOf(partition)] = head.Position
-			}
+		// What is read after the floor cannot take it back.
+		ends, err := stream.endsUpTo(ctx, seq)
+		for _, part := range ends {
+			(*floor)[log.SlotOf(part.Partition)] = part.Reached()
 		}
 		return err
 	})
@@ -49,6 +49,66 @@ func TrimLane(ctx context.Context, js jetstream.JetStream, c *catalog.Catalog, l
 		return err
 	}
 	return stream.Trim(ctx, seq)
+}
+
+// endsUpTo returns the last message of each partition that has none after seq.
+func (s Stream) endsUpTo(ctx context.Context, seq uint64) ([]schema.Part, error) {
+	stream, err := s.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	seqs, err := lastPerSubject(ctx, stream, seq)
+	if err != nil {
+		return nil, s.explain("list the ends of", err)
+	}
+	parts := make([]schema.Part, len(seqs))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, seq := range seqs {
+		group.Go(func() error {
+			message, err := stream.GetMsg(ctx, seq)
+			if err == nil {
+				parts[i], err = schema.DecodePart(message.Data)
+			}
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, s.explain("read the ends of", err)
+	}
+	return parts, nil
+}
+
+// lastPerSubject takes a few round trips and no bodies, so that trims keep up with a busy log.
+func lastPerSubject(ctx context.Context, stream jetstream.Stream, upTo uint64) (seqs []uint64, err error) {
+	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+		DeliverPolicy: jetstream.DeliverLastPerSubjectPolicy, FilterSubject: stream.CachedInfo().Config.Subjects[0], HeadersOnly: true,
+		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: time.Minute, MemoryStorage: true, Replicas: 1,
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.DeleteConsumer(ctx, consumer.CachedInfo().Name) //nolint:errcheck // JetStream deletes it later.
+	batch, err := consumer.FetchNoWait(int(max(stream.CachedInfo().State.NumSubjects, 1)))
+	if err != nil {
+		return nil, err
+	}
+	complete := false
+	for message := range batch.Messages() {
+		about, err := message.Metadata()
+		if err != nil {
+			return nil, err
+		}
+		if about.Sequence.Stream <= upTo {
+			seqs = append(seqs, about.Sequence.Stream)
+		}
+		complete = complete || about.Sequence.Stream >= upTo
+	}
+	if !complete {
+		// Another trim came first, or the answer was cut short.
+		return nil, cmp.Or(batch.Error(), error(jetstream.ErrMsgNotFound))
+	}
+	return seqs, nil
 }
 
 // Earliest returns how far back a replay reaches: the log holds every frame that

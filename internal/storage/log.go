@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
@@ -109,19 +110,25 @@ func (l Log) trimShare(ctx context.Context, lanes []spare, share float64) error 
 }
 
 func (l Log) trimBefore(ctx context.Context, lanes []spare, t time.Time) error {
-	for _, s := range lanes {
+	return together(lanes, func(s *spare) error {
 		if s.messages() == 0 || !s.state.FirstTime.Before(t) {
-			continue
+			return nil
 		}
 		last, err := l.lane(s.lane).LastBefore(ctx, t)
 		if last = min(last, s.last); err == nil && last >= s.state.FirstSeq {
 			err = eventlog.TrimLane(ctx, l.JetStream, l.Catalog, l.Log, s.lane, last)
 		}
-		if err = unlessTrimmed(err); err != nil {
-			return err
-		}
+		return unlessTrimmed(err)
+	})
+}
+
+// together works on all lanes at once: each round trip queues behind the frames of a busy log.
+func together(lanes []spare, work func(*spare) error) error {
+	var group errgroup.Group
+	for i := range lanes {
+		group.Go(func() error { return work(&lanes[i]) })
 	}
-	return nil
+	return group.Wait()
 }
 
 // unlessTrimmed drops the error of finding that another trim came first.
@@ -137,15 +144,17 @@ func (l Log) lane(lane int) eventlog.Stream { return eventlog.Lane(l.JetStream, 
 // measure returns the whole of each lane that is not empty.
 func (l Log) measure(ctx context.Context) (lanes []spare, size uint64, err error) {
 	for lane := range l.Lanes {
-		state, err := l.lane(lane).State(ctx)
-		if err != nil {
-			return nil, 0, err
-		}
-		if state.Msgs > 0 {
-			lanes, size = append(lanes, spare{lane, state, state.LastSeq}), size+state.Bytes
-		}
+		lanes = append(lanes, spare{lane: lane})
 	}
-	return lanes, size, nil
+	err = together(lanes, func(s *spare) (err error) {
+		s.state, err = l.lane(s.lane).State(ctx)
+		s.last = s.state.LastSeq
+		return err
+	})
+	for _, s := range lanes {
+		size += s.state.Bytes
+	}
+	return slices.DeleteFunc(lanes, func(s spare) bool { return s.state.Msgs == 0 }), size, err
 }
 
 // narrowToRead ends each lane at the last message that every function has checkpointed.
@@ -154,8 +163,7 @@ func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
 	if err != nil {
 		return err
 	}
-	for i := range lanes {
-		s := &lanes[i]
+	return together(lanes, func(s *spare) error {
 		readUntil := int64(math.MaxInt64 - 1)
 		for _, deployment := range users.Value.Deployments {
 			record, err := l.Catalog.Lanes.Get(ctx, catalog.LaneKey(deployment, s.lane))
@@ -166,7 +174,7 @@ func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
 			s.last, readUntil = min(s.last, read.Seq), min(readUntil, read.Time)
 		}
 		if s.messages() == 0 {
-			continue
+			return nil
 		}
 		// The time bounds it too: a place's sequence number may since have been reused.
 		stored, err := l.lane(s.lane).TimeOf(ctx, s.last)
@@ -176,9 +184,6 @@ func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
 		if err != nil {
 			s.last = 0
 		}
-		if err = unlessTrimmed(err); err != nil {
-			return err
-		}
-	}
-	return nil
+		return unlessTrimmed(err)
+	})
 }
