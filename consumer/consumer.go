@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"strconv"
+	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -26,6 +27,11 @@ type Consumer struct {
 // Run follows the catalog until ctx ends. It then lets every worker finish the
 // events that it has begun, and checkpoint.
 func (c *Consumer) Run(ctx context.Context) {
+	var dryRuns sync.WaitGroup
+	defer dryRuns.Wait()
+	dryRuns.Go(func() {
+		_ = tasks.Retry(ctx, tasks.Warn(c.Logger, "taking dry runs"), func() error { return c.serveDryRuns(ctx) })
+	})
 	var workers tasks.Set[string]
 	defer workers.Stop()
 	_ = tasks.Retry(ctx, tasks.Warn(c.Logger, "watching functions"), func() error {

@@ -157,7 +157,7 @@ func (e *executor) sit() (err error) {
 }
 
 func (e *executor) newSeat() (s *seat, err error) {
-	s = &seat{Host: &invocation{executor: e}}
+	s = &seat{Host: (&invocation{executor: e}).host()}
 	s.runtime, err = e.program.NewRuntime(s)
 	return s, err
 }

@@ -181,6 +181,14 @@ func (l *lane) fallBehind() error {
 	return errLookAgain
 }
 
+// readerName keeps a rehearsal from ending the readers of the lane's holder.
+func (l *lane) readerName() string {
+	if l.detached {
+		return l.Deployment + "-" + l.Worker
+	}
+	return l.Deployment
+}
+
 func (l *lane) queue() eventlog.Stream { return eventlog.Queue(l.js, l.Deployment, l.number) }
 
 // catchUpStartsAhead is true after a crash that lost the progress from which a catch-up was asked for.

@@ -72,6 +72,6 @@ func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery)
 		return !a.full
 	}
 	note(delivery.Frame)
-	a.end, err = eventlog.Lane(r.js, r.log, r.number).Scan(ctx, r.Deployment, delivery.Place, note)
+	a.end, err = eventlog.Lane(r.js, r.log, r.number).Scan(ctx, r.readerName(), delivery.Place, note)
 	return err
 }

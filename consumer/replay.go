@@ -130,7 +130,7 @@ func (l *lane) rewindInLog(ctx context.Context, next *schema.LaneRecord, logs []
 		}
 	}
 	found := map[int]bool{}
-	_, err = stream.Walk(ctx, l.Deployment, replay.Start, func(delivery eventlog.Delivery) (more bool) {
+	_, err = stream.Walk(ctx, l.readerName(), replay.Start, func(delivery eventlog.Delivery) (more bool) {
 		if replay.End != nil && delivery.Seq > end {
 			return false
 		}

@@ -5,8 +5,6 @@ import (
 	"sync/atomic"
 
 	"millrace/internal/eventlog"
-	"millrace/internal/holdback"
-	"millrace/internal/script"
 	"millrace/schema"
 )
 
@@ -158,11 +156,3 @@ func countReplayed(counts *schema.ReplayCounts, t *task) {
 
 // callsHeld goes no further than a replay's counts.
 const callsHeld schema.Counter = "calls_held"
-
-// host is the world as the task's handler may touch it.
-func (inv *invocation) host() script.Host {
-	if inv.task.offline {
-		return holdback.Curl(inv, func(holdback.Effect) { inv.count(callsHeld) })
-	}
-	return inv
-}

@@ -1,6 +1,9 @@
 package consumer
 
-import "millrace/schema"
+import (
+	"millrace/internal/holdback"
+	"millrace/schema"
+)
 
 // task is one change on its way through a window.
 type task struct {
@@ -14,6 +17,8 @@ type task struct {
 	round uint64
 	// offline holds the handler's curl calls back.
 	offline bool
+	// held takes the effects of a task in a rehearsal.
+	held func(holdback.Effect)
 	// role keeps the tasks of a replay out of the ordinary counters.
 	role role
 	// setback is nil unless the handler has failed, or the event has a dead letter.

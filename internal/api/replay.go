@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"time"
 
@@ -14,7 +15,10 @@ import (
 const maxKeyPrefix = 250
 
 func (s *server) replayRoutes() routes {
-	return routes{function + "/replay": {"POST": s.beginReplay, "GET": s.showReplay, "DELETE": s.cancelReplay}}
+	return routes{
+		function + "/replay":         {"POST": s.beginReplay, "GET": s.showReplay, "DELETE": s.cancelReplay},
+		function + "/replay/dry-run": {"POST": s.dryRun},
+	}
 }
 
 func (s *server) beginReplay(w http.ResponseWriter, r *http.Request) error {
@@ -34,6 +38,31 @@ func (s *server) beginReplay(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return s.replyReplay(r.Context(), w, record)
+}
+
+// dryRun streams lines of JSON. A failure, too, is told in the last.
+func (s *server) dryRun(w http.ResponseWriter, r *http.Request) error {
+	limit, err := number(r, "limit", wire.DryRunLimit)
+	if err != nil {
+		return err
+	}
+	record, request, err := s.readReplay(w, r)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	lines := json.NewEncoder(w)
+	lines.SetEscapeHTML(false)
+	err = s.Deployments.DryRun(r.Context(), record, request, uint64(limit), func(news schema.RehearsalNews) error {
+		if err := lines.Encode(news); err != nil {
+			return err
+		}
+		return http.NewResponseController(w).Flush()
+	})
+	if err != nil {
+		_ = lines.Encode(schema.RehearsalNews{Last: true, Error: err.Error()}) // A client that has gone cannot be told.
+	}
+	return nil
 }
 
 // readReplay returns a request that the function could carry out.

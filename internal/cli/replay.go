@@ -21,6 +21,7 @@ const progressEvery = 2 * time.Second
 type replayFlags struct {
 	request                        wire.ReplayRequest
 	dryRun, status, cancel, asJSON bool
+	limit                          uint32
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -29,8 +30,13 @@ func (a *app) replayCommand() *cobra.Command {
 	command = a.waiting("replay NAME", "Run changes again that a function has already handled", 0, func(ctx context.Context, server *client.Client, args []string) error {
 		if f.request.Since == "" && !f.request.CatchUp && !f.status && !f.cancel {
 			return misuse(command, errors.New("--since is missing; or give --catch-up, --status or --cancel"))
+		} else if command.Flags().Changed("limit") && !f.dryRun {
+			return misuse(command, errors.New("--limit bounds only the listing of a --dry-run, not what is replayed"))
 		}
 		f.request.Since, f.request.Until = withZone(f.request.Since), withZone(f.request.Until)
+		if f.dryRun {
+			return adviseOnReplay(args[0], a.dryRun(ctx, server, args[0], f))
+		}
 		return adviseOnReplay(args[0], a.replay(ctx, server, args[0], f))
 	})
 	command.Example = "  millrace function replay enrich --since 90m --dry-run\n  millrace function replay enrich --since '2026-03-01 09:30' --no-curl"
@@ -40,10 +46,12 @@ func (a *app) replayCommand() *cobra.Command {
 	flags.BoolVar(&f.request.CatchUp, "catch-up", false, "in place of --since, run every document's current version from the source")
 	flags.StringVar(&f.request.KeyPrefix, "key-prefix", "", "run only documents whose keys start with this `text`")
 	flags.BoolVar(&f.request.NoCurl, "no-curl", false, "make no curl calls: each gets an empty 200")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "report what would be written, called and logged, and do none of it")
+	flags.Uint32Var(&f.limit, "limit", wire.DryRunLimit, "how many effects of each kind a dry run lists")
 	flags.BoolVar(&f.status, "status", false, "report on the last replay")
 	flags.BoolVar(&f.cancel, "cancel", false, "stop the replay that is under way")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
-	for _, other := range []string{"since", "until", "catch-up", "key-prefix", "no-curl"} {
+	for _, other := range []string{"since", "until", "catch-up", "key-prefix", "no-curl", "dry-run"} {
 		command.MarkFlagsMutuallyExclusive("status", "cancel", other)
 	}
 	return command
@@ -96,6 +104,7 @@ func (a *app) replay(ctx context.Context, server *client.Client, name string, f 
 	} else {
 		err = a.printTable(replayRows(report))
 	}
+	a.noteBackfill(name, f.request)
 	if report.Warning != "" {
 		a.notef("Warning: %s\n", report.Warning)
 	}
@@ -115,17 +124,19 @@ func (a *app) replay(ctx context.Context, server *client.Client, name string, f 
 	return nil
 }
 
+func (a *app) noteBackfill(name string, request wire.ReplayRequest) {
+	if request.Since == wire.LogStart {
+		a.notef("What a backfill handled never passed through the log. For that: millrace function replay %s --catch-up\n", name)
+	}
+}
+
 func replayRows(report wire.Replay) [][]string {
 	state := string(report.State)
 	if report.Percent < 100 {
 		state += fmt.Sprintf(", %d%%", report.Percent)
 	}
 	rows := append([][]string{{"replay", state}}, rangeRows(report.Replay)...)
-	rows = append(rows, countRows(report.ReplayCounts)...)
-	if report.NoCurl {
-		rows = append(rows, countRow("calls held back", report.CallsHeld))
-	}
-	return rows
+	return append(rows, countRows(report.ReplayCounts, report.NoCurl)...)
 }
 
 func rangeRows(request schema.Replay) (rows [][]string) {
@@ -133,7 +144,7 @@ func rangeRows(request schema.Replay) (rows [][]string) {
 	case request.CatchUp:
 		rows = [][]string{{"of", "every document's current version"}}
 	case request.Since.IsZero():
-		rows = [][]string{{"since", "the log's start, which is after any backfill: for what that handled, use --catch-up"}}
+		rows = [][]string{{"since", "the log's start"}}
 	default:
 		rows = [][]string{{"since", request.Since.Local().Format(time.RFC3339)}}
 	}
@@ -146,8 +157,11 @@ func rangeRows(request schema.Replay) (rows [][]string) {
 	return rows
 }
 
-func countRows(counts schema.ReplayCounts) [][]string {
+func countRows(counts schema.ReplayCounts, noCurl bool) [][]string {
 	rows := [][]string{countRow("events run", counts.Events), countRow("failed", counts.Failed)}
+	if noCurl {
+		rows = append(rows, countRow("calls held back", counts.CallsHeld))
+	}
 	if counts.Latest > 0 {
 		rows = append(rows, countRow("later versions run last", counts.Latest))
 	}

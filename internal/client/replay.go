@@ -1,12 +1,18 @@
 package client
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
 	"millrace/internal/api/wire"
+	"millrace/schema"
 )
 
 // BeginReplay returns once the request is stored.
@@ -55,4 +61,34 @@ func (c *Client) AwaitReplay(ctx context.Context, name string, report wire.Repla
 		}
 	}
 	return report, nil
+}
+
+// DryRun tells hear of up to limit effects of each kind, and now and then of the totals, the last time when they are complete.
+func (c *Client) DryRun(ctx context.Context, name string, request wire.ReplayRequest, limit uint32, hear func(schema.RehearsalNews)) error {
+	at, err := locate("functions", name)
+	if err != nil {
+		return err
+	}
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	at.query.Set("limit", strconv.FormatUint(uint64(limit), 10))
+	response, err := c.send(ctx, http.MethodPost, at.path+"/replay/dry-run", at.query, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close() //nolint:errcheck // It is only read.
+	for lines := json.NewDecoder(response.Body); ; {
+		var news schema.RehearsalNews
+		switch err := lines.Decode(&news); {
+		case err != nil:
+			return fmt.Errorf("the dry run was broken off: %w", cmp.Or(context.Cause(ctx), err))
+		case news.Error != "":
+			return errors.New("the dry run failed: " + news.Error)
+		case news.Last:
+			return nil
+		}
+		hear(news)
+	}
 }

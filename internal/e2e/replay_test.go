@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -17,6 +19,9 @@ import (
 	"millrace/internal/api"
 	"millrace/internal/api/wire"
 	"millrace/internal/cli"
+	"millrace/internal/client"
+	"millrace/internal/eventlog"
+	"millrace/internal/lifecycle"
 	"millrace/schema"
 )
 
@@ -41,10 +46,26 @@ func (o operator) try(args ...string) (stdout, stderr string, status int) {
 
 func (o operator) replay(args ...string) (report wire.Replay) {
 	o.t.Helper()
+	o.decode(&report, args)
+	return report
+}
+
+type preview struct {
+	schema.RehearsalTotals
+	Effects []schema.Effect
+}
+
+func (o operator) dryRun(args ...string) (report preview) {
+	o.t.Helper()
+	o.decode(&report, append(args, "--dry-run"))
+	return report
+}
+
+func (o operator) decode(into any, args []string) {
+	o.t.Helper()
 	stdout, stderr, status := o.try(append(args, "--json")...)
 	require.Zero(o.t, status, stderr)
-	require.NoError(o.t, json.Unmarshal([]byte(stdout), &report))
-	return report
+	require.NoError(o.t, json.Unmarshal([]byte(stdout), into))
 }
 
 func (o operator) refused(args ...string) string {
@@ -100,6 +121,17 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 	assert.Contains(t, o.refused("f", "--status"), "has no replay")
 
 	o.mend("f", fmt.Sprintf(code, ""), calling(hook.URL))
+	before, logged := o.dump(dst), o.logged("f")
+	preview := o.dryRun("f", "--since", since, "--until", until, "--limit", "3")
+	assert.Equal(t, schema.RehearsalTotals{ReplayCounts: schema.ReplayCounts{Events: 102, Latest: 2}, Writes: 102, Calls: 101}, preview.RehearsalTotals)
+	assert.Len(t, preview.Effects, 6)
+	assert.Equal(t, []schema.Effect{
+		{Kind: "write", Event: "backfilled", Operation: "upsert", Keyspace: dst.String(), Key: "backfilled", Body: `{"v":1}`},
+		{Kind: "curl", Event: "backfilled", Operation: "POST", URL: hook.URL, Body: "backfilled"},
+	}, o.dryRun("f", "--catch-up", "--key-prefix", "back").Effects)
+	assert.Equal(t, before, o.dump(dst))
+	assert.Equal(t, logged, o.logged("f"))
+
 	assert.Equal(t, wire.ReplayPaused, o.replay("f", "--since", since, "--until", until, "--no-curl").State)
 	assert.Contains(t, o.refused("f", "--since", "start"), "replay f --cancel")
 	o.resume("f")
@@ -124,4 +156,134 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 	o.put("new", `{}`)
 	assert.Equal(t, counters[schema.UpdateSuccess]+1, o.wait("f")[schema.UpdateSuccess])
 	assert.Equal(t, called+2, calls.Load())
+}
+
+func TestReplayAndTheSource(t *testing.T) {
+	o := operate(start(t))
+	edit := func(name string, versions int) {
+		for v := 1; v <= versions; v++ {
+			o.put(name, fmt.Sprintf(`{"v":%d}`, v))
+			o.wait(name)
+		}
+	}
+	fromNow := setting(schema.StreamBoundary, schema.BoundaryFromNow)
+
+	o.deploy("enrich", `function OnUpdate(doc, meta) { doc.total = "wrong"; src[meta.id] = doc; }`, fromNow)
+	edit("enrich", 2)
+	o.mend("enrich", `function OnUpdate(doc, meta) { log(doc.v); doc.total = doc.v; src[meta.id] = doc; if (doc.v === 1) throw new Error("old"); }`)
+	o.resume("enrich")
+	want := schema.ReplayCounts{Events: 2, Failed: 1, GuardDropped: 1, DroppedKeys: []string{"enrich"}}
+	tried := o.dryRun("enrich", "--since", "start")
+	assert.Equal(t, schema.RehearsalTotals{ReplayCounts: want, Writes: 1, LogLines: 2}, tried.RehearsalTotals)
+	var kinds []string
+	for _, effect := range tried.Effects {
+		kinds = append(kinds, effect.Kind)
+	}
+	assert.Equal(t, []string{"log", "dropped", "failure", "log", "write"}, kinds)
+	assert.JSONEq(t, `{"v":2,"total":"wrong"}`, o.get(src, "enrich"))
+	assert.Empty(t, o.logged("enrich"))
+	assert.Equal(t, want, o.replay("enrich", "--since", "start").ReplayCounts)
+	assert.JSONEq(t, `{"v":2,"total":2}`, o.get(src, "enrich"))
+	o.undeploy("enrich")
+
+	o.deploy("archive", `function OnUpdate(doc, meta) { dst[meta.id] = doc; delete src[meta.id]; }`, fromNow)
+	edit("archive", 1)
+	until := o.now("archive")
+	edit("archive", 2)
+	assert.Equal(t, schema.ReplayCounts{Events: 1, Latest: 1, Replaced: 1}, o.replay("archive", "--since", "start", "--until", until).ReplayCounts)
+	assert.JSONEq(t, `{"v":2}`, o.get(dst, "archive"))
+	o.undeploy("archive")
+
+	o.deploy("cursor", mirrorCode, fromNow, setting("cursor_aware", true))
+	edit("cursor", 3)
+	want = schema.ReplayCounts{Events: 1, Replaced: 2}
+	assert.Equal(t, want, o.dryRun("cursor", "--since", "start").ReplayCounts)
+	assert.Equal(t, want, o.replay("cursor", "--since", "start").ReplayCounts)
+	assert.JSONEq(t, `{"v":3}`, o.get(dst, "cursor"))
+}
+
+func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
+	const count = 200
+	// The hook lets a number of calls pass, and holds the rest until the gate opens.
+	var allowed, held atomic.Int64
+	allowed.Store(math.MaxInt64)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if allowed.Add(-1) < 0 {
+			held.Add(1)
+			defer held.Add(-1)
+			for allowed.Load() < 0 && r.Context().Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+	}))
+	defer hook.Close()
+	o := operate(start(t))
+	o.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; curl("GET", hook, {}); }`, calling(hook.URL))
+	for version := 1; version <= 2; version++ {
+		o.fill(count, version)
+		o.wait("f")
+	}
+	counters, latest := o.wait("f"), o.dump(src)
+	server := client.New(o.url, wire.User, "secret")
+	// interrupt stops a replay once it has taken some documents back.
+	interrupt := func(stop func()) {
+		t.Helper()
+		allowed.Store(20)
+		_, err := server.BeginReplay(o.ctx, "f", wire.ReplayRequest{Since: wire.LogStart})
+		require.NoError(t, err)
+		o.until("the replay is held", func() bool { return held.Load() == 2 })
+		require.NotEqual(t, latest, o.dump(dst))
+		stop()
+	}
+	open := func() { allowed.Store(math.MaxInt64) }
+	cancel := func() {
+		_, err := server.CancelReplay(o.ctx, "f")
+		require.NoError(t, err)
+	}
+	pause := func() {
+		require.NoError(t, o.functions.Begin(o.ctx, "f", lifecycle.Pause))
+		o.until("f is paused", func() bool { allowed.Store(0); return o.record("f").State == schema.Paused })
+		open()
+	}
+	ended := func(state wire.ReplayState) wire.Replay {
+		t.Helper()
+		assert.Equal(t, counters, o.wait("f"))
+		assert.Equal(t, latest, o.dump(dst))
+		report := o.replay("f", "--status")
+		assert.Equal(t, state, report.State)
+		return report
+	}
+
+	interrupt(func() { cancel(); open() })
+	report := ended(wire.ReplayCancelled)
+	assert.Less(t, report.Events, uint64(2*count))
+	assert.Empty(t, report.Warning)
+
+	interrupt(pause)
+	o.resume("f")
+	assert.Equal(t, uint64(2*count), ended(wire.ReplayDone).Events)
+
+	interrupt(func() { pause(); cancel() })
+	o.resume("f")
+	report = ended(wire.ReplayCancelled)
+	assert.NotZero(t, report.Latest)
+	assert.Less(t, report.Events, uint64(2*count))
+
+	interrupt(func() {
+		require.NoError(t, syscall.Kill(o.progress("f").Workers[0].PID, syscall.SIGKILL))
+		cancel()
+		open()
+	})
+	ended(wire.ReplayCancelled)
+
+	interrupt(pause)
+	log := *o.record("f").Deployment.Log
+	for lane := range log.Lanes {
+		end, err := eventlog.Lane(o.JetStream, log, lane).End(o.ctx)
+		require.NoError(t, err)
+		require.NoError(t, eventlog.TrimLane(o.ctx, o.JetStream, o.Catalog, log, lane, end.Seq))
+	}
+	o.resume("f")
+	assert.Contains(t, ended(wire.ReplayIncomplete).Error, "the log lost some of the changes")
 }

@@ -37,6 +37,9 @@ type ReplayRequest struct {
 	NoCurl    bool   `json:"no_curl,omitempty"`
 }
 
+// DryRunLimit is how many effects of each kind a dry run lists, unless it is told.
+const DryRunLimit = 100
+
 // ReplayState is how a replay stands.
 type ReplayState string
 

@@ -1,0 +1,51 @@
+package schema
+
+// DryRunSubject is where a consumer takes a DryRun. Its answer is empty, or why it refuses.
+const DryRunSubject = "millrace.dryrun"
+
+// DryRun asks what a replay would do.
+type DryRun struct {
+	// FunctionKey is the function's key in the catalog.
+	FunctionKey string `json:"function_key"`
+	Replay      Replay `json:"replay"`
+	// Limit is how many effects of each kind are listed.
+	Limit uint64 `json:"limit"`
+	// Inbox is sent each RehearsalNews as a request. The run ends if one goes unanswered.
+	Inbox string `json:"inbox"`
+}
+
+// RehearsalNews is one step of a run whose effects are held back. It has an effect, or the totals so far, or is the last.
+type RehearsalNews struct {
+	Effect *Effect      `json:"effect,omitempty"`
+	Totals *RehearsalTotals `json:"totals,omitempty"`
+	Last   bool         `json:"last,omitempty"`
+	// Error is why the run ended early.
+	Error string `json:"error,omitempty"`
+}
+
+// RehearsalTotals counts all effects, listed or not.
+type RehearsalTotals struct {
+	ReplayCounts
+	Writes   uint64 `json:"writes"`
+	Calls    uint64 `json:"calls"`
+	Queries  uint64 `json:"queries"`
+	LogLines uint64 `json:"log_lines"`
+}
+
+// Effect is something that an event would do.
+type Effect struct {
+	// Kind is write, dropped, curl, query, log or failure.
+	Kind string `json:"kind"`
+	// Event is the key of the document that is being handled.
+	Event string `json:"event"`
+	// Operation is a write's accessor, a call's method or a query's service.
+	Operation string `json:"operation,omitempty"`
+	Keyspace  string `json:"keyspace,omitempty"`
+	Key       string `json:"key,omitempty"`
+	URL       string `json:"url,omitempty"`
+	Expiry    uint32 `json:"expiry,omitempty"`
+	// Body is the document, the edits, the request's body, the statement, the line or the error.
+	Body string `json:"body,omitempty"`
+	// Size is set if Body is only the start of that many bytes.
+	Size int `json:"size,omitempty"`
+}
