@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
-	"math"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -19,9 +17,6 @@ import (
 	"millrace/internal/api"
 	"millrace/internal/api/wire"
 	"millrace/internal/cli"
-	"millrace/internal/client"
-	"millrace/internal/eventlog"
-	"millrace/internal/lifecycle"
 	"millrace/schema"
 )
 
@@ -200,90 +195,4 @@ func TestReplayAndTheSource(t *testing.T) {
 	assert.Equal(t, want, o.dryRun("cursor", "--since", "start").ReplayCounts)
 	assert.Equal(t, want, o.replay("cursor", "--since", "start").ReplayCounts)
 	assert.JSONEq(t, `{"v":3}`, o.get(dst, "cursor"))
-}
-
-func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
-	const count = 200
-	// The hook lets a number of calls pass, and holds the rest until the gate opens.
-	var allowed, held atomic.Int64
-	allowed.Store(math.MaxInt64)
-	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		if allowed.Add(-1) < 0 {
-			held.Add(1)
-			defer held.Add(-1)
-			for allowed.Load() < 0 && r.Context().Err() == nil {
-				time.Sleep(time.Millisecond)
-			}
-			time.Sleep(20 * time.Millisecond)
-		}
-	}))
-	defer hook.Close()
-	o := operate(start(t))
-	o.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; curl("GET", hook, {}); }`, calling(hook.URL))
-	for version := 1; version <= 2; version++ {
-		o.fill(count, version)
-		o.wait("f")
-	}
-	counters, latest := o.wait("f"), o.dump(src)
-	server := client.New(o.url, wire.User, "secret")
-	// interrupt stops a replay once it has taken some documents back.
-	interrupt := func(stop func()) {
-		t.Helper()
-		allowed.Store(20)
-		_, err := server.BeginReplay(o.ctx, "f", wire.ReplayRequest{Since: wire.LogStart})
-		require.NoError(t, err)
-		o.until("the replay is held", func() bool { return held.Load() == 2 })
-		require.NotEqual(t, latest, o.dump(dst))
-		stop()
-	}
-	open := func() { allowed.Store(math.MaxInt64) }
-	cancel := func() {
-		_, err := server.CancelReplay(o.ctx, "f")
-		require.NoError(t, err)
-	}
-	pause := func() {
-		require.NoError(t, o.functions.Begin(o.ctx, "f", lifecycle.Pause))
-		o.until("f is paused", func() bool { allowed.Store(0); return o.record("f").State == schema.Paused })
-		open()
-	}
-	ended := func(state wire.ReplayState) wire.Replay {
-		t.Helper()
-		assert.Equal(t, counters, o.wait("f"))
-		assert.Equal(t, latest, o.dump(dst))
-		report := o.replay("f", "--status")
-		assert.Equal(t, state, report.State)
-		return report
-	}
-
-	interrupt(func() { cancel(); open() })
-	report := ended(wire.ReplayCancelled)
-	assert.Less(t, report.Events, uint64(2*count))
-	assert.Empty(t, report.Warning)
-
-	interrupt(pause)
-	o.resume("f")
-	assert.Equal(t, uint64(2*count), ended(wire.ReplayDone).Events)
-
-	interrupt(func() { pause(); cancel() })
-	o.resume("f")
-	report = ended(wire.ReplayCancelled)
-	assert.NotZero(t, report.Latest)
-	assert.Less(t, report.Events, uint64(2*count))
-
-	interrupt(func() {
-		require.NoError(t, syscall.Kill(o.progress("f").Workers[0].PID, syscall.SIGKILL))
-		cancel()
-		open()
-	})
-	ended(wire.ReplayCancelled)
-
-	interrupt(pause)
-	log := *o.record("f").Deployment.Log
-	for lane := range log.Lanes {
-		end, err := eventlog.Lane(o.JetStream, log, lane).End(o.ctx)
-		require.NoError(t, err)
-		require.NoError(t, eventlog.TrimLane(o.ctx, o.JetStream, o.Catalog, log, lane, end.Seq))
-	}
-	o.resume("f")
-	assert.Contains(t, ended(wire.ReplayIncomplete).Error, "the log lost some of the changes")
 }

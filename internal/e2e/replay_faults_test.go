@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"millrace/internal/api/wire"
+	"millrace/internal/catalog"
+	"millrace/internal/client"
+	"millrace/internal/eventlog"
+	"millrace/internal/lifecycle"
+	"millrace/schema"
+)
+
+func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
+	const count = 200
+	// The hook lets a number of calls pass, and holds the rest until the gate opens.
+	var allowed, held atomic.Int64
+	allowed.Store(math.MaxInt64)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if allowed.Add(-1) < 0 {
+			held.Add(1)
+			defer held.Add(-1)
+			for allowed.Load() < 0 && r.Context().Err() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+	}))
+	defer hook.Close()
+	o := operate(start(t))
+	o.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; curl("GET", hook, {}); }`, calling(hook.URL))
+	for version := 1; version <= 2; version++ {
+		o.fill(count, version)
+		o.wait("f")
+	}
+	counters, latest := o.wait("f"), o.dump(src)
+	server := client.New(o.url, wire.User, "secret")
+	// interrupt stops a replay once it has taken some documents back.
+	interrupt := func(stop func()) {
+		t.Helper()
+		allowed.Store(20)
+		_, err := server.BeginReplay(o.ctx, "f", wire.ReplayRequest{Since: wire.LogStart})
+		require.NoError(t, err)
+		o.until("the replay is held", func() bool { return held.Load() == 2 })
+		require.NotEqual(t, latest, o.dump(dst))
+		stop()
+	}
+	open := func() { allowed.Store(math.MaxInt64) }
+	cancel := func() {
+		_, err := server.CancelReplay(o.ctx, "f")
+		require.NoError(t, err)
+	}
+	pause := func() {
+		require.NoError(t, o.functions.Begin(o.ctx, "f", lifecycle.Pause))
+		o.until("f is paused", func() bool { allowed.Store(0); return o.record("f").State == schema.Paused })
+		open()
+	}
+	ended := func(state wire.ReplayState) wire.Replay {
+		t.Helper()
+		assert.Equal(t, counters, o.wait("f"))
+		assert.Equal(t, latest, o.dump(dst))
+		report := o.replay("f", "--status")
+		assert.Equal(t, state, report.State)
+		return report
+	}
+
+	interrupt(func() { cancel(); open() })
+	report := ended(wire.ReplayCancelled)
+	assert.Less(t, report.Events, uint64(2*count))
+	assert.Empty(t, report.Warning)
+
+	interrupt(pause)
+	o.resume("f")
+	assert.Equal(t, uint64(2*count), ended(wire.ReplayDone).Events)
+
+	interrupt(func() { pause(); cancel() })
+	o.resume("f")
+	report = ended(wire.ReplayCancelled)
+	assert.NotZero(t, report.Latest)
+	assert.Less(t, report.Events, uint64(2*count))
+
+	interrupt(func() {
+		o.killWorker("f")
+		cancel()
+		open()
+	})
+	ended(wire.ReplayCancelled)
+
+	interrupt(pause)
+	log := *o.record("f").Deployment.Log
+	for lane := range log.Lanes {
+		end, err := eventlog.Lane(o.JetStream, log, lane).End(o.ctx)
+		require.NoError(t, err)
+		require.NoError(t, eventlog.TrimLane(o.ctx, o.JetStream, o.Catalog, log, lane, end.Seq))
+	}
+	o.resume("f")
+	assert.Contains(t, ended(wire.ReplayIncomplete).Error, "the log lost some of the changes")
+}
+
+func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {
+	o, random := operate(start(t)), rand.New(rand.NewPCG(1, 4))
+	server := client.New(o.url, wire.User, "secret")
+	const partition = 5
+	keys, version := append(neighbours(partition, 6), neighbours(partition+16, 6)...), 0
+	writeSome := func() {
+		for range 12 {
+			key := keys[random.IntN(len(keys))]
+			if version++; random.IntN(4) == 0 && o.get(src, key) != "" {
+				o.remove(key)
+			} else {
+				o.put(key, fmt.Sprintf(`{"v":%d}`, version))
+			}
+		}
+	}
+	o.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; for (const end = Date.now() + 3; Date.now() < end;); }
+		function OnDelete(meta) { delete dst[meta.id]; }`)
+	for round := range 12 {
+		writeSome()
+		middle := o.now("f")
+		writeSome()
+		o.wait("f")
+		requests := []wire.ReplayRequest{{Since: wire.LogStart}, {Since: wire.LogStart, Until: middle}, {CatchUp: true}}
+		_, err := server.BeginReplay(o.ctx, "f", requests[round%3])
+		require.NoError(t, err)
+		o.until("the replay has begun", func() bool {
+			lane, err := o.Catalog.Lanes.Get(o.ctx, catalog.LaneKey(o.record("f").Deployment.ID, partition))
+			return err == nil && lane.Value.Replay.Is(o.record("f").Deployment.Replay)
+		})
+		o.Sandbox.HoldPersistence(src.Bucket)
+		safe := o.highSeq(partition)
+		writeSome()
+		if random.IntN(3) == 0 {
+			o.killWorker("f")
+		}
+		if random.IntN(3) > 0 {
+			require.NoError(t, o.Sandbox.Failover(src.Bucket, partition, safe+random.Uint64N(o.highSeq(partition)-safe+1)))
+		}
+		o.Sandbox.ReleasePersistence(src.Bucket)
+		if random.IntN(2) == 0 {
+			_, err = server.CancelReplay(o.ctx, "f")
+			require.NoError(t, err)
+		}
+		o.wait("f")
+		require.Equal(t, o.dump(src), o.dump(dst), "round %d", round)
+		require.False(t, o.replay("f", "--status").State.Moving())
+	}
+}
