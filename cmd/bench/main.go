@@ -25,6 +25,8 @@ var cases = append([]benchCase{
 	{"drain-transform", drainTransform.run},
 	{"drain-filter", drainFilter.run},
 	{"backfill-enrich", backfillEnrich},
+	{"replay", replay},
+	{"dead-letters", deadLetters},
 	{"latency", latency},
 	{"deploy", deploy},
 }, callCases()...)

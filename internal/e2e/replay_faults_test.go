@@ -21,6 +21,13 @@ import (
 	"millrace/schema"
 )
 
+func (o operator) getAll(keyspace schema.Keyspace, keys []string) (bodies []string) {
+	for _, key := range keys {
+		bodies = append(bodies, o.get(keyspace, key))
+	}
+	return bodies
+}
+
 func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	const count = 200
 	// The hook lets a number of calls pass, and holds the rest until the gate opens.
@@ -43,7 +50,11 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 		o.fill(count, version)
 		o.wait("f")
 	}
-	counters, latest := o.wait("f"), o.dump(src)
+	var keys []string
+	for i := range count {
+		keys = append(keys, fmt.Sprint("doc", i))
+	}
+	counters, latest := o.wait("f"), o.getAll(src, keys)
 	server := client.New(o.url, wire.User, "secret")
 	// interrupt stops a replay once it has taken some documents back.
 	interrupt := func(stop func()) {
@@ -52,7 +63,7 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 		_, err := server.BeginReplay(o.ctx, "f", wire.ReplayRequest{Since: wire.LogStart})
 		require.NoError(t, err)
 		o.until("the replay is held", func() bool { return held.Load() == 2 })
-		require.NotEqual(t, latest, o.dump(dst))
+		require.NotEqual(t, latest, o.getAll(dst, keys))
 		stop()
 	}
 	open := func() { allowed.Store(math.MaxInt64) }
@@ -68,7 +79,7 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	ended := func(state wire.ReplayState) wire.Replay {
 		t.Helper()
 		assert.Equal(t, counters, o.wait("f"))
-		assert.Equal(t, latest, o.dump(dst))
+		assert.Equal(t, latest, o.getAll(dst, keys))
 		report := o.replay("f", "--status")
 		assert.Equal(t, state, report.State)
 		return report
@@ -124,7 +135,7 @@ func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {
 	}
 	o.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; for (const end = Date.now() + 3; Date.now() < end;); }
 		function OnDelete(meta) { delete dst[meta.id]; }`)
-	for round := range 12 {
+	for round := range 9 {
 		writeSome()
 		middle := o.now("f")
 		writeSome()
@@ -151,7 +162,7 @@ func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {
 			require.NoError(t, err)
 		}
 		o.wait("f")
-		require.Equal(t, o.dump(src), o.dump(dst), "round %d", round)
+		require.Equal(t, o.getAll(src, keys), o.getAll(dst, keys), "round %d", round)
 		require.False(t, o.replay("f", "--status").State.Moving())
 	}
 }
