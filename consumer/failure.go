@@ -32,7 +32,7 @@ func (p policy) wait(n int, failure error) time.Duration {
 	// Twenty doublings take a millisecond past the cap, and an hour to no overflow.
 	wait := p.backoff << min(n-1, 20)
 	if curl, ok := errors.AsType[*curlFailure](failure); ok {
-		wait = max(wait, curl.retryAfter)
+		wait = max(wait, min(curl.retryAfter, longestBackoff))
 	}
 	return min(wait+rand.N(wait/4+1), max(longestBackoff, p.backoff))
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -126,6 +127,63 @@ func TestWindowKeepsOrderAndStopsOnAPrefix(t *testing.T) {
 			last[string(change.Key)] = change.Seq
 		}
 		require.EqualValues(t, len(d.ran), p.tally.byOp[schema.Mutation][succeeded], "seed %d", seed)
+	}
+}
+
+func TestAFailedChangeKeepsItsPlaceWhileItWaits(t *testing.T) {
+	d := newDriver(t, 0, 1)
+	d.admit(0, "bad")
+	d.offered = false
+	failed := d.window.take(make([]*task, 0, 1))
+	failed[0].setback = &setback{resting: true, wait: time.Hour}
+	d.window.finish(failed)
+	d.admit(0, "bad", "other")
+	for d.step() {
+	}
+	require.Equal(t, d.stream[2:], d.ran)
+	require.Zero(t, d.window.progress().positions[0].Seq)
+
+	d.window.wake(failed[0])
+	for d.step() {
+	}
+	require.Equal(t, []*schema.Change{d.stream[2], d.stream[0], d.stream[1]}, d.ran)
+}
+
+func TestAnErrandTakesItsTurnAndMovesNoPosition(t *testing.T) {
+	for seed := range uint64(300) {
+		d := newDriver(t, seed, 1)
+		d.admit(0, "a", "b")
+		old := &schema.Change{Key: []byte("0a"), Collection: collection, Seq: 1000}
+		skipped := &schema.Change{Key: []byte("0b"), Collection: collection}
+		e := d.window.reserve([]task{{change: old, repeat: true}, {change: skipped, repeat: true}})
+		d.admit(0, "a", "b", "c")
+		for range d.random.IntN(8) {
+			d.step()
+		}
+		require.NotContains(t, d.ran, old)
+		over, cancel := context.WithCancel(t.Context())
+		cancel()
+		steps := []func(){func() { d.window.release([]outcome{pending, superseded}) }, func() { d.step() }, func() { d.step() }}
+		if seed%2 == 0 {
+			steps = append(steps, func() { _ = d.window.stop(over) })
+		}
+		for _, i := range d.random.Perm(len(steps)) {
+			steps[i]()
+		}
+		for d.step() {
+		}
+		require.NoError(t, d.window.stop(over), "seed %d", seed)
+
+		require.NotContains(t, d.ran, skipped)
+		reached := d.checkPrefix().positions[0].Seq
+		require.LessOrEqual(t, reached, uint64(5))
+		for _, change := range d.ran {
+			require.True(t, change == old || change.Seq <= reached, "seed %d: would run again", seed)
+		}
+		if at := slices.Index(d.ran, old); seed%2 == 1 {
+			require.Zero(t, e.left)
+			require.True(t, slices.Index(d.ran, d.stream[0]) < at && at < slices.Index(d.ran, d.stream[2]), "seed %d", seed)
+		}
 	}
 }
 

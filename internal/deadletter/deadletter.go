@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -46,8 +47,11 @@ type Store struct {
 	js           jetstream.JetStream
 	name, prefix string
 	limit        int
-	// halfFull is as of the last look at the stream.
+	// slowestAdd is far longer than a large letter takes to store.
+	slowestAdd time.Duration
+	// These are as of the last look at the stream.
 	halfFull atomic.Bool
+	messages atomic.Uint64
 
 	mu sync.Mutex
 	// room is how much can be added before the stream's size is asked again.
@@ -59,7 +63,7 @@ type Store struct {
 
 // Open returns the store of the function with this id. Its stream is made on first use.
 func Open(js jetstream.JetStream, function string) *Store {
-	return &Store{js: js, name: "millrace_dead_" + function, prefix: "millrace.dead." + function + ".", limit: maxBytes}
+	return &Store{js: js, name: "millrace_dead_" + function, prefix: "millrace.dead." + function + ".", limit: maxBytes, slowestAdd: time.Hour}
 }
 
 func (s *Store) config() jetstream.StreamConfig {
@@ -78,6 +82,7 @@ func (s *Store) stream(ctx context.Context) (jetstream.Stream, error) {
 		return nil, fmt.Errorf("open dead letters: %w", err)
 	}
 	s.halfFull.Store(int(stream.CachedInfo().State.Bytes) >= s.limit/2)
+	s.messages.Store(stream.CachedInfo().State.Msgs)
 	return stream, nil
 }
 

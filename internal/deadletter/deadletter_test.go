@@ -139,6 +139,24 @@ func TestAFullStoreRefusesLettersUntilSomeGo(t *testing.T) {
 	assert.Zero(t, warnings())
 }
 
+func TestDroppingAllLeavesNothingBehind(t *testing.T) {
+	s, ctx := newStore(t), t.Context()
+	index := NewIndex(s)
+	s.slowestAdd, index.slack = 0, 0
+	dropped, later := letter(1, 2<<20, "no"), letter(2, 1, "no")
+	require.NoError(t, index.Add(ctx, []*Letter{dropped, letter(3, 1, "no"), letter(4, 1, "no")}))
+	_, err := s.prepare(ctx, "cut", letter(5, 2<<20, "never completed"))
+	require.NoError(t, err)
+	_, err = s.Drop(ctx, Selector{})
+	require.NoError(t, err)
+	assert.Zero(t, state(t, s).Msgs)
+
+	require.NoError(t, index.Add(ctx, []*Letter{later}))
+	require.NoError(t, index.Sweep(ctx))
+	assert.False(t, index.Has(&dropped.Change, dropped.Origin))
+	assert.True(t, index.Has(&later.Change, later.Origin))
+}
+
 func TestLettersOfTheFirstFormatAreUpgraded(t *testing.T) {
 	s, ctx := newStore(t), t.Context()
 	_, err := s.js.CreateStream(ctx, jetstream.StreamConfig{Name: "millrace_dead_f", Subjects: []string{"millrace.dead.f.*"}, AllowRollup: true})

@@ -3,7 +3,9 @@ package deadletter
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -20,6 +22,8 @@ import (
 // without a search. It may hold letters that have been dropped. It is safe for concurrent use.
 type Index struct {
 	store *Store
+	// slack is more letters than are added between two looks at the stream.
+	slack uint64
 	// above is over the origin CAS of every letter, and 0 if there are none.
 	above atomic.Uint64
 
@@ -43,7 +47,9 @@ type place struct {
 }
 
 // NewIndex returns an index that is empty until Refresh.
-func NewIndex(store *Store) *Index { return &Index{store: store, letters: map[uint64]place{}} }
+func NewIndex(store *Store) *Index {
+	return &Index{store: store, slack: 50_000, letters: map[uint64]place{}}
+}
 
 // eventOf is the value of eventHeader: the id, the origin's CAS and the parts.
 func eventOf(l *Letter) string {
@@ -172,10 +178,39 @@ func (x *Index) Settle(change *schema.Change, origin schema.Origin) {
 	}
 }
 
+// prune forgets the letters that have been dropped, once they are most of the index.
+func (x *Index) prune(ctx context.Context) error {
+	x.mu.Lock()
+	size := uint64(len(x.letters))
+	x.mu.Unlock()
+	if size <= 2*x.store.messages.Load()+x.slack {
+		return nil
+	}
+	stream, err := x.store.stream(ctx)
+	if stream == nil {
+		return err
+	}
+	last := stream.CachedInfo().State.LastSeq
+	seqs, err := seqsOf(ctx, stream, span{subjects: x.store.letterSubjects(), last: last})
+	if err != nil {
+		return err
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	maps.DeleteFunc(x.letters, func(_ uint64, p place) bool {
+		_, stored := slices.BinarySearch(seqs, p.seq)
+		return !stored && p.seq <= last
+	})
+	return nil
+}
+
 // Sweep returns once every letter that has been replaced or settled so far is removed.
 func (x *Index) Sweep(ctx context.Context) error {
 	x.sweeping.Lock()
 	defer x.sweeping.Unlock()
+	if err := x.prune(ctx); err != nil {
+		return fmt.Errorf("read dead letters: %w", err)
+	}
 	x.mu.Lock()
 	refs, trusted := x.outdated, x.reconnects == x.store.js.Conn().Stats().Reconnects
 	x.outdated = nil

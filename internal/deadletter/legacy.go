@@ -45,7 +45,7 @@ func (s *Store) upgrade(ctx context.Context, stream jetstream.Stream, last uint6
 	var frames schema.Assembler
 	var burst []*Letter
 	size := 0
-	err := scan(ctx, stream, span{subjects: s.legacySubjects(), last: last, bodies: true}, func(seq uint64, message jetstream.Msg) error {
+	err := scan(ctx, stream, span{subjects: s.legacySubjects(), last: last, bodies: 64}, func(seq uint64, message jetstream.Msg) error {
 		frame, err := frames.Add(message.Subject(), message.Data())
 		if err != nil || frame == nil || len(frame.Changes) == 0 {
 			return err

@@ -1,8 +1,10 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/nats-io/nats.go"
@@ -83,24 +85,33 @@ func (s *Store) Load(ctx context.Context, refs []schema.LetterRef) ([]*Letter, e
 	return letters, nil
 }
 
-// bySubject sorts each subject's sequence numbers.
-func bySubject(refs []schema.LetterRef) map[string][]uint64 {
+// bySubject yields each subject's sequence numbers. Both are in the stream's order,
+// so that JetStream is soon done with each block that it loads.
+func bySubject(refs []schema.LetterRef) iter.Seq2[string, []uint64] {
+	var order []string
 	subjects := map[string][]uint64{}
-	for _, ref := range refs {
-		if ref.Seq != 0 {
-			subjects[ref.Subject] = append(subjects[ref.Subject], ref.Seq)
+	for _, ref := range slices.SortedFunc(slices.Values(refs), func(a, b schema.LetterRef) int { return cmp.Compare(a.Seq, b.Seq) }) {
+		if ref.Seq == 0 {
+			continue
+		}
+		if subjects[ref.Subject] == nil {
+			order = append(order, ref.Subject)
+		}
+		subjects[ref.Subject] = append(subjects[ref.Subject], ref.Seq)
+	}
+	return func(yield func(string, []uint64) bool) {
+		for _, subject := range order {
+			if !yield(subject, slices.Compact(subjects[subject])) {
+				return
+			}
 		}
 	}
-	for subject, seqs := range subjects {
-		slices.Sort(seqs)
-		subjects[subject] = slices.Compact(seqs)
-	}
-	return subjects
 }
 
 func fetchAll(ctx context.Context, stream jetstream.Stream, subject string, seqs []uint64, visit func(uint64, nats.Header, []byte) error) error {
 	if len(seqs) > few {
-		return scan(ctx, stream, span{subject, seqs[0], seqs[len(seqs)-1], true}, func(seq uint64, message jetstream.Msg) error {
+		// A subject has no more than its segment's bytes.
+		return scan(ctx, stream, span{subject, seqs[0], seqs[len(seqs)-1], min(len(seqs), 256)}, func(seq uint64, message jetstream.Msg) error {
 			if _, wanted := slices.BinarySearch(seqs, seq); !wanted {
 				return nil
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,13 @@ const removers = 16
 // Drop removes the selected letters, and returns how many there were.
 func (s *Store) Drop(ctx context.Context, selector Selector) (int, error) {
 	var refs []schema.LetterRef
+	if len(selector.IDs) == 0 && selector.Key == "" && selector.Group == "" {
+		parts, err := s.partsBefore(ctx, time.Now().Add(-s.slowestAdd))
+		if err != nil {
+			return 0, fmt.Errorf("read dead letters: %w", err)
+		}
+		refs = append(refs, schema.LetterRef{Parts: parts})
+	}
 	ids := map[string]bool{}
 	err := s.eachCopy(ctx, selector, func(l *Letter) error {
 		refs, ids[l.ID] = append(refs, l.Ref), true
@@ -26,6 +34,22 @@ func (s *Store) Drop(ctx context.Context, selector Selector) (int, error) {
 		return 0, err
 	}
 	return len(ids), s.Remove(ctx, refs)
+}
+
+// partsBefore finds also the parts of letters that a fault kept from being completed.
+func (s *Store) partsBefore(ctx context.Context, end time.Time) (parts []uint64, err error) {
+	stream, err := s.stream(ctx)
+	if stream == nil {
+		return nil, err
+	}
+	err = scan(ctx, stream, span{subjects: s.partSubject(), last: stream.CachedInfo().State.LastSeq}, func(seq uint64, message jetstream.Msg) error {
+		about, err := message.Metadata()
+		if err == nil && about.Timestamp.Before(end) {
+			parts = append(parts, seq)
+		}
+		return err
+	})
+	return parts, err
 }
 
 // Remove deletes letters, of which some may be gone already.
@@ -82,7 +106,7 @@ func deleteEach(ctx context.Context, stream jetstream.Stream, seqs []uint64) err
 	slices.Sort(seqs)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(removers)
-	for _, seq := range seqs {
+	for _, seq := range slices.Compact(seqs) {
 		group.Go(func() error {
 			failure := stream.DeleteMsg(ctx, seq)
 			if failure == nil {

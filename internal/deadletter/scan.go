@@ -1,6 +1,7 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,18 +19,35 @@ var Stop = fs.SkipAll
 
 var errMissed = errors.New("the connection to NATS lost a message")
 
+const headersAhead = 512
+
 // span is the messages of some subjects, between two sequence numbers and including both.
 type span struct {
 	subjects    string
 	first, last uint64
-	bodies      bool
+	// bodies is how many whole messages may be fetched ahead. With 0, only headers are.
+	bodies int
 }
 
 // scan visits every message of the span in order, or fails. Messages may be deleted meanwhile.
 func scan(ctx context.Context, stream jetstream.Stream, over span, visit func(seq uint64, message jetstream.Msg) error) error {
+	for {
+		first := over.first
+		err := pull(ctx, stream, over, func(seq uint64, message jetstream.Msg) error {
+			over.first = seq + 1
+			return visit(seq, message)
+		})
+		if !errors.Is(err, errMissed) || over.first == first {
+			return err
+		}
+	}
+}
+
+// pull is a scan that ends with errMissed rather than pass over a message.
+func pull(ctx context.Context, stream jetstream.Stream, over span, visit func(seq uint64, message jetstream.Msg) error) error {
 	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		FilterSubject: over.subjects, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: max(over.first, 1),
-		HeadersOnly: !over.bodies, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: time.Minute})
+		HeadersOnly: over.bodies == 0, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: time.Minute})
 	if err != nil {
 		return err
 	}
@@ -38,7 +56,8 @@ func scan(ctx context.Context, stream jetstream.Stream, over span, visit func(se
 	if consumer.CachedInfo().NumPending == 0 {
 		return nil
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(2 << 20))
+	// A limit in bytes would make nats.go either allocate a million slots or overflow fewer.
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(cmp.Or(over.bodies, headersAhead)))
 	if err != nil {
 		return err
 	}
@@ -72,6 +91,15 @@ func scan(ctx context.Context, stream jetstream.Stream, over span, visit func(se
 			return err
 		}
 	}
+}
+
+// seqsOf lists the messages of a span, in order.
+func seqsOf(ctx context.Context, stream jetstream.Stream, over span) (seqs []uint64, err error) {
+	err = scan(ctx, stream, over, func(seq uint64, _ jetstream.Msg) error {
+		seqs = append(seqs, seq)
+		return nil
+	})
+	return seqs, err
 }
 
 // A scan that hears nothing for quietTime asks why, and after maxQuiet of those gives up.

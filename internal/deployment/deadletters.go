@@ -57,7 +57,10 @@ func (m *Manager) DeadLetters(ctx context.Context, record *schema.FunctionRecord
 func (m *Manager) DropDeadLetters(ctx context.Context, record *schema.FunctionRecord, selector deadletter.Selector) (int, error) {
 	dropped, err := m.Letters(record).Drop(ctx, selector)
 	if err == nil && record.Deployment != nil {
-		_, err = m.Letters(record).Review(ctx, m.Catalog, record.Deployment.ID)
+		// A full disk can refuse this, and a drop is how to free it.
+		if _, err := m.Letters(record).Review(ctx, m.Catalog, record.Deployment.ID); err != nil {
+			m.Logger.Warn("updating the warning about dead letters failed", "error", err)
+		}
 	}
 	return dropped, err
 }
