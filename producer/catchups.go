@@ -8,12 +8,13 @@ import (
 	"millrace/internal/catalog"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
 // serveCatchUps fills the queue of every lane record that names one.
-func (p *Producer) serveCatchUps(ctx context.Context) error {
-	feeds := &catchUpFeeds{producer: p, open: map[string]*catchUpFeed{}}
+func (p *Producer) serveCatchUps(ctx context.Context, board *trouble.Board) error {
+	feeds := &catchUpFeeds{producer: p, open: map[string]*sharedFeed{}}
 	var serving tasks.Set[string]
 	defer serving.Stop()
 	return p.Catalog.Lanes.Watch(ctx, catalog.All, func(entry *catalog.Entry[schema.LaneRecord]) {
@@ -26,10 +27,12 @@ func (p *Producer) serveCatchUps(ctx context.Context) error {
 			return
 		}
 		serving.Ensure(ctx, entry.Key, record.CatchUp.ID, func(ctx context.Context) {
+			job := board.Job(record.Deployment, "the producer cannot serve a catch-up", record.Lane)
+			defer job.End()
 			_ = tasks.Retry(ctx, tasks.Warn(p.Logger, "catching up on "+record.Log.Source.String()), func() error {
 				feed := feeds.join(record)
 				defer feeds.leave(record.Deployment, feed)
-				return p.catchUp(ctx, record, feed)
+				return showFailure(job, p.catchUp(ctx, record, &catchUpFeed{feed, job, record.Lane}))
 			})
 		})
 	})
@@ -39,12 +42,12 @@ func (p *Producer) serveCatchUps(ctx context.Context) error {
 type catchUpFeeds struct {
 	producer *Producer
 	mu       sync.Mutex
-	open     map[string]*catchUpFeed
+	open     map[string]*sharedFeed
 }
 
-// catchUpFeed dials on first use. Once a stream has been cut off, the lanes that
+// sharedFeed dials on first use. Once a stream has been cut off, the lanes that
 // are using it carry on, and it takes no others.
-type catchUpFeed struct {
+type sharedFeed struct {
 	dial func(context.Context) (store.Feed, error)
 	// users is guarded by catchUpFeeds.mu.
 	users   int
@@ -54,19 +57,19 @@ type catchUpFeed struct {
 	feed store.Feed
 }
 
-func (f *catchUpFeeds) join(record schema.LaneRecord) *catchUpFeed {
+func (f *catchUpFeeds) join(record schema.LaneRecord) *sharedFeed {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	feed := f.open[record.Deployment]
 	if feed == nil || feed.spoiled.Load() {
-		feed = &catchUpFeed{dial: func(ctx context.Context) (store.Feed, error) { return f.producer.openFeed(ctx, record.Log) }}
+		feed = &sharedFeed{dial: func(ctx context.Context) (store.Feed, error) { return f.producer.openFeed(ctx, record.Log) }}
 		f.open[record.Deployment] = feed
 	}
 	feed.users++
 	return feed
 }
 
-func (f *catchUpFeeds) leave(deployment string, feed *catchUpFeed) {
+func (f *catchUpFeeds) leave(deployment string, feed *sharedFeed) {
 	f.mu.Lock()
 	feed.users--
 	last := feed.users == 0
@@ -79,6 +82,13 @@ func (f *catchUpFeeds) leave(deployment string, feed *catchUpFeed) {
 	}
 }
 
+// catchUpFeed is one lane's use of a shared feed.
+type catchUpFeed struct {
+	*sharedFeed
+	job  *trouble.Job
+	lane int
+}
+
 func (f *catchUpFeed) stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink store.Sink) (err error) {
 	f.mu.Lock()
 	if f.feed == nil {
@@ -87,7 +97,8 @@ func (f *catchUpFeed) stream(ctx context.Context, partition uint16, from schema.
 	feed := f.feed
 	f.mu.Unlock()
 	if err == nil {
-		err = feed.Stream(ctx, partition, from, end, sink)
+		f.job.Working()
+		err = feed.Stream(ctx, partition, from, end, shownSink{sink, f.job, partition, f.lane})
 	}
 	if err != nil {
 		f.spoiled.Store(true)

@@ -10,6 +10,7 @@ import (
 	"millrace/internal/eventlog"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
@@ -18,7 +19,7 @@ import (
 const quietAdvanceEvery = time.Minute
 
 // feedLog follows every partition of the source over one feed, until something fails.
-func (p *Producer) feedLog(ctx context.Context, log schema.Log) error {
+func (p *Producer) feedLog(ctx context.Context, log schema.Log, job *trouble.Job) error {
 	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, log.ID, log.Source) })
 	defer out.close()
 	ctx = out.ctx
@@ -31,10 +32,12 @@ func (p *Producer) feedLog(ctx context.Context, log schema.Log) error {
 		return err
 	}
 	defer feed.Close() //nolint:errcheck // Every stream has ended.
+	job.Working()
 
 	var running sync.WaitGroup
 	for _, w := range writers {
-		running.Go(func() { out.fail(feed.Stream(ctx, w.partition, w.head().Position, store.Endless, w)) })
+		sink := shownSink{w, job, w.partition, log.LaneOf(w.partition)}
+		running.Go(func() { out.fail(feed.Stream(ctx, w.partition, w.head().Position, store.Endless, sink)) })
 	}
 	running.Go(func() {
 		for tasks.Sleep(ctx, quietAdvanceEvery) == nil {

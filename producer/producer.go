@@ -13,6 +13,7 @@ import (
 	"millrace/internal/catalog"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
@@ -29,8 +30,14 @@ type Producer struct {
 // were not yet stored are read from the source again by the next run.
 func (p *Producer) Run(ctx context.Context) {
 	var services sync.WaitGroup
-	services.Go(func() { p.keepTrying(ctx, "watching logs", p.feedLogs) })
-	services.Go(func() { p.keepTrying(ctx, "watching catch-ups", p.serveCatchUps) })
+	board := trouble.NewBoard(p.Catalog, schema.Producer)
+	services.Go(func() { board.Run(ctx) })
+	services.Go(func() {
+		p.keepTrying(ctx, "watching logs", func(ctx context.Context) error { return p.feedLogs(ctx, board) })
+	})
+	services.Go(func() {
+		p.keepTrying(ctx, "watching catch-ups", func(ctx context.Context) error { return p.serveCatchUps(ctx, board) })
+	})
 	services.Wait()
 }
 
@@ -43,7 +50,7 @@ func (p *Producer) keepTrying(ctx context.Context, what string, work func(contex
 	})
 }
 
-func (p *Producer) feedLogs(ctx context.Context) error {
+func (p *Producer) feedLogs(ctx context.Context, board *trouble.Board) error {
 	var feeds tasks.Set[string]
 	defer feeds.Stop()
 	return p.Catalog.Logs.Watch(ctx, catalog.All, func(entry *catalog.Entry[schema.LogRecord]) {
@@ -56,8 +63,10 @@ func (p *Producer) feedLogs(ctx context.Context) error {
 		}
 		log := entry.Value.Log
 		feeds.Ensure(ctx, entry.Key, log.ID, func(ctx context.Context) {
+			job := board.Job(log.ID, "the producer cannot feed the log")
+			defer job.End()
 			p.keepTrying(ctx, "feeding the log of "+log.Source.String(), func(ctx context.Context) error {
-				return p.feedLog(ctx, log)
+				return showFailure(job, p.feedLog(ctx, log, job))
 			})
 		})
 	})

@@ -55,3 +55,16 @@ func (s *Server) DCPStreams(bucket string) int {
 	}
 	return b.OpenStreams()
 }
+
+// Disconnect drops the bucket's KV and DCP connections, and each new one, until Restore. "" is every bucket.
+func (s *Server) Disconnect(bucket string) { s.outages.Begin(bucket, false) }
+
+// Hang accepts connections to the bucket but sends nothing on any, until Restore. "" is every bucket.
+// Requests that were sent meanwhile are then carried out, though their clients may have given up.
+func (s *Server) Hang(bucket string) { s.outages.Begin(bucket, true) }
+
+// Restore undoes every Disconnect and Hang.
+func (s *Server) Restore() { s.outages.End() }
+
+// SilenceDCP makes the bucket's DCP connections send nothing more, without closing. New ones work.
+func (s *Server) SilenceDCP(bucket string) { s.outages.SilenceDCP(bucket) }

@@ -64,6 +64,7 @@ type Server struct {
 	partitions       int
 	kvAddr, mgmtAddr *net.TCPAddr
 	others           topology.Services
+	outages          kv.Outages
 	close            func() error
 }
 
@@ -92,7 +93,7 @@ func Open(options Options) (*Server, error) {
 
 	node := topology.Node{KVPort: s.kvAddr.Port, MgmtPort: s.mgmtAddr.Port, Epoch: s.engine.Starts(), Others: &s.others}
 	account := kv.NewAccount(options.User, options.Password)
-	kvServer := &kv.Server{Engine: s.engine, Node: node, Account: account, Compress: options.Compress, Log: s.log}
+	kvServer := &kv.Server{Engine: s.engine, Node: node, Account: account, Compress: options.Compress, Outages: &s.outages, Log: s.log}
 	api := &mgmt.API{Engine: s.engine, Node: node, Partitions: s.partitions, Authorize: account.Matches}
 
 	ctx, stop := context.WithCancel(context.Background())

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -42,6 +43,9 @@ type conn struct {
 	signedIn bool
 	bucket   *engine.Bucket
 	dcp      *producer
+	// These are for Outages.
+	selected        atomic.Pointer[engine.Bucket]
+	isDCP, silenced atomic.Bool
 
 	request wire.Packet
 	frames  wire.Frames
@@ -57,6 +61,7 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 	c := &conn{server: s, socket: socket}
 	c.ctx, c.hangUp = context.WithCancelCause(ctx)
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
+	defer s.Outages.track(c)()
 	c.hangUp(c.readRequests())
 	if err := errors.Join(c.commit(), c.closeDCP()); err != nil {
 		s.Log.Error("sandbox storage failed", "error", err)
@@ -139,6 +144,7 @@ func (c *conn) flush() error {
 	if err := c.commit(); err != nil {
 		return err
 	}
+	c.showUse()
 	if err := c.write(&c.replies); err != nil {
 		return err
 	}
@@ -154,8 +160,12 @@ func (c *conn) flush() error {
 
 // write sends and empties the buffer, letting go of one that a large document has grown.
 func (c *conn) write(buffer *[]byte) error {
-	if len(*buffer) == 0 {
+	if len(*buffer) == 0 || c.silenced.Load() {
+		*buffer = (*buffer)[:0]
 		return nil
+	}
+	if err := c.outlast(); err != nil {
+		return err
 	}
 	c.writeMu.Lock()
 	defer c.writeMu.Unlock()

@@ -22,6 +22,7 @@ type Server struct {
 	Account *Account
 	// Compress sends values as snappy to the clients that accept it.
 	Compress bool
+	Outages  *Outages
 	Log      *slog.Logger
 
 	mu sync.Mutex

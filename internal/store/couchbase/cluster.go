@@ -62,6 +62,8 @@ type cluster struct {
 	inspectors shared[*gocbcore.DCPAgent]
 }
 
+func (c *cluster) String() string { return c.URL }
+
 func (c *cluster) Close() error { return errors.Join(c.inspectors.close(), c.agents.close()) }
 
 func (c *cluster) agentConfig(bucket string) (gocbcore.AgentConfig, error) {
@@ -133,6 +135,9 @@ func (c *cluster) awaitReady(ctx context.Context, bucket string, conn connection
 			RetryStrategy: whileConnecting{},
 		}, done)
 	})
+	if errors.Is(err, gocbcore.ErrAuthenticationFailure) {
+		err = fmt.Errorf("%w: %w", store.ErrUnavailable, store.ErrSignIn)
+	}
 	if err != nil {
 		_ = conn.Close()
 		return fmt.Errorf("connect to %s, bucket %q: %w", c.URL, bucket, err)
@@ -177,6 +182,13 @@ func (s *shared[T]) get(bucket string, dial func() (T, error)) (none T, err erro
 		return conn, err
 	})
 	return conn.(T), err
+}
+
+// drop closes a connection, unless another has taken its place. The next get dials anew.
+func (s *shared[T]) drop(bucket string, conn T) {
+	if s.open.CompareAndDelete(bucket, conn) {
+		_ = conn.Close() // Nothing more is wanted of it.
+	}
 }
 
 func (s *shared[T]) close() (err error) {

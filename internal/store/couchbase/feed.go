@@ -15,6 +15,9 @@ type feed struct {
 	source *source
 	agent  *gocbcore.DCPAgent
 	filter *gocbcore.OpenStreamFilterOptions
+	// answering ends when a connection goes silent, or the feed is closed.
+	answering context.Context
+	stop      context.CancelCauseFunc
 
 	// Names are kept after a drop, for vBuckets that lag. Ids are never reused.
 	mu     sync.RWMutex
@@ -22,25 +25,33 @@ type feed struct {
 	wanted map[uint32]*schema.Collection
 }
 
+// OpenFeed dials first: a new connection is told why it is refused, where an old one only times out.
 func (s *source) OpenFeed(ctx context.Context) (store.Feed, error) {
-	m, err := s.cluster.manifest(ctx, s.keyspace.Bucket)
+	agent, err := s.cluster.dialDCP(ctx, s.keyspace.Bucket, dcpWindow)
 	if err != nil {
 		return nil, err
 	}
-	f := &feed{source: s, scopes: m.scopes, wanted: map[uint32]*schema.Collection{}}
-	if f.filter, err = m.filter(s.keyspace); err != nil {
+	m, err := s.cluster.manifest(ctx, s.keyspace.Bucket)
+	f := &feed{source: s, agent: agent, scopes: m.scopes, wanted: map[uint32]*schema.Collection{}}
+	if err == nil {
+		f.filter, err = m.filter(s.keyspace)
+	}
+	if err != nil {
+		_ = agent.Close()
 		return nil, err
 	}
 	for _, collection := range m.collections {
 		f.want(collection)
 	}
-	if f.agent, err = s.cluster.dialDCP(ctx, s.keyspace.Bucket, dcpWindow); err != nil {
-		return nil, err
-	}
+	f.answering, f.stop = context.WithCancelCause(context.Background())
+	go func() { f.stop(f.awaitSilence(f.answering)) }()
 	return f, nil
 }
 
-func (f *feed) Close() error { return f.agent.Close() }
+func (f *feed) Close() error {
+	f.stop(gocbcore.ErrShutdown)
+	return f.agent.Close()
+}
 
 func (f *feed) want(collection schema.Collection) {
 	if covers(f.source.keyspace, collection.Keyspace) && f.wanted[collection.ID] == nil {

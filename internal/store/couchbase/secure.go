@@ -18,7 +18,7 @@ const (
 	secureTimeout = 15 * time.Second
 )
 
-var errNotReplicated = fmt.Errorf("%w: it has not replicated or persisted its recent changes", store.ErrUnavailable)
+var errNotReplicated = fmt.Errorf("%w: %w", store.ErrUnavailable, store.ErrNotReplicated)
 
 func (s *source) Secure(ctx context.Context, partitions []uint16, histories []uint64) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, secureTimeout, errNotReplicated)
@@ -27,7 +27,7 @@ func (s *source) Secure(ctx context.Context, partitions []uint16, histories []ui
 	for i, partition := range partitions {
 		group.Go(func() error {
 			if err := s.secure(ctx, partition, histories[i]); err != nil {
-				return fmt.Errorf("wait for vBucket %d of %s to replicate: %w", partition, s.keyspace, err)
+				return fmt.Errorf("wait for %s to replicate: %w", s.keyspace, err)
 			}
 			return nil
 		})

@@ -18,7 +18,6 @@ type source struct {
 	cluster    *cluster
 	keyspace   schema.Keyspace
 	agent      *gocbcore.Agent
-	inspector  *gocbcore.DCPAgent
 	partitions int
 
 	mu sync.Mutex
@@ -32,10 +31,11 @@ func (c *cluster) Source(ctx context.Context, keyspace schema.Keyspace) (store.S
 	if s.agent, err = c.agent(ctx, keyspace.Bucket); err != nil {
 		return nil, err
 	}
-	if s.inspector, err = c.inspector(ctx, keyspace.Bucket); err != nil {
+	inspector, err := c.inspector(ctx, keyspace.Bucket)
+	if err != nil {
 		return nil, err
 	}
-	topology, err := s.inspector.ConfigSnapshot()
+	topology, err := inspector.ConfigSnapshot()
 	if err == nil {
 		s.partitions, err = topology.NumVbuckets()
 	}
@@ -77,30 +77,45 @@ func (s *source) LastChanges(ctx context.Context) ([]uint64, error) {
 
 // highSeqs merges every server's answer for the vBuckets that are active on it.
 func (s *source) highSeqs(ctx context.Context, filter *gocbcore.GetVbucketSeqnoFilterOptions) ([]uint64, error) {
-	topology, err := s.inspector.ConfigSnapshot()
-	if err != nil {
-		return nil, translate(err)
-	}
-	servers, err := topology.NumServers()
-	if err != nil {
-		return nil, translate(err)
-	}
 	seqs, answered := make([]uint64, s.partitions), make([]bool, s.partitions)
-	for server := 1; server <= servers; server++ {
-		entries, err := awaitDCP(ctx, func(done func([]gocbcore.VbSeqNoEntry, error)) (gocbcore.PendingOp, error) {
-			return s.inspector.GetVbucketSeqnos(server, memd.VbucketStateActive, gocbcore.GetVbucketSeqnoOptions{FilterOptions: filter}, done)
+	err := s.inspect(ctx, func(inspector *gocbcore.DCPAgent) error {
+		return eachServersSeqnos(ctx, inspector, filter, func(entry gocbcore.VbSeqNoEntry) {
+			// A bucket that was dropped and made again may have more.
+			if int(entry.VbID) < s.partitions {
+				seqs[entry.VbID], answered[entry.VbID] = uint64(entry.SeqNo), true
+			}
 		})
-		if err != nil {
-			return nil, fmt.Errorf("read high seqnos of %s: %w", s.keyspace, err)
-		}
-		for _, entry := range entries {
-			seqs[entry.VbID], answered[entry.VbID] = uint64(entry.SeqNo), true
-		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read high seqnos of %s: %w", s.keyspace, err)
 	}
 	if moving := slices.Index(answered, false); moving >= 0 {
 		return nil, fmt.Errorf("%w: no server has vBucket %d of %s active", store.ErrUnavailable, moving, s.keyspace)
 	}
 	return seqs, nil
+}
+
+func eachServersSeqnos(ctx context.Context, agent *gocbcore.DCPAgent, filter *gocbcore.GetVbucketSeqnoFilterOptions, visit func(gocbcore.VbSeqNoEntry)) error {
+	topology, err := agent.ConfigSnapshot()
+	if err != nil {
+		return translate(err)
+	}
+	servers, err := topology.NumServers()
+	if err != nil {
+		return translate(err)
+	}
+	for server := 1; server <= servers; server++ {
+		entries, err := awaitDCP(ctx, func(done func([]gocbcore.VbSeqNoEntry, error)) (gocbcore.PendingOp, error) {
+			return agent.GetVbucketSeqnos(server, memd.VbucketStateActive, gocbcore.GetVbucketSeqnoOptions{FilterOptions: filter}, done)
+		})
+		if err != nil {
+			return err
+		}
+		for _, entry := range entries {
+			visit(entry)
+		}
+	}
+	return nil
 }
 
 func (s *source) FailoverLogs(ctx context.Context, partitions []uint16) ([]schema.FailoverLog, error) {
@@ -116,14 +131,18 @@ func (s *source) FailoverLogs(ctx context.Context, partitions []uint16) ([]schem
 }
 
 func (s *source) failoverLog(ctx context.Context, partition uint16) (schema.FailoverLog, error) {
-	entries, err := awaitDCP(ctx, func(done func([]gocbcore.FailoverEntry, error)) (gocbcore.PendingOp, error) {
-		return s.inspector.GetFailoverLog(partition, done)
+	var entries []gocbcore.FailoverEntry
+	err := s.inspect(ctx, func(inspector *gocbcore.DCPAgent) (err error) {
+		entries, err = awaitDCP(ctx, func(done func([]gocbcore.FailoverEntry, error)) (gocbcore.PendingOp, error) {
+			return inspector.GetFailoverLog(partition, done)
+		})
+		return err
 	})
 	if err == nil && len(entries) == 0 {
 		err = store.ErrUnavailable
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read failover log of vBucket %d of %s: %w", partition, s.keyspace, err)
+		return nil, fmt.Errorf("read a failover log of %s: %w", s.keyspace, err)
 	}
 	return toFailoverLog(entries), nil
 }

@@ -28,10 +28,15 @@ type stream struct {
 	end       uint64
 	// purged makes the next request start from 0, to get past the purge seqno.
 	purged bool
+	// retrying is told of each failure that is ridden out, and with nil of each request that is accepted.
+	retrying func(error)
 }
 
 func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink store.Sink) error {
-	s := &stream{feed: f, partition: partition, sink: sink, position: from, end: end}
+	s := &stream{feed: f, partition: partition, sink: sink, position: from, end: end, retrying: func(error) {}}
+	if sink, ok := sink.(store.RetrySink); ok {
+		s.retrying = sink.Retrying
+	}
 	delay := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3, MaxInterval: 2 * time.Second}
 	failingSince := time.Now()
 	for s.position.Seq < s.end || !s.position.Complete() {
@@ -55,8 +60,9 @@ func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Positio
 			continue
 		}
 		if needsNewFeed(err) || time.Since(failingSince) > patience {
-			return fmt.Errorf("stream vBucket %d of %s: %w", partition, f.source.keyspace, err)
+			return fmt.Errorf("stream %s: %w", f.source.keyspace, err)
 		}
+		s.retrying(fmt.Errorf("reopen a stream of %s: %w", f.source.keyspace, err))
 		if err := tasks.Sleep(ctx, delay.NextBackOff()); err != nil {
 			return err
 		}
@@ -70,7 +76,7 @@ func needsNewFeed(err error) bool {
 		gocbcore.ErrDCPStreamFilterEmpty, gocbcore.ErrCollectionNotFound, gocbcore.ErrScopeNotFound,
 		gocbcore.ErrMemdCollectionNotFound, gocbcore.ErrShutdown,
 		// The server may still hold a stream that we gave up waiting for.
-		errNoAnswer, store.ErrConflict,
+		errNoAnswer, errSilent, store.ErrConflict,
 	} {
 		if errors.Is(err, cause) {
 			return true
@@ -103,10 +109,13 @@ func (s *stream) request(ctx context.Context) (opened bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	s.retrying(nil)
 	o.attached(func() {})
 	select {
 	case err := <-o.ended:
-		return true, err
+		return true, translate(err)
+	case <-s.feed.answering.Done():
+		return true, context.Cause(s.feed.answering)
 	case <-ctx.Done():
 		return true, ctx.Err()
 	}

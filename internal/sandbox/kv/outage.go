@@ -1,0 +1,114 @@
+package kv
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+)
+
+// Outages makes buckets unreachable, for tests. The zero value has none.
+type Outages struct {
+	mu    sync.Mutex
+	conns map[*conn]bool
+	// current is nil while there are none.
+	current atomic.Pointer[map[string]*outage]
+}
+
+type outage struct {
+	// hangs leaves connections open and unanswered. Otherwise they are closed.
+	hangs bool
+	over  chan struct{}
+}
+
+// Begin starts an outage of the bucket, or with "" of the whole port.
+func (o *Outages) Begin(bucket string, hangs bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	all := map[string]*outage{}
+	if before := o.current.Load(); before != nil {
+		all = maps.Clone(*before)
+	}
+	if all[bucket] != nil {
+		defer close(all[bucket].over)
+	}
+	all[bucket] = &outage{hangs, make(chan struct{})}
+	o.current.Store(&all)
+	for c := range o.conns {
+		if !hangs && (bucket == "" || c.bucketName() == bucket) {
+			c.hangUp(nil)
+		}
+	}
+}
+
+// End ends every outage. Connections that hung go on where they were.
+func (o *Outages) End() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if all := o.current.Swap(nil); all != nil {
+		for _, outage := range *all {
+			close(outage.over)
+		}
+	}
+}
+
+// SilenceDCP makes the bucket's present DCP connections send nothing ever again.
+func (o *Outages) SilenceDCP(bucket string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for c := range o.conns {
+		if c.bucketName() == bucket && c.isDCP.Load() {
+			c.silenced.Store(true)
+		}
+	}
+}
+
+func (o *Outages) track(c *conn) (untrack func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.conns == nil {
+		o.conns = map[*conn]bool{}
+	}
+	o.conns[c] = true
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		delete(o.conns, c)
+	}
+}
+
+func (c *conn) bucketName() string {
+	if bucket := c.selected.Load(); bucket != nil {
+		return bucket.Name()
+	}
+	return ""
+}
+
+// showUse lets other goroutines see what the connection is for.
+func (c *conn) showUse() {
+	c.selected.Store(c.bucket)
+	c.isDCP.Store(c.dcp != nil)
+}
+
+// outlast returns nil once no outage holds the connection. It must have no open transaction.
+func (c *conn) outlast() error {
+	for c.ctx.Err() == nil {
+		all := c.server.Outages.current.Load()
+		if all == nil {
+			return nil
+		}
+		switch outage := cmp.Or((*all)[""], (*all)[c.bucketName()]); {
+		case outage == nil:
+			return nil
+		case !outage.hangs:
+			c.hangUp(nil)
+		default:
+			select {
+			case <-outage.over:
+			case <-c.ctx.Done():
+			}
+		}
+	}
+	return context.Cause(c.ctx)
+}

@@ -1,0 +1,54 @@
+package schema
+
+// Service is a part of millrace that keeps a ServiceHeartbeat.
+type Service string
+
+// The services.
+const (
+	Producer   Service = "producer"
+	Consumer   Service = "consumer"
+	Controller Service = "controller"
+)
+
+// ServiceHeartbeat says that one copy of a service is alive. It expires unless it is renewed.
+type ServiceHeartbeat struct {
+	Service Service `json:"service"`
+	// Troubles are by the id of the log or deployment that they hold up.
+	Troubles map[string][]Trouble `json:"troubles,omitempty"`
+}
+
+// Trouble is a failure that is being retried.
+type Trouble struct {
+	// Lanes is empty if the trouble is not confined to some.
+	Lanes []int       `json:"lanes,omitempty"`
+	Kind  TroubleKind `json:"kind,omitempty"`
+	Cause string      `json:"cause"`
+}
+
+// TroubleKind groups the causes that have the same way out. It is empty for the rest.
+type TroubleKind string
+
+// The kinds of trouble.
+const (
+	StoreUnreachable TroubleKind = "store_unreachable"
+	KeyspaceMissing  TroubleKind = "keyspace_missing"
+	SignInRefused    TroubleKind = "sign_in_refused"
+	NotReplicated    TroubleKind = "not_replicated"
+	DeadLettersFull  TroubleKind = "dead_letters_full"
+	JetStreamFailing TroubleKind = "jetstream_failing"
+)
+
+// Activity is what a worker is doing, which tells a slow lane from a stalled one.
+type Activity struct {
+	Troubles []Trouble `json:"troubles,omitempty"`
+	// Occupied lanes have events that wait for a handler that is within its timeout, or for a retry.
+	Occupied []int `json:"occupied,omitempty"`
+	// Overdue is the handler that has run longest, if that is well past its timeout.
+	Overdue *RunningEvent `json:"overdue,omitempty"`
+}
+
+// RunningEvent is an event whose handler has not returned.
+type RunningEvent struct {
+	Lane int    `json:"lane"`
+	Key  []byte `json:"key"`
+}
