@@ -12,6 +12,7 @@ import (
 
 	"millrace/internal/catalog"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
@@ -32,6 +33,7 @@ func (c *Consumer) Run(ctx context.Context) {
 	dryRuns.Go(func() {
 		_ = tasks.Retry(ctx, tasks.Warn(c.Logger, "taking dry runs"), func() error { return c.serveDryRuns(ctx) })
 	})
+	defer trouble.Announce(ctx, c.Catalog, schema.Consumer)()
 	var workers tasks.Set[string]
 	defer workers.Stop()
 	_ = tasks.Retry(ctx, tasks.Warn(c.Logger, "watching functions"), func() error {

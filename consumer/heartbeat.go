@@ -1,17 +1,21 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"millrace/internal/catalog"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
@@ -32,16 +36,17 @@ type heartbeat struct {
 	started     time.Time
 	leasedUntil atomic.Int64
 	// limited is set whenever events wait for the concurrency cap, and cleared by each beat.
-	limited atomic.Bool
+	limited  atomic.Bool
+	activity activity
 
 	mu       sync.Mutex
 	lanes    int
-	problems map[string]string
+	problems map[string]schema.Trouble
 	fatal    error
 }
 
 func newHeartbeat(c *catalog.Catalog, job assignment) *heartbeat {
-	return &heartbeat{catalog: c, job: job, changed: tasks.NewSignal(), started: time.Now(), problems: map[string]string{}}
+	return &heartbeat{catalog: c, job: job, changed: tasks.NewSignal(), started: time.Now(), problems: map[string]schema.Trouble{}}
 }
 
 // now is the time to give to leased.
@@ -81,15 +86,21 @@ func (h *heartbeat) renew(ctx context.Context) error {
 }
 
 func (h *heartbeat) health() schema.Heartbeat {
+	activity, unfinished := h.activity.look()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	beat := schema.Heartbeat{Deployment: h.job.Deployment, Worker: h.job.Worker, Run: h.job.Run,
-		PID: os.Getpid(), Lanes: h.lanes, Limited: h.limited.Swap(false)}
-	if h.fatal != nil {
+		PID: os.Getpid(), Lanes: h.lanes, Limited: h.limited.Swap(false), Activity: activity}
+	for _, t := range h.problems {
+		if t.Lanes == nil {
+			t.Lanes = unfinished
+		}
+		beat.Troubles = append(beat.Troubles, t)
+	}
+	if beat.Troubles = trouble.Merge(beat.Troubles); h.fatal != nil {
 		beat.Problem, beat.Fatal = h.fatal.Error(), true
-	} else if len(h.problems) > 0 {
-		what := slices.Min(slices.Collect(maps.Keys(h.problems)))
-		beat.Problem = what + ": " + h.problems[what]
+	} else if len(beat.Troubles) > 0 {
+		beat.Problem = beat.Troubles[0].Cause
 	}
 	return beat
 }
@@ -98,13 +109,23 @@ func (h *heartbeat) health() schema.Heartbeat {
 func (h *heartbeat) report(what string, err error) (changed bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	before := h.problems[what]
+	before := h.problems[what].Cause
 	if err == nil {
 		delete(h.problems, what)
 	} else {
-		h.problems[what] = err.Error()
+		h.problems[what] = troubleOf(what, err)
 	}
-	return h.problems[what] != before
+	return h.problems[what].Cause != before
+}
+
+// troubleOf takes a lane's name off the front of an activity's, so that lanes with one cause are told of together.
+func troubleOf(what string, err error) schema.Trouble {
+	var lane int
+	if _, notALane := fmt.Sscanf(what, "lane %d", &lane); notALane != nil {
+		return trouble.Of(what, err)
+	}
+	step := strings.Join(strings.Fields(what)[2:], " ")
+	return trouble.Of(cmp.Or(step, "reading"), err, lane)
 }
 
 func (h *heartbeat) giveUp(err error) {

@@ -39,6 +39,7 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 
 // follow runs frames until something ends the pass, and leaves the lane standing after the last event that ran.
 func (r *reading) follow(ctx context.Context) error {
+	defer r.showActivity()()
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	stopCheckpoints, err := r.startCheckpoints(ctx, fail)

@@ -27,7 +27,7 @@ type FunctionRecord struct {
 	State    State    `json:"state"`
 	// Deployment is nil exactly when State is Undeployed.
 	Deployment *Deployment `json:"deployment,omitempty"`
-	// Problem is why a transition is stuck, or why the last one was given up.
+	// Problem is why the last transition was given up.
 	Problem string `json:"problem,omitempty"`
 }
 
@@ -62,20 +62,4 @@ type OnDeployCall struct {
 // WantsWorkers reports whether consumers should be running the function.
 func (r *FunctionRecord) WantsWorkers() bool {
 	return (r.State == Deploying || r.State == Deployed) && r.Deployment.Log != nil
-}
-
-// Heartbeat says that a worker is alive. It expires unless it is renewed.
-type Heartbeat struct {
-	Deployment string `json:"deployment"`
-	Worker     string `json:"worker"`
-	Run        int    `json:"run"`
-	PID        int    `json:"pid"`
-	// Lanes counts the lanes that the worker is reading.
-	Lanes int `json:"lanes"`
-	// Problem is why one of the worker's lanes is not advancing.
-	Problem string `json:"problem,omitempty"`
-	// Fatal means that Problem lies in the function and will not pass by itself.
-	Fatal bool `json:"fatal,omitempty"`
-	// Limited means that events are waiting on the function's concurrency cap.
-	Limited bool `json:"limited,omitempty"`
 }

@@ -1,5 +1,24 @@
 package schema
 
+import "time"
+
+// Heartbeat says that a worker is alive. It expires unless it is renewed.
+type Heartbeat struct {
+	Deployment string `json:"deployment"`
+	Worker     string `json:"worker"`
+	Run        int    `json:"run"`
+	PID        int    `json:"pid"`
+	// Lanes counts the lanes that the worker is reading.
+	Lanes int `json:"lanes"`
+	// Problem is the first of its troubles, or why it has given up.
+	Problem string `json:"problem,omitempty"`
+	// Fatal means that Problem lies in the function and will not pass by itself.
+	Fatal bool `json:"fatal,omitempty"`
+	// Limited means that events are waiting on the function's concurrency cap.
+	Limited bool `json:"limited,omitempty"`
+	Activity
+}
+
 // Service is a part of millrace that keeps a ServiceHeartbeat.
 type Service string
 
@@ -41,14 +60,15 @@ const (
 // Activity is what a worker is doing, which tells a slow lane from a stalled one.
 type Activity struct {
 	Troubles []Trouble `json:"troubles,omitempty"`
-	// Occupied lanes have events that wait for a handler that is within its timeout, or for a retry.
+	// Occupied lanes have events that wait for a running handler, or for a retry.
 	Occupied []int `json:"occupied,omitempty"`
-	// Overdue is the handler that has run longest, if that is well past its timeout.
-	Overdue *RunningEvent `json:"overdue,omitempty"`
+	// Overdue is the event that has run longest, if that is longer than its timeout.
+	Overdue *OverdueEvent `json:"overdue,omitempty"`
 }
 
-// RunningEvent is an event whose handler has not returned.
-type RunningEvent struct {
-	Lane int    `json:"lane"`
-	Key  []byte `json:"key"`
+// OverdueEvent is an event whose handler has not returned.
+type OverdueEvent struct {
+	Lane int           `json:"lane"`
+	Key  []byte        `json:"key"`
+	By   time.Duration `json:"by"`
 }

@@ -2,14 +2,15 @@ package api
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/eventlog"
 	"millrace/schema"
 )
 
@@ -76,15 +77,16 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord) (wi
 		Failures:   take(rest, failureCounters),
 		Processing: take(rest, processingCounters),
 		WorkerPIDs: map[string]int{},
-		State:      record.State, Problems: progress.Problems, Warnings: progress.Warnings,
+		State:      record.State, Problems: progress.Problems, Warnings: progress.Warnings, Findings: progress.Findings,
 	}
 	stats.Processing.Add(rest)
 	for _, worker := range progress.Workers {
 		stats.WorkerPIDs[worker.Worker] = worker.PID
 		stats.Limited = stats.Limited || worker.Limited
 	}
-	if record.Problem != "" && !slices.Contains(stats.Problems, record.Problem) {
-		stats.Problems = append(stats.Problems, record.Problem)
+	// An undeploy may have deleted the log meanwhile.
+	if stats.ReplayFrom, err = s.Deployments.ReplayFrom(ctx, record); err != nil && !errors.Is(err, eventlog.ErrMissing) {
+		return wire.Stats{}, err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, backlogPatience)

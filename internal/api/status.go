@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"millrace/internal/api/wire"
 	"millrace/schema"
@@ -22,19 +23,24 @@ func (s *server) healthRoutes() (guarded, open routes) {
 		"/getExecutionStats":    {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Execution })},
 		"/getFailureStats":      {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Failures })},
 	}
+	for _, route := range guarded {
+		route["GET"] = s.namingOutage(route["GET"])
+	}
+	guarded["/api/v1/health"] = methods{"GET": s.checkup}
 	return guarded, routes{
 		"/healthz": {"GET": healthy, "HEAD": healthy},
 		"/readyz":  {"GET": s.ready, "HEAD": s.ready},
 	}
 }
 
-func statusOf(record *schema.FunctionRecord, workerProblems map[string]string) wire.Status {
+func (s *server) statusOf(record *schema.FunctionRecord) wire.Status {
 	fn := &record.Function
-	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Problem: record.Problem}
+	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(),
+		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator)}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
 	switch record.State {
 	case schema.Deployed:
-		status.DeployedNodes, status.Problem = nodes, workerProblems[record.Deployment.ID]
+		status.DeployedNodes = nodes
 	case schema.Deploying:
 		status.BootstrappingNodes = nodes
 	}
@@ -43,22 +49,14 @@ func statusOf(record *schema.FunctionRecord, workerProblems map[string]string) w
 
 func (s *server) oneStatus(w http.ResponseWriter, r *http.Request) error {
 	record, err := s.record(r)
-	var problems map[string]string
-	if err == nil && record.State == schema.Deployed {
-		problems, err = s.Deployments.WorkerProblems(r.Context())
-	}
 	if err != nil {
 		return err
 	}
-	return reply(w, wire.OneStatus{App: statusOf(record, problems), Nodes: nodes})
+	return reply(w, wire.OneStatus{App: s.statusOf(record), Nodes: nodes})
 }
 
 func (s *server) allStatus(w http.ResponseWriter, r *http.Request) error {
-	problems, err := s.Deployments.WorkerProblems(r.Context())
-	if err != nil {
-		return err
-	}
-	apps, err := each(s, r, func(record *schema.FunctionRecord) wire.Status { return statusOf(record, problems) })
+	apps, err := each(s, r, s.statusOf)
 	if err != nil {
 		return err
 	}
@@ -98,31 +96,4 @@ func matches(record *schema.FunctionRecord, filters url.Values) bool {
 		}
 	}
 	return true
-}
-
-func healthy(w http.ResponseWriter, _ *http.Request) error {
-	return replyBytes(w, textType, []byte("ok\n"))
-}
-
-// ready needs no password, so it says nothing of what is wrong.
-func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
-	if s.stalled(r) {
-		http.Error(w, "not ready", http.StatusServiceUnavailable)
-		return nil
-	}
-	return healthy(w, r)
-}
-
-func (s *server) stalled(r *http.Request) bool {
-	records, err := s.functions.List(r.Context())
-	if err != nil {
-		return true
-	}
-	for _, record := range records {
-		progress, err := s.Deployments.Progress(r.Context(), record)
-		if err != nil || record.Problem != "" || len(progress.Problems) > 0 {
-			return true
-		}
-	}
-	return false
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,11 +42,20 @@ func statsRows(stats wire.Stats) [][]string {
 			rows = append(rows, []string{string(name), strconv.FormatUint(section[name], 10)})
 		}
 	}
+	if !stats.ReplayFrom.IsZero() {
+		rows = append(rows, []string{"replay_from", stats.ReplayFrom.Format(time.RFC3339Nano)})
+	}
 	if stats.Limited {
 		rows = append(rows, []string{"limited", "events are waiting on worker_count × cpp_worker_thread_count"})
 	}
 	for _, problem := range stats.Problems {
 		rows = append(rows, []string{"problem", problem})
+	}
+	var advised []string
+	for _, finding := range stats.Findings {
+		if !slices.Contains(advised, finding.Advice) {
+			advised, rows = append(advised, finding.Advice), append(rows, []string{"to do", finding.Advice})
+		}
 	}
 	for _, warning := range stats.Warnings {
 		rows = append(rows, []string{"warning", warning})

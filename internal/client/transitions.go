@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"millrace/internal/api/wire"
@@ -125,20 +126,20 @@ func (c *Client) Wait(ctx context.Context, name string) error {
 			return err
 		case <-time.After(stallPoll):
 			// A failure here is one that the wait itself will meet.
-			stats, _ := c.Stats(ctx, name)
-			for _, problem := range stats.Problems {
-				report(problem)
-			}
+			status, _ := c.Status(ctx, name)
+			report(status.Problem)
 		}
 	}
 }
 
-func (c *Client) stallReporter(name string) func(problem string) {
+func (c *Client) stallReporter(name string) func(problems string) {
 	reported := map[string]bool{"": true}
-	return func(problem string) {
-		if c.OnStall != nil && !reported[problem] {
-			reported[problem] = true
-			c.OnStall(name, problem)
+	return func(problems string) {
+		for problem := range strings.SplitSeq(problems, wire.ProblemSeparator) {
+			if c.OnStall != nil && !reported[problem] {
+				reported[problem] = true
+				c.OnStall(name, problem)
+			}
 		}
 	}
 }

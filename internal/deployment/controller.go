@@ -4,16 +4,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"sync"
 
 	"millrace/internal/catalog"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
 // Run ends every transition that a request has begun, until ctx ends. Each step
 // can be repeated, so a transition that a crash cut short is simply run again.
+// It also keeps the diagnosis up to date.
 func (m *Manager) Run(ctx context.Context) {
+	board := trouble.NewBoard(m.Catalog, schema.Controller)
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() { m.Storage.Disk.WhileRoom(board.Run)(ctx) })
+	background.Go(func() { m.watchHealth(ctx, board) })
 	var transitions tasks.Set[string]
 	defer transitions.Stop()
 	_ = tasks.Retry(ctx, tasks.Warn(m.Logger, "watching functions"), func() error {
@@ -25,7 +32,7 @@ func (m *Manager) Run(ctx context.Context) {
 				transitions.Cancel(entry.Key)
 				return
 			}
-			t := &transition{m, entry.Key, entry.Value}
+			t := &transition{m, entry.Key, entry.Value, board.Job(entry.Value.Deployment.ID, string(entry.Value.State))}
 			transitions.Ensure(ctx, entry.Key, phase(&entry.Value), t.run)
 		})
 	})
@@ -42,15 +49,17 @@ func phase(record *schema.FunctionRecord) string {
 type transition struct {
 	*Manager
 	key string
-	// record is as the transition found it. Its Problem is why an earlier one was given up.
+	// record is as the transition found it.
 	record schema.FunctionRecord
+	job    *trouble.Job
 }
 
 func (t *transition) run(ctx context.Context) {
+	defer t.job.End()
 	warn := tasks.Warn(t.Logger.With("function", t.record.Function.PrintedName()), string(t.record.State))
 	_ = tasks.Retry(ctx, func(err error) {
 		warn(err)
-		_ = t.setProblem(ctx, err.Error())
+		t.job.Fail(err)
 	}, func() error {
 		switch {
 		case t.record.State == schema.Pausing:
@@ -70,17 +79,10 @@ func (t *transition) update(ctx context.Context, edit func(*schema.FunctionRecor
 		if phase(record) != phase(&t.record) {
 			return catalog.Unchanged
 		}
-		problem := record.Problem
-		if edit(record); phase(record) == phase(&t.record) && record.Problem == problem {
-			return catalog.Unchanged
-		}
+		edit(record)
 		return nil
 	})
 	return err
-}
-
-func (t *transition) setProblem(ctx context.Context, problem string) error {
-	return t.update(ctx, func(record *schema.FunctionRecord) { record.Problem = problem })
 }
 
 // awaitWorkers ends a deploy or a resume once every lane is being read.
@@ -91,7 +93,8 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 		if err != nil {
 			return false, err
 		}
-		lanes, problem := 0, ""
+		t.job.Working()
+		lanes := 0
 		for _, worker := range workers {
 			if worker.Run != deployment.Run {
 				continue
@@ -104,10 +107,10 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 					}
 				})
 			}
-			lanes, problem = lanes+worker.Lanes, max(problem, worker.Problem)
+			lanes += worker.Lanes
 		}
 		if lanes < deployment.Log.Lanes {
-			return false, t.setProblem(ctx, problem)
+			return false, nil
 		}
 		return true, t.update(ctx, func(record *schema.FunctionRecord) { record.State, record.Problem = schema.Deployed, "" })
 	})
@@ -116,8 +119,8 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 func (t *transition) awaitNoWorkers(ctx context.Context) error {
 	return tasks.Poll(ctx, func() (bool, error) {
 		workers, err := t.workers(ctx, t.record.Deployment)
-		if i := slices.IndexFunc(workers, func(w schema.Heartbeat) bool { return w.Problem != "" && !w.Fatal }); i >= 0 {
-			err = t.setProblem(ctx, workers[i].Problem)
+		if err == nil {
+			t.job.Working()
 		}
 		return len(workers) == 0, err
 	})
@@ -127,7 +130,7 @@ func (t *transition) pause(ctx context.Context) error {
 	if err := t.awaitNoWorkers(ctx); err != nil {
 		return err
 	}
-	return t.update(ctx, func(record *schema.FunctionRecord) { record.State, record.Problem = schema.Paused, t.record.Problem })
+	return t.update(ctx, func(record *schema.FunctionRecord) { record.State = schema.Paused })
 }
 
 func (t *transition) undeploy(ctx context.Context) error {
@@ -143,6 +146,6 @@ func (t *transition) undeploy(ctx context.Context) error {
 		return err
 	}
 	return t.update(ctx, func(record *schema.FunctionRecord) {
-		record.State, record.Deployment, record.Problem = schema.Undeployed, nil, t.record.Problem
+		record.State, record.Deployment = schema.Undeployed, nil
 	})
 }

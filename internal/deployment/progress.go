@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"millrace/internal/catalog"
+	"millrace/internal/eventlog"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -14,13 +15,16 @@ type Progress struct {
 	// Counters are those of the last checkpoints, up to a second old.
 	Counters schema.Counters
 	Workers  []schema.Heartbeat
-	// Problems hold something up now. Warnings tell of history that is gone, or of calls that cannot succeed.
+	Findings schema.Findings
+	// Problems hold something up now, or ended a transition. Warnings tell of history that is gone, or of calls that cannot succeed.
 	Problems, Warnings []string
 }
 
-// Progress is zero for a function that is not deployed.
+// Progress has only findings for a function that is not deployed.
 func (m *Manager) Progress(ctx context.Context, record *schema.FunctionRecord) (Progress, error) {
-	p, deployment := Progress{Counters: schema.Counters{}}, record.Deployment
+	findings := m.Diagnose(record)
+	p := Progress{Counters: schema.Counters{}, Findings: findings, Problems: findings.Problems()}
+	deployment := record.Deployment
 	if deployment == nil || deployment.Log == nil {
 		return p, nil
 	}
@@ -34,34 +38,34 @@ func (m *Manager) Progress(ctx context.Context, record *schema.FunctionRecord) (
 	if p.Workers, err = m.workers(ctx, deployment); err != nil {
 		return p, err
 	}
-	for _, worker := range p.Workers {
-		if worker.Problem != "" {
-			p.Problems = append(p.Problems, worker.Problem)
-		}
-	}
-	if len(p.Workers) == 0 && record.State == schema.Deployed {
-		p.Problems = append(p.Problems, "no worker is running")
+	p.Warnings, err = m.warnings(ctx, deployment)
+	p.Warnings = append(p.Warnings, findings.Warnings()...)
+	return p, err
+}
+
+// warnings returns those that are stored against a deployment, which may be nil, and its log.
+func (m *Manager) warnings(ctx context.Context, deployment *schema.Deployment) (texts []string, err error) {
+	if deployment == nil || deployment.Log == nil {
+		return nil, nil
 	}
 	for _, id := range []string{deployment.ID, deployment.Log.ID} {
 		warnings, err := values(m.Catalog.Warnings.List(ctx, catalog.Under(id)))
 		if err != nil {
-			return p, err
+			return nil, err
 		}
 		for _, warning := range warnings {
-			p.Warnings = append(p.Warnings, warning.Time.Format(time.RFC3339)+": "+warning.Text)
+			texts = append(texts, warning.Time.Format(time.RFC3339)+": "+warning.Text)
 		}
 	}
-	return p, nil
+	return texts, nil
 }
 
-// WorkerProblems returns what is holding a worker up, by deployment id.
-func (m *Manager) WorkerProblems(ctx context.Context) (map[string]string, error) {
-	workers, err := values(m.Catalog.Heartbeats.List(ctx, catalog.All))
-	problems := map[string]string{}
-	for _, worker := range workers {
-		problems[worker.Deployment] = max(problems[worker.Deployment], worker.Problem)
+// ReplayFrom returns how far back the function's log reaches, or zero if it has none.
+func (m *Manager) ReplayFrom(ctx context.Context, record *schema.FunctionRecord) (time.Time, error) {
+	if record.Deployment == nil || record.Deployment.Log == nil {
+		return time.Time{}, nil
 	}
-	return problems, err
+	return eventlog.Earliest(ctx, m.JetStream, m.Catalog, *record.Deployment.Log)
 }
 
 func (m *Manager) lastChanges(ctx context.Context, log schema.Log) ([]uint64, error) {

@@ -1,6 +1,10 @@
 package wire
 
-import "millrace/schema"
+import (
+	"time"
+
+	"millrace/schema"
+)
 
 // User is the one user of the REST API and the sandbox.
 const User = "admin"
@@ -24,9 +28,12 @@ type Status struct {
 	RedeployRequired   bool                 `json:"redeploy_required"`
 
 	Source string `json:"source"`
-	// Problem is why a transition is stuck, or why the last one was given up.
+	// Problem is all that holds the function up, or why its last transition was given up.
 	Problem string `json:"problem,omitempty"`
 }
+
+// ProblemSeparator stands between the problems of a Status.
+const ProblemSeparator = " | "
 
 // OneStatus answers a request for one function's status.
 type OneStatus struct {
@@ -58,6 +65,10 @@ type Stats struct {
 	Limited  bool     `json:"limited_by_concurrency"`
 	Problems []string `json:"problems,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Findings are the diagnosis that Problems sums up.
+	Findings schema.Findings `json:"findings,omitempty"`
+	// ReplayFrom is the earliest time that a replay can start at.
+	ReplayFrom time.Time `json:"replay_from,omitzero"`
 }
 
 // Remaining counts the source's seqnos that a function has still to pass.

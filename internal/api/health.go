@@ -1,0 +1,54 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"millrace/internal/api/wire"
+	"millrace/schema"
+)
+
+func healthy(w http.ResponseWriter, _ *http.Request) error {
+	return replyBytes(w, textType, []byte("ok\n"))
+}
+
+// ready says what is stalled only to a caller who has the password.
+func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
+	stalls := slices.DeleteFunc(s.Deployments.DiagnoseAll(), func(f schema.Finding) bool { return f.Severity != schema.Stalled })
+	if len(stalls) == 0 {
+		return healthy(w, r)
+	}
+	lines := []string{"not ready"}
+	_ = s.guarded(func(http.ResponseWriter, *http.Request) error {
+		for _, stall := range stalls {
+			// A cause may quote a handler's error, which must not add lines.
+			lines = append(lines, strings.Join(strings.Fields(stall.String()+" ("+stall.Advice+")"), " "))
+		}
+		return nil
+	})(w, r)
+	w.Header().Del("WWW-Authenticate")
+	http.Error(w, strings.Join(lines, "\n"), http.StatusServiceUnavailable)
+	return nil
+}
+
+func (s *server) checkup(w http.ResponseWriter, r *http.Request) error {
+	return reply(w, s.Deployments.Checkup(r.Context()))
+}
+
+// namingOutage answers with the cause when the catalog cannot be read, and at once if NATS is gone.
+func (s *server) namingOutage(next handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) (err error) {
+		if s.Deployments.JetStream.Conn().IsConnected() {
+			if err = next(w, r); err == nil || asRefusal(err).Code != wire.Internal {
+				return err
+			}
+		}
+		if outage := s.Deployments.Outage(); outage != nil {
+			return wire.Errorf(wire.StoreUnavailable, "%s: %s", outage[0].Cause, outage[0].Advice)
+		} else if err == nil {
+			return next(w, r)
+		}
+		return err
+	}
+}

@@ -1,0 +1,242 @@
+package deployment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"millrace/internal/catalog"
+	"millrace/internal/trouble"
+	"millrace/schema"
+)
+
+const (
+	// vacantAfter outlasts a worker's restart, and a handover from one that has vanished.
+	vacantAfter = 8 * time.Second
+	// A worker keeps dying after manyDeaths in a minute, until one has lived for survivedAfter.
+	manyDeaths, survivedAfter = 5, 6 * time.Second
+	// drainSlack is what a supervisor adds to execution_timeout before it kills a worker.
+	drainSlack = 10 * time.Second
+)
+
+// Diagnose returns what is holding one function up, or why its last transition was given up. It never waits.
+func (m *Manager) Diagnose(record *schema.FunctionRecord) (findings schema.Findings) {
+	if record.State == schema.Undeployed || record.State == schema.Paused {
+		return givenUp(record)
+	}
+	outage := m.Outage()
+	h := &m.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case outage != nil:
+		return outage
+	case record.WantsWorkers():
+		findings = h.absentServices()
+	}
+	return append(findings, h.diagnose(record)...)
+}
+
+// DiagnoseAll is Diagnose for every function, with what they have in common said once.
+func (m *Manager) DiagnoseAll() (findings schema.Findings) {
+	if outage := m.Outage(); outage != nil {
+		return outage
+	}
+	h := &m.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	working := false
+	for _, f := range h.functions {
+		findings, working = append(findings, h.diagnose(&f.record)...), working || f.record.WantsWorkers()
+	}
+	slices.SortStableFunc(findings, func(a, b schema.Finding) int { return cmp.Compare(a.Function, b.Function) })
+	if working {
+		findings = append(h.absentServices(), findings...)
+	}
+	return findings
+}
+
+// Outage returns what keeps JetStream from working. Nothing else can be known meanwhile.
+func (m *Manager) Outage() (findings schema.Findings) {
+	problems, _ := m.StorageHealth()
+	for _, problem := range problems {
+		findings = append(findings, stall(problem, adviceStorage))
+	}
+	h := &m.health
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch {
+	case findings != nil:
+	case !m.JetStream.Conn().IsConnected():
+		findings = append(findings, stall("NATS is unreachable", adviceNATS))
+	case h.board != nil && time.Since(h.heard) > catalog.HeartbeatLife:
+		cause := "JetStream is not storing and delivering heartbeats"
+		if err := cmp.Or(h.failure, h.board.Refused()); err != nil {
+			cause += ": " + err.Error()
+		}
+		findings = append(findings, stall(cause, adviceByKind[schema.JetStreamFailing]))
+	}
+	return findings
+}
+
+func stall(cause, advice string, lanes ...int) schema.Finding {
+	return schema.Finding{Severity: schema.Stalled, Lanes: lanes, Cause: cause, Advice: advice}
+}
+
+func givenUp(record *schema.FunctionRecord) schema.Findings {
+	if record.Problem == "" {
+		return nil
+	}
+	return schema.Findings{{Severity: schema.Failed, Function: record.Function.PrintedName(), Cause: record.Problem, Advice: adviceGivenUp}}
+}
+
+func (h *monitor) absent(service schema.Service) bool {
+	return len(h.copiesOf(service)) == 0 && h.lasted(catalog.HeartbeatLife)
+}
+
+func (h *monitor) absentServices() (findings schema.Findings) {
+	for _, service := range []schema.Service{schema.Producer, schema.Consumer} {
+		if h.absent(service) {
+			findings = append(findings, stall(fmt.Sprintf("no %s is running", service), adviceService))
+		}
+	}
+	return findings
+}
+
+// diagnose leaves a vaguer finding out when a more exact one explains it.
+func (h *monitor) diagnose(record *schema.FunctionRecord) (findings schema.Findings) {
+	if record.State == schema.Undeployed || record.State == schema.Paused {
+		return givenUp(record)
+	}
+	name := record.Function.PrintedName()
+	// The record may be newer than the monitor's copy.
+	began := time.Now()
+	if f := h.functions[catalog.TextKey(name)]; f != nil && phase(&f.record) == phase(record) {
+		began = f.began
+	}
+	d := cmp.Or(h.deployments[record.Deployment.ID], &deploymentView{})
+	findings = h.reported(record, d)
+	if record.WantsWorkers() {
+		findings = append(findings, h.vacancies(record, d, began)...)
+	}
+	if findings == nil && record.State == schema.Deployed {
+		findings = h.standstills(d)
+	} else if findings == nil && h.lasted(h.patience()+allowance(record), began) {
+		findings = append(findings, stall(fmt.Sprintf("it has been %s for longer than its timeouts allow", record.State), adviceRestart))
+	}
+	for i := range findings {
+		findings[i].Function = name
+	}
+	return append(givenUp(record), findings...)
+}
+
+// allowance is how long a function's own code may hold up a transition.
+func allowance(record *schema.FunctionRecord) time.Duration {
+	setting := "execution_timeout"
+	if record.State == schema.Deploying {
+		setting = "on_deploy_timeout"
+	}
+	return drainSlack + time.Duration(record.Function.Settings.Int(setting))*time.Second
+}
+
+// reported returns what the services and the workers say of a function.
+func (h *monitor) reported(record *schema.FunctionRecord, d *deploymentView) (findings schema.Findings) {
+	deployment := record.Deployment
+	var troubles []schema.Trouble
+	if !record.State.Settled() {
+		troubles = h.troublesOf(schema.Controller, deployment.ID)
+	}
+	if record.WantsWorkers() {
+		troubles = slices.Concat(troubles, h.troublesOf(schema.Producer, deployment.Log.ID), h.troublesOf(schema.Producer, deployment.ID))
+	}
+	for _, worker := range d.workers {
+		troubles = append(troubles, worker.value.Troubles...)
+		if worker.value.Fatal && record.State == schema.Deployed {
+			findings = append(findings, stall(worker.value.Problem, adviceFatal))
+		}
+	}
+	for _, t := range trouble.Merge(troubles) {
+		findings = append(findings, stall(t.Cause, adviceByKind[t.Kind], t.Lanes...))
+	}
+	return findings
+}
+
+// troublesOf returns none if any copy of the service is managing.
+func (h *monitor) troublesOf(service schema.Service, id string) (troubles []schema.Trouble) {
+	for _, beat := range h.copiesOf(service) {
+		if beat.Troubles[id] == nil {
+			return nil
+		}
+		troubles = append(troubles, beat.Troubles[id]...)
+	}
+	return troubles
+}
+
+// vacancies finds workers and lane owners that are missing.
+func (h *monitor) vacancies(record *schema.FunctionRecord, d *deploymentView, began time.Time) schema.Findings {
+	switch {
+	case len(d.deaths) == manyDeaths && time.Since(d.deaths[0]) < time.Minute && time.Since(d.deaths[manyDeaths-1]) < survivedAfter:
+		return schema.Findings{stall("its worker keeps dying"+d.deathNote(), adviceDying)}
+	case len(d.workers) == 0 && !h.absent(schema.Consumer) && h.lasted(vacantAfter, began, d.staffed):
+		return schema.Findings{stall("no worker is running"+d.deathNote(), adviceDying)}
+	case len(d.workers) == 0 || record.State != schema.Deployed:
+		return nil
+	}
+	lanes := d.lanesWhere(func(l *laneView) bool {
+		_, held := d.workers[l.Owner]
+		return !held && h.lasted(vacantAfter, began, l.held)
+	})
+	if lanes == nil {
+		return nil
+	}
+	return schema.Findings{stall("held by no worker"+d.deathNote(), adviceRestart, lanes...)}
+}
+
+// standstills is for the causes that nobody has reported.
+func (h *monitor) standstills(d *deploymentView) (findings schema.Findings) {
+	for _, id := range slices.Sorted(maps.Keys(d.workers)) {
+		if event := d.workers[id].value.Overdue; event != nil && event.By > h.patience() {
+			cause := fmt.Sprintf("a handler is still running on document %q, more than %s past execution_timeout", event.Key, h.patience())
+			findings = append(findings, stall(cause, adviceOverdue, event.Lane))
+		}
+	}
+	for _, why := range []struct {
+		holdup
+		cause, advice string
+	}{
+		{theProducer, "the source has changes that the producer has not put in the log", adviceProducer},
+		{theBackfill, "the source has sent nothing for its catch-up", adviceBackfill},
+		{theWorker, "the worker has changes to read and is not finishing them" + d.deathNote(), adviceRestart},
+		{theLog, "its log or catch-up queue cannot be read", adviceByKind[schema.JetStreamFailing]},
+	} {
+		lanes := d.lanesWhere(func(l *laneView) bool { return l.waitsFor == why.holdup })
+		if lanes == nil {
+			continue
+		}
+		finding := stall(fmt.Sprintf("no progress for over %s: %s", h.patience(), why.cause), why.advice, lanes...)
+		if why.holdup == theBackfill && !h.lasted(backfillPatience*h.patience(), d.lanes[lanes[0]].owed) {
+			finding.Severity = schema.Notice
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+func (d *deploymentView) lanesWhere(is func(*laneView) bool) (lanes []int) {
+	for number, l := range d.lanes {
+		if is(l) {
+			lanes = append(lanes, number)
+		}
+	}
+	slices.Sort(lanes)
+	return lanes
+}
+
+func (d *deploymentView) deathNote() string {
+	if d.lastDeath == "" {
+		return ""
+	}
+	return "; last time, " + d.lastDeath
+}
