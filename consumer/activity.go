@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -43,7 +44,7 @@ func (a *activity) look() (seen schema.Activity, unfinished []int) {
 		return seen, nil
 	}
 	longest, ran := a.longestRunning()
-	over := ran - time.Duration(a.worker.function.Settings.Int("execution_timeout"))*time.Second
+	over := overdueBy(ran, a.worker.function.Settings)
 	for lane := range a.worker.log.Lanes {
 		w := a.windows[lane]
 		if w == nil {
@@ -57,7 +58,7 @@ func (a *activity) look() (seen schema.Activity, unfinished []int) {
 		if w.size > 0 {
 			unfinished = append(unfinished, lane)
 		}
-		if longest != 0 && w.running+w.ready.len() > 0 {
+		if len(w.waiting) > 0 || longest != 0 && w.running+w.ready.len() > 0 {
 			seen.Occupied = append(seen.Occupied, lane)
 		}
 		if over > 0 {
@@ -68,6 +69,15 @@ func (a *activity) look() (seen schema.Activity, unfinished []int) {
 		w.mu.Unlock()
 	}
 	return seen, unfinished
+}
+
+// overdueBy allows for retries that follow one another too closely to be told apart.
+func overdueBy(ran time.Duration, settings schema.Settings) time.Duration {
+	allowed := settings.Int("execution_timeout")
+	if settings.Int("retry_backoff") < 2*beatEvery.Milliseconds() {
+		allowed *= 1 + settings.Int("retry_count")
+	}
+	return ran - time.Duration(min(allowed, math.MaxInt32))*time.Second
 }
 
 // longestRunning returns zero if no handler is running.

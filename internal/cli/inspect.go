@@ -42,6 +42,7 @@ func statsRows(stats wire.Stats) [][]string {
 			rows = append(rows, []string{string(name), strconv.FormatUint(section[name], 10)})
 		}
 	}
+	rows = append(rows, []string{"dead_letters_waiting", strconv.Itoa(stats.DeadLetters)})
 	if !stats.ReplayFrom.IsZero() {
 		rows = append(rows, []string{"replay_from", stats.ReplayFrom.Format(time.RFC3339Nano)})
 	}

@@ -125,8 +125,11 @@ func (c *Client) Wait(ctx context.Context, name string) error {
 		case err := <-done:
 			return err
 		case <-time.After(stallPoll):
-			// A failure here is one that the wait itself will meet.
-			status, _ := c.Status(ctx, name)
+			// Any other failure is one that the wait itself will meet.
+			status, err := c.Status(ctx, name)
+			if wire.HasCode(err, wire.StoreUnavailable) {
+				status.Problem = err.Error()
+			}
 			report(status.Problem)
 		}
 	}

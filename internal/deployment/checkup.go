@@ -105,5 +105,9 @@ func (m *Manager) notices(ctx context.Context, record *schema.FunctionRecord) (f
 	for _, text := range warnings {
 		findings = append(findings, schema.Finding{Severity: schema.Notice, Cause: text})
 	}
-	return append(findings, failedTo("reading its warnings", err)...)
+	letters, uncounted := m.CountDeadLetters(ctx, record)
+	if letters > 0 {
+		findings = append(findings, schema.Finding{Severity: schema.Notice, Cause: fmt.Sprintf("dead letters waiting: %d", letters), Advice: adviceLetters})
+	}
+	return append(findings, failedTo("reading its warnings and dead letters", cmp.Or(err, uncounted))...)
 }

@@ -63,8 +63,8 @@ func (s *Server) Disconnect(bucket string) { s.outages.Begin(bucket, false) }
 // Requests that were sent meanwhile are then carried out, though their clients may have given up.
 func (s *Server) Hang(bucket string) { s.outages.Begin(bucket, true) }
 
-// Restore undoes every Disconnect and Hang.
-func (s *Server) Restore() { s.outages.End() }
+// Restore undoes the Disconnect or Hang of that name.
+func (s *Server) Restore(bucket string) { s.outages.End(bucket) }
 
 // SilenceDCP makes the bucket's DCP connections send nothing more, without closing. New ones work.
 func (s *Server) SilenceDCP(bucket string) { s.outages.SilenceDCP(bucket) }

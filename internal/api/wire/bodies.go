@@ -67,6 +67,8 @@ type Stats struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// Findings are the diagnosis that Problems sums up.
 	Findings schema.Findings `json:"findings,omitempty"`
+	// DeadLetters counts those that are waiting, from this deployment or an earlier one.
+	DeadLetters int `json:"dead_letters_waiting"`
 	// ReplayFrom is the earliest time that a replay can start at.
 	ReplayFrom time.Time `json:"replay_from,omitzero"`
 }

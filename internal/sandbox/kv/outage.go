@@ -12,7 +12,7 @@ import (
 type Outages struct {
 	mu    sync.Mutex
 	conns map[*conn]bool
-	// current is nil while there are none.
+	// current is by bucket, and nil until the first.
 	current atomic.Pointer[map[string]*outage]
 }
 
@@ -23,7 +23,12 @@ type outage struct {
 }
 
 // Begin starts an outage of the bucket, or with "" of the whole port.
-func (o *Outages) Begin(bucket string, hangs bool) {
+func (o *Outages) Begin(bucket string, hangs bool) { o.set(bucket, &outage{hangs, make(chan struct{})}) }
+
+// End undoes Begin. Connections that hung go on where they were.
+func (o *Outages) End(bucket string) { o.set(bucket, nil) }
+
+func (o *Outages) set(bucket string, next *outage) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	all := map[string]*outage{}
@@ -33,22 +38,11 @@ func (o *Outages) Begin(bucket string, hangs bool) {
 	if all[bucket] != nil {
 		defer close(all[bucket].over)
 	}
-	all[bucket] = &outage{hangs, make(chan struct{})}
+	all[bucket] = next
 	o.current.Store(&all)
 	for c := range o.conns {
-		if !hangs && (bucket == "" || c.bucketName() == bucket) {
+		if next != nil && !next.hangs && (bucket == "" || c.bucketName() == bucket) {
 			c.hangUp(nil)
-		}
-	}
-}
-
-// End ends every outage. Connections that hung go on where they were.
-func (o *Outages) End() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if all := o.current.Swap(nil); all != nil {
-		for _, outage := range *all {
-			close(outage.over)
 		}
 	}
 }
