@@ -230,7 +230,7 @@ func TestAStuckHandlerAndADyingWorkerAreNamed(t *testing.T) {
 	o.awaitReady()
 
 	for range 6 {
-		o.killWorker("f")
+		o.killOnly("f")
 	}
 	o.awaitProblem("f", "its worker keeps dying; last time, the worker process ended: signal: killed")
 	o.awaitReady()

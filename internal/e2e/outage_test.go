@@ -105,7 +105,7 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 	}
 	began := time.Now()
 	require.NoError(t, w.functions.Begin(w.ctx, "paused", lifecycle.Pause))
-	w.killWorker("killed")
+	w.killOnly("killed")
 	assert.ErrorIs(t, w.functions.Begin(w.ctx, "refused", lifecycle.Deploy), store.ErrUnavailable)
 	w.awaitProblem("every", "reaching "+down.String())
 	w.awaitProblem("killed", `bucket "`+down.Bucket+`"`)
@@ -147,8 +147,8 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 	}
 }
 
-// killWorker returns once the function's worker has gone.
-func (w *world) killWorker(name string) {
+// killOnly does not wait for the next worker.
+func (w *world) killOnly(name string) {
 	w.t.Helper()
 	var workers []schema.Heartbeat
 	w.until(name+" has a worker", func() bool {
