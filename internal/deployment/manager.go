@@ -16,13 +16,15 @@ import (
 	"millrace/schema"
 )
 
-// Manager holds no state of its own.
+// Manager holds nothing that it cannot read again.
 type Manager struct {
 	JetStream jetstream.JetStream
 	Catalog   *catalog.Catalog
 	Store     store.Store
 	Storage   *storage.Keeper
 	Logger    *slog.Logger
+
+	health monitor
 }
 
 // StorageHealth needs no answer from JetStream. A problem has stopped all work, and a warning has not.

@@ -23,7 +23,9 @@ type outage struct {
 }
 
 // Begin starts an outage of the bucket, or with "" of the whole port.
-func (o *Outages) Begin(bucket string, hangs bool) { o.set(bucket, &outage{hangs, make(chan struct{})}) }
+func (o *Outages) Begin(bucket string, hangs bool) {
+	o.set(bucket, &outage{hangs, make(chan struct{})})
+}
 
 // End undoes Begin. Connections that hung go on where they were.
 func (o *Outages) End(bucket string) { o.set(bucket, nil) }
