@@ -1,7 +1,6 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,8 +123,7 @@ func troubleOf(what string, err error) schema.Trouble {
 	if _, notALane := fmt.Sscanf(what, "lane %d", &lane); notALane != nil {
 		return trouble.Of(what, err)
 	}
-	step := strings.Join(strings.Fields(what)[2:], " ")
-	return trouble.Of(cmp.Or(step, "reading"), err, lane)
+	return trouble.Of(strings.Join(strings.Fields(what)[2:], " "), err, lane)
 }
 
 func (h *heartbeat) giveUp(err error) {

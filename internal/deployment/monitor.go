@@ -27,6 +27,9 @@ type monitor struct {
 	// judged absent past that time, nor before since, from when it has come back without a break.
 	heard, since time.Time
 	stallAfter   time.Duration
+	// all is the last diagnosis of every function.
+	all      schema.Findings
+	allUntil time.Time
 }
 
 // view is what one set of watches has seen.

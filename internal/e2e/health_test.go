@@ -97,8 +97,9 @@ func TestEveryViewNamesTheSameStall(t *testing.T) {
 
 	require.NoError(t, o.functions.Save(o.ctx, define("broken", `function OnDeploy() { throw new Error("not today"); } function OnUpdate() {}`)))
 	o.move("broken", lifecycle.Deploy, schema.Undeployed)
-	o.says(1, "not today", "doctor")
 	o.says(0, "not today", "function", "list")
+	o.until("the diagnosis has it", func() bool { return o.Deployments.DiagnoseAll() != nil })
+	o.says(1, "not today", "doctor")
 	assert.Equal(t, "200 ok\n", o.readyz(""))
 	o.says(0, "", "function", "delete", "broken")
 
@@ -106,7 +107,7 @@ func TestEveryViewNamesTheSameStall(t *testing.T) {
 	o.put("k", `{}`)
 	stall := fmt.Sprintf("lane %d: reaching %s: store is unavailable", partitionOf("k")%schema.DefaultLanes, dst)
 	o.awaitProblem("f", stall)
-	assert.Equal(t, "503 not ready\n", o.readyz(""))
+	o.until("/readyz is 503", func() bool { return o.readyz("") == "503 not ready\n" })
 	assert.Equal(t, "503 not ready\n", o.readyz("wrong"))
 	assert.Contains(t, o.readyz("secret"), "503 not ready\nfunction f: "+stall)
 	o.says(0, stall, "function", "list")
@@ -123,6 +124,8 @@ func TestEveryViewNamesTheSameStall(t *testing.T) {
 	o.awaitReady()
 
 	o.Consumer.Stop()
+	require.NoError(t, o.JetStream.DeleteKeyValue(o.ctx, "millrace_heartbeats"))
+	o.awaitProblem("f", "JetStream is not storing and delivering heartbeats")
 	o.JetStream.Conn().Close()
 	assert.Contains(t, o.readyz("secret"), "503 not ready\nNATS is unreachable")
 	o.says(1, "NATS is unreachable", "function", "list")
@@ -156,7 +159,7 @@ func TestTheProducerSaysWhyItCannotFeed(t *testing.T) {
 	require.NoError(t, eventlog.Lane(o.JetStream, *o.record("f").Deployment.Log, 3).Delete(o.ctx))
 	o.put(neighbours(3, 1)[0], `{}`)
 	o.awaitProblem("f", "the producer cannot feed the log: open stream")
-	o.awaitProblem("f", "lane 3: reading")
+	o.awaitProblem("f", "lane 3: open stream")
 }
 
 func TestASilentFeedIsDialledAgain(t *testing.T) {
@@ -167,6 +170,22 @@ func TestASilentFeedIsDialledAgain(t *testing.T) {
 	o.put("k", `{"v":1}`)
 	o.until("the change arrives", func() bool { return o.get(dst, "k") != "" })
 	o.until("the source answers", func() bool { return o.Deployments.Wait(o.ctx, o.record("f")) == nil })
+	o.awaitReady()
+}
+
+func TestASourceThatDoesNotReplicateIsNamed(t *testing.T) {
+	o := startOnCall(t)
+	o.deploy("f", mirrorCode)
+	o.wait("f")
+	o.Sandbox.HoldPersistence(src.Bucket)
+	o.put(neighbours(2, 1)[0], `{}`)
+	require.NoError(t, o.functions.Save(o.ctx, define("new", mirrorCode, setting(schema.StreamBoundary, "from_now"))))
+	o.move("new", lifecycle.Deploy, schema.Deploying)
+	const cause = "wait for app.data.in to replicate: store is unavailable: it has not replicated"
+	o.awaitProblem("f", "lane 2: checkpoint: "+cause)
+	o.awaitProblem("new", "deploying: "+cause)
+	o.Sandbox.ReleasePersistence(src.Bucket)
+	o.wait("new")
 	o.awaitReady()
 }
 

@@ -18,7 +18,7 @@ import (
 	"millrace/schema"
 )
 
-var outageFor = flag.Duration("outage", 0, "keep the store down for this long, and not just until status says so")
+var outageFor = flag.Duration("outage", 0, "keep the store down for this long, and not just until status says so; and try every fault on every store")
 
 // accessors each act on the document t of the binding B, which starts as {"count":5}. want is a part of
 // what t, or else the log, then holds. A counter whose reply was lost counts again, so only its direction is known.
@@ -56,6 +56,9 @@ func TestNothingFailsOrIsLostWhileAStoreIsDown(t *testing.T) {
 	t.Parallel()
 	for how, fault := range map[string]func(*sandbox.Server, string){"refuses": (*sandbox.Server).Disconnect, "hangs": (*sandbox.Server).Hang} {
 		for alias, down := range map[string]schema.Keyspace{"src": src, "dst": dst} {
+			if *outageFor == 0 && (alias == "src") != (how == "refuses") {
+				continue
+			}
 			t.Run(alias+" "+how, func(t *testing.T) {
 				t.Parallel()
 				w := start(t)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -29,9 +30,9 @@ var kinds = []struct {
 	{nats.ErrTimeout, schema.JetStreamFailing},
 }
 
-// Of describes a failure of the activity what.
+// Of describes a failure of the activity what, which may be empty.
 func Of(what string, err error, lanes ...int) schema.Trouble {
-	return schema.Trouble{Lanes: lanes, Kind: kindOf(err), Cause: what + ": " + err.Error()}
+	return schema.Trouble{Lanes: lanes, Kind: kindOf(err), Cause: strings.TrimPrefix(what+": "+err.Error(), ": ")}
 }
 
 func kindOf(err error) schema.TroubleKind {
