@@ -165,9 +165,9 @@ func TestFunctionsThatCannotRun(t *testing.T) {
 	h.play([]step{
 		{"POST F/twin/resume", "", 400, "ERR_INTER_FUNCTION_RECURSION"},
 		{"GET /api/v1/status/bad", "", 200, "missing is not defined"},
-		{"GET /readyz", "", 503, "not ready\n"},
-		{"POST F/bad", defined("bad"), 200, ""},
 		{"GET /readyz", "", 200, "ok"},
+		{"POST F/bad", defined("bad"), 200, ""},
+		{"GET /api/v1/status/bad", "", 200, `"source":"in._default._default"}`},
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -60,7 +61,11 @@ func awaitDCP[T any](ctx context.Context, start func(done func(T, error)) (gocbc
 	})
 }
 
-var errNoAnswer = fmt.Errorf("no answer in %s", opTimeout)
+var (
+	// errNoAnswer is for DCP calls alone, whose connections are given up for it.
+	errNoAnswer = fmt.Errorf("no answer in %s", opTimeout)
+	errTimedOut = errors.New("it did not answer in time")
+)
 
 // translate gives gocbcore's errors their meaning for the pipeline. Whatever is
 // not known to be the request's own fault counts as unavailable, so that events
@@ -93,6 +98,12 @@ func translate(err error) error {
 		}
 	} else if refusal, ok := errors.AsType[*gocbcore.KeyValueError](err); ok {
 		err = refusal.InnerError
+	}
+	switch {
+	case errors.Is(err, gocbcore.ErrTimeout):
+		err = errTimedOut
+	case errors.Is(err, io.EOF):
+		err = errors.New("it closed the connection")
 	}
 	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
 }
