@@ -16,9 +16,9 @@ type DryRun struct {
 
 // RehearsalNews is one step of a run whose effects are held back. It has an effect, or the totals so far, or is the last.
 type RehearsalNews struct {
-	Effect *Effect      `json:"effect,omitempty"`
+	Effect *Effect          `json:"effect,omitempty"`
 	Totals *RehearsalTotals `json:"totals,omitempty"`
-	Last   bool         `json:"last,omitempty"`
+	Last   bool             `json:"last,omitempty"`
 	// Error is why the run ended early.
 	Error string `json:"error,omitempty"`
 }

@@ -17,6 +17,7 @@ import (
 	"millrace/internal/api"
 	"millrace/internal/api/wire"
 	"millrace/internal/cli"
+	"millrace/internal/sandbox/querytest"
 	"millrace/schema"
 )
 
@@ -195,4 +196,36 @@ func TestReplayAndTheSource(t *testing.T) {
 	assert.Equal(t, want, o.dryRun("cursor", "--since", "start").ReplayCounts)
 	assert.Equal(t, want, o.replay("cursor", "--since", "start").ReplayCounts)
 	assert.JSONEq(t, `{"v":3}`, o.get(dst, "cursor"))
+}
+
+func TestDryRunHoldsBackEditsAndQueries(t *testing.T) {
+	o := operate(start(t))
+	service, err := querytest.Start(querytest.Options{User: "admin", Password: "secret",
+		Answer: func(*querytest.Request) querytest.Reply { return querytest.Rows(`{"n":7}`) }})
+	require.NoError(t, err)
+	defer service.Close()
+	o.Sandbox.AdvertiseQueries(service.Port())
+	o.deploy("f", `function OnUpdate(doc, meta) {}`)
+	o.put("a", `{}`)
+	o.wait("f")
+	o.mend("f", `function OnUpdate(doc, meta) {
+		var rows = SELECT n FROM other;
+		for (var row of rows) dst.copy = row;
+		couchbase.mutateIn(dst, {id: "copy"}, [couchbase.MutateInSpec.upsert("m", 8)]);
+		DELETE FROM other;
+		log(dst.copy.n + dst.copy.m);
+	}`)
+	var listed []string
+	for _, effect := range o.dryRun("f", "--since", "start").Effects {
+		listed = append(listed, effect.Kind+" "+strings.Trim(effect.Body, " ;"))
+	}
+	assert.Equal(t, []string{`write {"n":7}`, `write [{"op":"upsert","path":"m","value":8}]`, "query DELETE FROM other", "log 15"}, listed)
+	assert.Empty(t, o.get(dst, "copy"))
+	require.NotEmpty(t, service.Requests())
+	for _, request := range service.Requests() {
+		assert.Contains(t, request.Statement, "SELECT")
+	}
+
+	o.Consumer.Stop()
+	assert.Contains(t, o.refused("f", "--since", "start", "--dry-run"), "no consumer is running")
 }
