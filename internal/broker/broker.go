@@ -68,6 +68,10 @@ func (e *Embedded) start() error {
 	e.server, e.log.fatal = s, nil
 	s.SetLogger(e.log, false, false)
 	s.Start()
+	if e.OutOfSpace() {
+		// A stream that could not be opened would look as if it had never been made.
+		e.log.fatal = syscall.ENOSPC
+	}
 	if e.log.fatal != nil || !s.ReadyForConnections(time.Minute) {
 		s.Shutdown()
 		return errors.Join(fmt.Errorf("JetStream did not start in %s", e.dir), e.log.fatal)

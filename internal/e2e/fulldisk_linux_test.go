@@ -63,7 +63,6 @@ func onSmallDisk(t *testing.T, size string, test func(smallDisk)) {
 	if strings.Contains(string(output), "--- SKIP") {
 		t.Skipf("%s", output)
 	}
-	t.Logf("%s", output)
 }
 
 // fill takes all but leave bytes of the free space.
@@ -147,7 +146,7 @@ func TestAFullDiskLosesNothingAndIsNamed(t *testing.T) {
 		brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		defer cancel()
 		_, err = documents.Write(brief, store.Write{Key: []byte("late"), Body: []byte(`{}`)})
-		assert.Error(t, err)
+		assert.ErrorIs(t, err, context.DeadlineExceeded, "the client is still retrying")
 
 		disk.empty()
 		dev.Expect("has room again")
@@ -172,7 +171,6 @@ func TestAFullDiskLosesNothingAndIsNamed(t *testing.T) {
 		}
 		checkCopy()
 		dev.Stop()
-		t.Log(dev.Output())
 
 		// The reserve is enough to start on, and to look around.
 		disk.fill(0)

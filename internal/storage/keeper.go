@@ -87,7 +87,7 @@ func (k *Keeper) Run(ctx context.Context) {
 		if k.Disk.Stuck() {
 			continue
 		}
-		if err := k.relieve(ctx); err != nil && ctx.Err() == nil {
+		if err := k.relieve(ctx); err != nil && ctx.Err() == nil && k.Disk.Full() == nil {
 			warn(err)
 		}
 	}
