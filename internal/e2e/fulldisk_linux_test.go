@@ -143,10 +143,8 @@ func TestAFullDiskLosesNothingAndIsNamed(t *testing.T) {
 		assert.Contains(t, shell.Try("", "storage").Stderr, cause)
 		assert.Equal(t, http.StatusServiceUnavailable, ready(t, shell.Dir))
 		assert.Less(t, time.Since(began), 4*time.Second, "no request waited for JetStream to time out")
-		brief, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
-		defer cancel()
-		_, err = documents.Write(brief, store.Write{Key: []byte("late"), Body: []byte(`{}`)})
-		assert.ErrorIs(t, err, context.DeadlineExceeded, "the client is still retrying")
+		_, err = documents.Write(t.Context(), store.Write{Key: []byte("late"), Body: []byte(`{}`)})
+		assert.ErrorContains(t, err, "temporary failure")
 
 		disk.empty()
 		dev.Expect("has room again")

@@ -95,15 +95,19 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 	w.pause("f")
 	paused := time.Now()
 	w.remove("logged0")
-	w.putLarge("unread", 96, "plain")
-	w.awaitLog("f")
+	rewrite := func(times int, field string) {
+		for i := range times {
+			w.putLarge("unread", 32, fmt.Sprint(field, i))
+			w.awaitLog("f")
+		}
+	}
+	rewrite(3, "older")
 	usage = settled()
 	assert.Less(t, len(w.logged("f")), 48)
 	assert.True(t, usage.Logs[0].ReplayFrom.Before(paused), "every unread frame is there")
 
 	// Unread frames go last, and a catch-up within the budget makes up for them.
-	w.putLarge("plain0-", 160, "newer")
-	w.awaitLog("f")
+	rewrite(5, "newer")
 	assert.True(t, settled().Logs[0].ReplayFrom.After(paused))
 	w.resume("f")
 	w.wait("f")

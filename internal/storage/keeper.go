@@ -24,7 +24,7 @@ const (
 	// Under any pressure, a function keeps this much of its application log, and a log this much of its unread frames.
 	keptLines, keptUnread = 64 << 10, 256 << 10
 	// crowdedQueueBytes still lets a catch-up advance.
-	crowdedQueueBytes = 64 << 10
+	crowdedQueueBytes = 256 << 10
 )
 
 // Keeper holds all of JetStream's data within the budget, and within what the disk can spare.
@@ -58,10 +58,11 @@ func (k *Keeper) allowance(used uint64) uint64 {
 // QueueBytes is the size at which a catch-up queue takes no more frames. A queue
 // cannot be trimmed from outside, so all of a function's may fill only a quarter of the budget.
 func (k *Keeper) QueueBytes() int {
+	size := int(min(k.budget()/4/schema.DefaultLanes, eventlog.QueueBytes))
 	if k.crowded.Load() {
-		return crowdedQueueBytes
+		return min(size, crowdedQueueBytes)
 	}
-	return int(min(k.budget()/4/schema.DefaultLanes, eventlog.QueueBytes))
+	return size
 }
 
 // Health reads only memory. A problem has stopped all work, and a warning has not.
