@@ -104,8 +104,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer fail(nil)
 	var started atomic.Bool
 	handler := api.New(api.Options{Catalog: services.Catalog, Store: services.Store, Deployments: services.Deployments, Password: o.Password, Logger: o.Logger})
-	ready := func() bool { return started.Load() && services.Deployments.Storage.Disk.Full() == nil }
-	defer serve(listener, notReadyUnless(ready, handler), o.Logger, fail)()
+	defer serve(listener, notReadyUntil(&started, handler), o.Logger, fail)()
 
 	address := datadir.Address{
 		URL: "http://" + dialable(listener.Addr().String()), KV: "couchbase://" + dialable(services.Sandbox.KVAddr()),
@@ -160,10 +159,10 @@ func serve(listener net.Listener, handler http.Handler, logger *slog.Logger, fai
 	}
 }
 
-// notReadyUnless lets a script take /readyz to mean that the files are deployed.
-func notReadyUnless(ready func() bool, next http.Handler) http.Handler {
+// notReadyUntil lets a script take /readyz to mean that the files are deployed.
+func notReadyUntil(started *atomic.Bool, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/readyz" && !ready() {
+		if r.URL.Path == "/readyz" && !started.Load() {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)
 			return
 		}

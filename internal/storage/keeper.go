@@ -123,7 +123,7 @@ func (k *Keeper) relieve(ctx context.Context) error {
 	}
 	c, err := k.count(ctx)
 	if err == nil {
-		k.noteExcess(c)
+		k.noteExcess(c, allowed)
 	}
 	return err
 }
@@ -172,23 +172,26 @@ func (k *Keeper) logLines(ctx context.Context, c *census) (owners []owner) {
 	return owners
 }
 
-// noteExcess speaks up if what can never be given up is over the budget by itself.
-func (k *Keeper) noteExcess(c *census) {
+// noteExcess speaks up if what can never be given up is too much by itself.
+func (k *Keeper) noteExcess(c *census, allowed uint64) {
 	letters := c.sum(deadLetterKind)
 	// Logs and queues that are busy have grown again by now, and will shrink again.
-	if c.total-c.sum(logKind)-c.sum(queueKind) <= k.budget() || letters == 0 {
+	if c.total-c.sum(logKind)-c.sum(queueKind) <= allowed || letters == 0 {
 		k.overBudget.Store(nil)
 		return
 	}
-	text := fmt.Sprintf("storage is over its budget of %s, and only dead letters are left, which are never dropped: they take %s",
-		humanize.IBytes(k.budget()), humanize.IBytes(letters))
+	cause, remedy := "storage is over its budget of "+humanize.IBytes(k.budget()), "raise the budget"
+	if allowed < k.budget() {
+		cause, remedy = "the disk is low", "free other space"
+	}
+	text := cause + ", and only dead letters are left, which are never dropped: they take " + humanize.IBytes(letters)
 	if len(c.functions) > 0 {
 		largest := slices.MaxFunc(c.functions, func(a, b schema.FunctionRecord) int {
 			return cmp.Compare(c.bytes[deadLetterKind][a.ID], c.bytes[deadLetterKind][b.ID])
 		})
 		text += ", most of all those of " + largest.Function.PrintedName()
 	}
-	text += ". Retry or drop them, or raise the budget; until then nothing can be replayed"
+	text += ". Retry or drop them, or " + remedy + "; until then nothing can be replayed"
 	if k.overBudget.Swap(&text) == nil {
 		k.Logger.Error(text)
 	}
