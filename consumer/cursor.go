@@ -26,5 +26,9 @@ func (inv *invocation) advanceCursor() (event *schema.Change, err error) {
 		inv.count(schema.CursorFailures)
 		return nil, fmt.Errorf("store the cursor: %w", err)
 	}
+	if event == nil && (t.repeat || t.setback != nil) {
+		// An old version runs again as it was, and has no cursor to store.
+		return t.change, nil
+	}
 	return event, nil
 }

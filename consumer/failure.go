@@ -49,7 +49,6 @@ type setback struct {
 	store func(*window, *task)
 	// retried is the dead letter that the task runs. It gets one attempt, and its errand stores the outcome.
 	retried *deadletter.Letter
-	forced  bool
 }
 
 // fail logs a handler's failure, and leaves the task to be tried again or gives it its outcome.
@@ -97,7 +96,7 @@ func (s *setback) note(deployment string, t *task, failure error) {
 // keep makes the task's last failure a dead letter.
 func (inv *invocation) keep() {
 	t := inv.task
-	t.outcome, t.setback.store = t.setback.failed, inv.worker.storeLetter
+	t.outcome, t.setback.store = t.setback.failed, inv.storeLetter
 	inv.count(schema.DeadLetters)
 }
 

@@ -39,8 +39,6 @@ func (inv *invocation) begin() (sent bool) {
 		if event, err = inv.advanceCursor(); err != nil {
 			inv.fail(err)
 			return false
-		} else if event == nil && t.setback != nil && t.setback.forced {
-			event = t.change
 		} else if event == nil {
 			t.outcome = superseded
 			return false

@@ -76,7 +76,7 @@ func (r *reading) retry(ctx context.Context, request schema.RetryRequest) (reply
 	for i, letter := range letters {
 		r.letterIndex().Loaded(letter)
 		change := letter.Change
-		all[i] = task{change: &change, origin: letter.Origin, repeat: true, round: request.ID, setback: &setback{retried: letter, forced: request.Force}}
+		all[i] = task{change: &change, origin: letter.Origin, repeat: true, round: request.ID, setback: &setback{retried: letter}}
 	}
 	// The source is asked once the tasks have their places: a change that it does not show yet runs after them.
 	errand := r.window.reserve(all)
@@ -84,7 +84,7 @@ func (r *reading) retry(ctx context.Context, request schema.RetryRequest) (reply
 		return reply, errLookAgain
 	}
 	defer r.window.forgetErrand()
-	if outcomes, err := r.judgeLetters(ctx, all); err == nil {
+	if outcomes, err := r.judgeLetters(ctx, all, request.Force); err == nil {
 		r.window.release(outcomes)
 		_ = errand.finished.Wait(ctx) // Otherwise the window has stopped, and no task is running.
 	}
@@ -101,7 +101,7 @@ func (r *reading) retry(ctx context.Context, request schema.RetryRequest) (reply
 }
 
 // judgeLetters gives an outcome for each task that must not run. It fails only when ctx ends.
-func (r *reading) judgeLetters(ctx context.Context, all []task) ([]outcome, error) {
+func (r *reading) judgeLetters(ctx context.Context, all []task, force bool) ([]outcome, error) {
 	outcomes := make([]outcome, len(all))
 	var group errgroup.Group
 	for i := range lookups {
@@ -110,7 +110,7 @@ func (r *reading) judgeLetters(ctx context.Context, all []task) ([]outcome, erro
 				for ; i < len(all); i += lookups {
 					if movedOn, err := r.hasMovedOn(ctx, &all[i]); err != nil {
 						return err
-					} else if movedOn && !all[i].setback.forced {
+					} else if movedOn && !force {
 						outcomes[i] = superseded
 					}
 				}

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/api/wire"
+	"millrace/internal/client"
 	"millrace/internal/deadletter"
 	"millrace/internal/deployment"
 	"millrace/internal/lifecycle"
@@ -194,6 +196,34 @@ func TestRetryingDeadLetters(t *testing.T) {
 	w.deploy("f", `function OnUpdate() {}`)
 	w.wait("f")
 	assert.Empty(t, w.lettersOf("f"), "the event has come again and succeeded")
+}
+
+func TestAReplaySettlesDeadLetters(t *testing.T) {
+	o := operate(start(t))
+	h, binding := startHook(t, func(http.ResponseWriter, string, int) {})
+	aware := setting("cursor_aware", true)
+	o.deploy("f", `function OnUpdate() { throw new Error("bug"); }`, aware, binding)
+	for _, key := range []string{"fine", "calls", "broken"} {
+		o.put(key, `{}`)
+	}
+	o.wait("f")
+	o.mend("f", `function OnUpdate(doc, meta) {
+		if (meta.id === "broken" && !doc.later) throw new Error("another");
+		if (meta.id === "calls") curl("POST", api, {path: "call"});
+	}`, aware, binding)
+	o.resume("f")
+	o.replay("f", "--since", "start", "--no-curl")
+	_, err := client.New(o.url, wire.User, "secret").DropDeadLetters(o.ctx, "f", wire.DeadLetterSelector{})
+	require.True(t, wire.HasCode(err, wire.InvalidRequest), "a drop without a selector: %v", err)
+	letters := o.lettersOf("f")
+	require.Len(t, letters, 2)
+	assert.Contains(t, letters["broken"].Error, "Error: another")
+	assert.Contains(t, letters["calls"].Error, "Error: bug", "its call has yet to be made")
+
+	o.put("broken", `{"later":true}`)
+	assert.Equal(t, schema.RetryCounts{Succeeded: 1, Superseded: 1}, o.retryLetters("f", false))
+	assert.Len(t, h.calls("/call"), 1)
+	assert.Equal(t, schema.RetryCounts{Failed: 1}, o.retryLetters("f", true))
 }
 
 func TestARetryOutlivesItsWorkerAndAPause(t *testing.T) {

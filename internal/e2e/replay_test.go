@@ -192,7 +192,7 @@ func TestReplayAndTheSource(t *testing.T) {
 
 	o.deploy("cursor", mirrorCode, fromNow, setting("cursor_aware", true))
 	edit("cursor", 3)
-	want = schema.ReplayCounts{Events: 1, Replaced: 2}
+	want = schema.ReplayCounts{Events: 3}
 	assert.Equal(t, want, o.dryRun("cursor", "--since", "start").ReplayCounts)
 	assert.Equal(t, want, o.replay("cursor", "--since", "start").ReplayCounts)
 	assert.JSONEq(t, `{"v":3}`, o.get(dst, "cursor"))
