@@ -67,15 +67,23 @@ func (inv *invocation) bindingAt(at *script.Address) (*binding, error) {
 		if err = inv.store.CheckKeyspace(inv.alive, keyspace); err == nil {
 			b.documents, err = inv.store.Documents(inv.alive, keyspace)
 		}
-		if err != nil && !errors.Is(err, store.ErrNoCollection) && !errors.Is(err, store.ErrUnavailable) {
-			err = fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+		if errors.Is(err, store.ErrNoCollection) {
+			return err
 		}
-		return err
+		return asUnavailable(err)
 	})
 	if err == nil {
 		b.collections.Store(keyspace, b)
 	}
 	return b, err
+}
+
+// asUnavailable makes an event wait for a connection, whatever keeps that from being made.
+func asUnavailable(err error) error {
+	if err == nil || errors.Is(err, store.ErrUnavailable) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
 }
 
 // reach is reachStore, except that no event waits for a collection that its handler chose and that is gone.

@@ -27,6 +27,10 @@ func policyOf(settings schema.Settings) policy {
 	}
 }
 
+func (p policy) triesAgain(attempts int, failure error) bool {
+	return attempts <= p.retries && !errors.Is(failure, errCrashed)
+}
+
 // wait is the time between an event's failure, which is its nth, and the next attempt.
 func (p policy) wait(n int, failure error) time.Duration {
 	// Twenty doublings take a millisecond past the cap, and an hour to no overflow.
@@ -67,7 +71,7 @@ func (inv *invocation) fail(failure error) {
 	switch {
 	case s.retried != nil:
 		t.outcome = s.failed
-	case s.letter.Attempts <= policy.retries && !errors.Is(failure, errCrashed):
+	case policy.triesAgain(s.letter.Attempts, failure):
 		s.resting, s.wait = true, policy.wait(s.letter.Attempts, failure)
 	case policy.skip:
 		t.outcome = s.failed

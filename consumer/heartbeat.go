@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -144,21 +142,7 @@ func (h *heartbeat) countLanes(change int) {
 // them, whenever they may have changed. Its own beats make that twice a second.
 func (h *heartbeat) followPeers(ctx context.Context, failed func(error), share func(workers []string)) {
 	_ = tasks.Retry(ctx, failed, func() error {
-		seen, listed := map[string]time.Time{}, false
-		return h.catalog.Heartbeats.Watch(ctx, catalog.Under(h.job.Deployment), func(entry *catalog.Entry[schema.Heartbeat]) {
-			switch {
-			case entry == nil:
-				listed = true
-			case entry.Deleted:
-				delete(seen, entry.Key[len(catalog.WorkerKey(h.job.Deployment, "")):])
-			case entry.Value.Run == h.job.Run:
-				seen[entry.Value.Worker] = time.Now()
-			}
-			seen[h.job.Worker] = time.Now()
-			maps.DeleteFunc(seen, func(_ string, at time.Time) bool { return time.Since(at) > catalog.HeartbeatLife })
-			if listed {
-				share(slices.Sorted(maps.Keys(seen)))
-			}
-		})
+		thisRun := func(beat *schema.Heartbeat) bool { return beat.Run == h.job.Run }
+		return h.catalog.Heartbeats.WatchLiving(ctx, catalog.WorkerKey(h.job.Deployment, ""), h.job.Worker, thisRun, share)
 	})
 }

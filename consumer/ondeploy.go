@@ -38,18 +38,11 @@ func (w *worker) awaitOnDeploy(wanted context.Context) error {
 		w.failures.add(failure, nil)
 		failure = fmt.Errorf("OnDeploy: %w", failure)
 	}
-	return errors.Join(failure, w.keepTrying(w.alive, "OnDeploy", func() error {
+	return errors.Join(failure, w.keepTrying(wanted, "OnDeploy", func() error {
 		if err := w.applog.Flush(w.alive); err != nil || failure != nil {
 			return err
 		}
-		_, err := w.catalog.Functions.Modify(w.alive, w.FunctionKey, func(record *schema.FunctionRecord, _ bool) error {
-			if !w.serves(record) {
-				return catalog.Unchanged
-			}
-			record.Deployment.OnDeploy.Done = true
-			return nil
-		})
-		return err
+		return w.editDeployment(func(deployment *schema.Deployment) { deployment.OnDeploy.Done = true })
 	}))
 }
 

@@ -42,7 +42,7 @@ func (c concurrency) narrowed(width int) concurrency {
 
 // concurrencyOf applies Couchbase's low default only where a handler could tell the difference.
 func concurrencyOf(function *schema.Function, traits script.Traits) concurrency {
-	capped, blocks := traits.CallsOut, function.Settings.Bool("cursor_aware")
+	capped, blocks := traits.CallsOut, traits.Timers || function.Settings.Bool("cursor_aware")
 	bindings := function.Config.Buckets
 	for i, reader := range traits.Bindings {
 		blocks = blocks || reader != script.Use{}
@@ -78,6 +78,8 @@ type pool struct {
 	room            *semaphore.Weighted
 	// cpu has a token for each executor that is not waiting for a store, and for each spare that is not lent.
 	cpu chan struct{}
+	// turns has a token for each invocation, if events and timers must share a low limit.
+	turns chan struct{}
 	// batches counts those that have ended.
 	batches     atomic.Int64
 	stopLending func()
@@ -92,6 +94,9 @@ func newPool(w *worker, c concurrency) (*pool, error) {
 	first.stand()
 	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), room: semaphore.NewWeighted(maxTaken)}
 	p.batchSize.Store(1)
+	if c.strict && c.limit < wide {
+		p.turns = make(chan struct{}, c.limit)
+	}
 	p.stopLending = p.lendSpares()
 	for range c.limit {
 		p.running.Go(p.execute)
@@ -100,6 +105,19 @@ func newPool(w *worker, c concurrency) (*pool, error) {
 }
 
 func (p *pool) offer(w *window) { p.offers <- w }
+
+// takeTurn is first come, first served, so neither events nor timers starve.
+func (p *pool) takeTurn() {
+	if p.turns != nil {
+		p.turns <- struct{}{}
+	}
+}
+
+func (p *pool) endTurn() {
+	if p.turns != nil {
+		<-p.turns
+	}
+}
 
 // close needs every window to have stopped.
 func (p *pool) close() {
@@ -116,6 +134,7 @@ func (p *pool) execute() {
 		if p.room.Acquire(e.alive, size) != nil {
 			return
 		}
+		p.takeTurn()
 		e.takeCPU()
 		batch := w.take(space[:0:size])
 		p.room.Release(size - int64(len(batch)))
@@ -127,6 +146,7 @@ func (p *pool) execute() {
 			w.finish(tasks)
 		}
 		kept, spent := e.run(batch, giveBack)
+		p.endTurn()
 		if e.alive.Err() != nil {
 			return
 		}

@@ -123,6 +123,9 @@ func (r *reading) judgeLetters(ctx context.Context, all []task, force bool) ([]o
 
 // hasMovedOn reports whether the document has had a later change than that of a letter's task.
 func (r *reading) hasMovedOn(ctx context.Context, t *task) (bool, error) {
+	if t.change.Op == schema.Firing {
+		return false, nil
+	}
 	current, err := r.readSource(ctx, t.change.Collection.Keyspace, t.change.Key)
 	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrNoCollection) || errors.Is(err, store.ErrNoBucket) {
 		return t.change.Op == schema.Mutation, nil

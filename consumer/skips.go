@@ -14,6 +14,13 @@ func skipsOf(settings schema.Settings) skips {
 }
 
 func (s skips) include(change *schema.Change) bool {
+	if change.Op == schema.Firing {
+		return false
+	}
+	// A source with wildcards can take in a metadata keyspace.
+	if bytes.HasPrefix(change.Key, []byte(schema.TimerPrefix)) {
+		return true
+	}
 	if bytes.HasPrefix(change.Key, []byte("_txn:")) {
 		return s.transactions && change.Op == schema.Mutation && !change.JSON && len(change.Xattrs) > 0
 	}

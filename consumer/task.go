@@ -23,6 +23,8 @@ type task struct {
 	role role
 	// setback is nil unless the handler has failed, or the event has a dead letter.
 	setback *setback
+	// firing is set for a timer that the scheduler has offered. No window sees such a task.
+	firing *firing
 	result
 
 	// The rest belongs to the window.
@@ -57,7 +59,7 @@ const (
 
 // tally counts settled tasks.
 type tally struct {
-	byOp    [schema.Expiration + 1][outcomes]uint64
+	byOp    [schema.Firing + 1][outcomes]uint64
 	counted schema.Counters
 	replay  schema.ReplayCounts
 }
@@ -80,27 +82,34 @@ var countersByOp = [...]struct{ sent, success, failure, suppressed schema.Counte
 	schema.Mutation:   {schema.MutationsSent, schema.UpdateSuccess, schema.UpdateFailure, schema.MutationsSuppressed},
 	schema.Deletion:   {schema.DeletionsSent, schema.DeleteSuccess, schema.DeleteFailure, schema.DeletionsSuppressed},
 	schema.Expiration: {schema.ExpiriesSent, schema.DeleteSuccess, schema.DeleteFailure, schema.DeletionsSuppressed},
+	schema.Firing:     {sent: schema.TimersSent, success: schema.TimerSuccess, failure: schema.TimerFailure},
 }
 
 // addedTo returns before plus the tally.
 func (t *tally) addedTo(before schema.Counters) schema.Counters {
 	sum := schema.Counters{}
 	sum.Add(before)
-	add := func(name schema.Counter, count uint64) {
-		if count > 0 {
-			sum[name] += count
+	sum.Add(t.counted)
+	for op, counts := range t.byOp {
+		for how, count := range counts {
+			if count > 0 {
+				countOutcome(sum, schema.Op(op), outcome(how), count)
+			}
 		}
 	}
-	for op, counts := range t.byOp {
-		names, failures := countersByOp[op], counts[threw]+counts[timedOut]
-		add(names.sent, counts[succeeded]+failures+counts[unhandled])
-		add(names.success, counts[succeeded])
-		add(names.failure, failures)
-		add(names.suppressed, counts[suppressed])
-		add(schema.Timeouts, counts[timedOut])
-		add(schema.Replaced, counts[superseded])
-		add(schema.NoHandler, counts[unhandled])
-	}
-	sum.Add(t.counted)
 	return sum
+}
+
+func countOutcome(counters schema.Counters, op schema.Op, how outcome, count uint64) {
+	names := countersByOp[op]
+	for _, name := range [outcomes][]schema.Counter{
+		succeeded:  {names.sent, names.success},
+		threw:      {names.sent, names.failure},
+		timedOut:   {names.sent, names.failure, schema.Timeouts},
+		suppressed: {names.suppressed},
+		superseded: {schema.Replaced},
+		unhandled:  {names.sent, schema.NoHandler},
+	}[how] {
+		counters[name] += count
+	}
 }

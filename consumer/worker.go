@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -42,6 +44,7 @@ type worker struct {
 	skips    skips
 	source   store.Source
 	bindings []binding
+	metadata atomic.Pointer[metadata]
 	web      webState
 	queries  queryState
 	// deletesFromSource makes events from before a start be checked before they run.
@@ -115,7 +118,7 @@ func runWorker(wanted context.Context, p *child, job assignment) error {
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		w.serve(wanted)
+		w.serve(wanted, record.Deployment.Timers)
 		w.failures.sum(time.Now(), true)
 		_ = w.applog.Flush(w.alive) // Its lines are lost only with the connection.
 	}()
@@ -132,6 +135,18 @@ func (w *worker) serves(record *schema.FunctionRecord) bool {
 	return record.WantsWorkers() && record.Deployment.ID == w.Deployment && record.Deployment.Run == w.Run
 }
 
+// editDeployment fails if the function's record no longer calls for this worker.
+func (w *worker) editDeployment(edit func(*schema.Deployment)) error {
+	_, err := w.catalog.Functions.Modify(w.alive, w.FunctionKey, func(record *schema.FunctionRecord, _ bool) error {
+		if !w.serves(record) {
+			return errors.New("the function has been stopped")
+		}
+		edit(record.Deployment)
+		return nil
+	})
+	return err
+}
+
 // lives reports whether another worker of the deployment, which may be "", has a heartbeat.
 func (w *worker) lives(ctx context.Context, other string) (bool, error) {
 	if other == "" {
@@ -144,7 +159,7 @@ func (w *worker) lives(ctx context.Context, other string) (bool, error) {
 	return err == nil, err
 }
 
-func (w *worker) serve(wanted context.Context) {
+func (w *worker) serve(wanted context.Context, hasTimers bool) {
 	if w.keepTrying(wanted, "connecting", func() error { return w.connect(wanted) }) != nil {
 		return
 	}
@@ -152,9 +167,18 @@ func (w *worker) serve(wanted context.Context) {
 	if err == nil {
 		defer w.unload()
 		w.checkQueryServices()
+		hasTimers, err = w.declareTimers(wanted, hasTimers)
+	}
+	if err == nil {
 		err = w.awaitOnDeploy(wanted)
 	}
 	if err == nil {
+		var timers sync.WaitGroup
+		defer timers.Wait()
+		if hasTimers {
+			timers.Go(func() { w.serveTimers(wanted) })
+			timers.Go(func() { w.followContextSize(wanted) })
+		}
 		w.shareLanes(wanted)
 	} else if wanted.Err() == nil {
 		w.beat.giveUp(fmt.Errorf("the function cannot start: %w", err))

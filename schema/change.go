@@ -14,6 +14,8 @@ const (
 	Mutation Op = iota
 	Deletion
 	Expiration
+	// Firing is no document's change, but a timer falling due. Only dead letters store it.
+	Firing
 )
 
 // Collection is one concrete keyspace with the id that its store gave it.

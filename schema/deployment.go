@@ -43,6 +43,8 @@ type Deployment struct {
 	StartPaused bool `json:"start_paused,omitempty"`
 	// Log is set once the deployment has joined a log and every lane has its position.
 	Log *Log `json:"log,omitempty"`
+	// Timers is set for good once the code may create one.
+	Timers bool `json:"timers,omitempty"`
 	// PausedAt is when a pause last stopped the function.
 	PausedAt time.Time `json:"paused_at,omitzero"`
 	// OnDeploy is this run's call of that handler.

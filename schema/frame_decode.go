@@ -84,7 +84,7 @@ func (a *Assembler) decode(part Part) (*Frame, error) {
 		c := &frame.Changes[i]
 		kind, index, at := in.byte(), in.number(), in.position()
 		c.Op, c.JSON, c.Partition = Op(kind&^jsonBit), kind&jsonBit != 0, part.Partition
-		if index >= uint64(len(collections)) || c.Op > Expiration {
+		if index >= uint64(len(collections)) || c.Op > Firing {
 			return nil, ErrDamagedFrame
 		}
 		c.Collection, c.Seq, c.SnapStart, c.SnapEnd = collections[index], at.Seq, at.SnapStart, at.SnapEnd

@@ -27,12 +27,13 @@ const (
 	Producer   Service = "producer"
 	Consumer   Service = "consumer"
 	Controller Service = "controller"
+	Scheduler  Service = "scheduler"
 )
 
 // ServiceHeartbeat says that one copy of a service is alive. It expires unless it is renewed.
 type ServiceHeartbeat struct {
 	Service Service `json:"service"`
-	// Troubles are by the id of the log or deployment that they hold up.
+	// Troubles are by the id of the log or deployment that they hold up, or by the metadata keyspace.
 	Troubles map[string][]Trouble `json:"troubles,omitempty"`
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"millrace/internal/catalog"
 	"millrace/internal/tasks"
+	"millrace/internal/timers"
 	"millrace/internal/trouble"
 	"millrace/schema"
 )
@@ -141,6 +142,9 @@ func (t *transition) undeploy(ctx context.Context) error {
 	err := errors.Join(t.deleteLanes(ctx), t.Catalog.Warnings.DeleteAll(ctx, catalog.Under(id)))
 	if err == nil {
 		err = t.leaveLog(ctx, t.record.Function.Config.Source(), id)
+	}
+	if err == nil && t.record.Deployment.Timers {
+		err = errors.Join(timers.RemoveAll(ctx, t.Store, t.record.Function.Config.Metadata(), id), t.Catalog.TimerStats().Delete(ctx, id, 0))
 	}
 	if err != nil {
 		return err

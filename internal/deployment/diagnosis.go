@@ -153,6 +153,14 @@ func (h *monitor) reported(record *schema.FunctionRecord, d *deploymentView) (fi
 	if record.WantsWorkers() {
 		troubles = slices.Concat(troubles, h.troublesOf(schema.Producer, deployment.Log.ID), h.troublesOf(schema.Producer, deployment.ID))
 	}
+	if record.WantsWorkers() && deployment.Timers {
+		if h.absent(schema.Scheduler) {
+			findings = append(findings, stall("no scheduler is running, so timers do not fire", adviceService))
+		}
+		for _, beat := range h.copiesOf(schema.Scheduler) {
+			troubles = append(troubles, beat.Troubles[record.Function.Config.Metadata().String()]...)
+		}
+	}
 	for _, worker := range d.workers {
 		troubles = append(troubles, worker.value.Troubles...)
 		if worker.value.Fatal && record.State == schema.Deployed {

@@ -2,6 +2,7 @@ package deployment
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"millrace/internal/catalog"
@@ -14,6 +15,8 @@ import (
 type Progress struct {
 	// Counters are those of the last checkpoints, up to a second old.
 	Counters schema.Counters
+	// Lateness is that of the timers that have fired.
+	Lateness schema.Lateness
 	Workers  []schema.Heartbeat
 	Findings schema.Findings
 	// Problems hold something up now, or ended a transition. Warnings tell of history that is gone, or of calls that cannot succeed.
@@ -34,6 +37,14 @@ func (m *Manager) Progress(ctx context.Context, record *schema.FunctionRecord) (
 	}
 	for _, lane := range lanes {
 		p.Counters.Add(lane.Counters)
+	}
+	if deployment.Timers {
+		stats, err := m.Catalog.TimerStats().Get(ctx, deployment.ID)
+		if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+			return p, err
+		}
+		p.Counters.Add(stats.Value.Counters)
+		p.Lateness = stats.Value.Lateness
 	}
 	if p.Workers, err = m.workers(ctx, deployment); err != nil {
 		return p, err

@@ -7,10 +7,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"millrace/internal/script"
 	"millrace/internal/store"
 	"millrace/internal/webcall"
+	"millrace/schema"
 )
 
 // Kind is what an Effect does.
@@ -21,6 +23,7 @@ const (
 	Write Kind = "write"
 	Call  Kind = "curl"
 	Query Kind = "query"
+	Timer Kind = "timer"
 	Log   Kind = "log"
 )
 
@@ -67,6 +70,23 @@ func (h *withoutEffects) Query(ctx context.Context, q *store.Query) (store.Rows,
 		h.record(Effect{Kind: Query, Action: string(q.Service), Body: []byte(q.Text)})
 	}
 	return h.Host.Query(ctx, q)
+}
+
+func (h *withoutEffects) CreateTimer(timer *schema.Timer) error {
+	err := h.Host.CreateTimer(timer)
+	if err == nil {
+		due := time.UnixMilli(timer.Due).UTC().Format(time.RFC3339Nano)
+		h.record(Effect{Kind: Timer, Action: "create for " + due, Target: timer.Callback, Key: strings.Clone(timer.Reference), Body: timer.Context})
+	}
+	return err
+}
+
+func (h *withoutEffects) CancelTimer(callback, reference string) (bool, error) {
+	cancelled, err := h.Host.CancelTimer(callback, reference)
+	if cancelled {
+		h.record(Effect{Kind: Timer, Action: "cancel", Target: callback, Key: strings.Clone(reference)})
+	}
+	return cancelled, err
 }
 
 var (

@@ -13,6 +13,9 @@ import (
 
 // handle builds the arguments for a change and calls its handler.
 func (e *engine) handle(change *schema.Change) (err error) {
+	if change.Op == schema.Firing {
+		return e.fire(change)
+	}
 	if change.Op != schema.Mutation {
 		options := e.vm.NewObject()
 		document.Define(options, "expired", e.vm.ToValue(change.Op == schema.Expiration))

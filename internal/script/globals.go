@@ -8,7 +8,7 @@ import (
 
 // installedGlobals must name every global that install adds, other than the bindings.
 func installedGlobals() []string {
-	names := []string{"couchbase", "log", "curl", "crc64", "N1QL", "N1qlQuery"}
+	names := []string{"couchbase", "log", "curl", "crc64", "N1QL", "N1qlQuery", "createTimer", "cancelTimer"}
 	for _, class := range errorClasses {
 		names = append(names, string(class))
 	}
@@ -26,6 +26,7 @@ func (e *engine) install() {
 	e.installEncodings()
 	e.installQueries()
 	e.installCurl()
+	e.installTimers()
 	e.installBindings()
 }
 

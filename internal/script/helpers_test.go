@@ -31,6 +31,7 @@ type stored struct {
 type memoryHost struct {
 	WebHost
 	QueryHost
+	TimerHost
 	docs map[string]stored
 	logs []string
 	// calls lists each store call as "verb alias key".

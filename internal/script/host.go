@@ -13,6 +13,7 @@ type Host interface {
 	DocumentHost
 	WebHost
 	QueryHost
+	TimerHost
 	// Log receives log's arguments as Couchbase prints them, without time and
 	// level. text is valid only during the call.
 	Log(text []byte)

@@ -3,6 +3,7 @@ package script
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dop251/goja"
@@ -20,6 +21,8 @@ type Traits struct {
 	OnUpdate, OnDelete, OnDeploy bool
 	// CallsOut is whether the function may call curl or SQL.
 	CallsOut bool
+	// Timers is whether it may create or cancel a timer.
+	Timers bool
 	// Services are those whose built-ins the code names. It may reach others by a computed name.
 	Services []store.QueryService
 	// Bindings is parallel to the function's bucket bindings.
@@ -38,7 +41,8 @@ type Program struct {
 	plan     plan
 	v8       *v8Plan
 	// documents is what all runtimes share.
-	documents sharedDocumentState
+	documents        sharedDocumentState
+	timerContextSize atomic.Int64
 
 	// What language_compatibility decides.
 	skipsBinary, missingKeyThrows bool
@@ -82,6 +86,7 @@ func Compile(fn *schema.Function) (program *Program, err error) {
 		skipsBinary:      compatibility == "6.0.0" || compatibility == "6.5.0",
 		missingKeyThrows: compatibility == "6.0.0",
 	}
+	p.SetTimerContextSize(fn.Settings.Int("timer_context_size"))
 	script.DeferBigArithmetic()
 	p.v8 = newV8Plan(script)
 	if p.code, err = goja.CompileAST(tree, false); err != nil {
@@ -110,7 +115,7 @@ func (p *Program) Traits() Traits { return p.traits }
 // Handles reports whether the function has a handler for the change.
 func (p *Program) Handles(change *schema.Change) bool {
 	if change.Op != schema.Mutation {
-		return p.traits.OnDelete
+		return p.traits.OnDelete || change.Op == schema.Firing
 	}
 	return p.traits.OnUpdate && (change.JSON || !p.skipsBinary)
 }
@@ -119,7 +124,7 @@ func (p *Program) Handles(change *schema.Change) bool {
 // It does not allocate.
 func (p *Program) Filtered(change *schema.Change) bool {
 	leading := p.plan.entry(change).filter
-	return leading != nil && leading.Skips(change)
+	return leading != nil && change.Op != schema.Firing && leading.Skips(change)
 }
 
 // Close stops the watchdog, after which nothing times out. It may be repeated.

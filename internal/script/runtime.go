@@ -52,6 +52,7 @@ type engine struct {
 	documents documentState
 	web       webState
 	queries   queryState
+	timers    timerState
 	v8        v8State
 
 	// aborted is the Host's error that is ending the invocation.
@@ -72,7 +73,7 @@ func (p *Program) NewRuntime(host Host) (*Runtime, error) {
 }
 
 // Run calls the handler for a change, or does nothing if Handles is false. It
-// returns nil, an *Exception, ErrTimeout, or the error with which the Host aborted.
+// returns nil, an *Exception, ErrTimeout, ErrNoCallback, or the error with which the Host aborted.
 // The Runtime stays usable after each of them.
 func (r *Runtime) Run(change *schema.Change) error {
 	if !r.program.Handles(change) {
@@ -84,7 +85,7 @@ func (r *Runtime) Run(change *schema.Change) error {
 		}
 	}
 	e := r.engine
-	e.watch.label = r.Label
+	e.watch.label, e.timers.event = r.Label, change
 	return e.invoke(func() error { return e.handle(change) })
 }
 
@@ -149,7 +150,7 @@ func (e *engine) invoke(work func() error) (err error) {
 			e.spent, err = true, e.aborted
 		}
 		// An idle runtime must not hold on to the change's bytes.
-		e.arguments, e.sharedMeta = [3]goja.Value{}, meta{}
+		e.arguments, e.sharedMeta, e.timers = [3]goja.Value{}, meta{}, timerState{}
 		e.codec.Reset()
 	}()
 	if err = work(); err != nil {

@@ -21,6 +21,7 @@ import (
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
 	"millrace/producer"
+	"millrace/scheduler"
 )
 
 // Options configure a Stack.
@@ -49,8 +50,8 @@ type Stack struct {
 	Catalog     *catalog.Catalog
 	Store       store.Store
 	Deployments *deployment.Manager
-	// Producer and Consumer are running when Start returns.
-	Producer, Consumer *Service
+	// Producer, Scheduler and Consumer are running when Start returns.
+	Producer, Scheduler, Consumer *Service
 
 	// closers run last to first.
 	closers []func() error
@@ -116,8 +117,8 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 		return err
 	}
 
-	// Workers die with their parent, so the lanes of a run that was killed are free already.
-	if err := s.Catalog.Heartbeats.DeleteAll(ctx, catalog.All); err != nil {
+	// Workers die with their parent, so the lanes and timers of a run that was killed are free already.
+	if err := errors.Join(s.Catalog.Heartbeats.DeleteAll(ctx, catalog.All), s.Catalog.Services().DeleteAll(ctx, catalog.All)); err != nil {
 		return err
 	}
 
@@ -127,6 +128,7 @@ func (s *Stack) start(ctx context.Context, o Options) (err error) {
 	o.Retention.QueueBytes = keeper.QueueBytes
 	s.Deployments = &deployment.Manager{Storage: keeper, JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
 	s.Producer = s.run(disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run))
+	s.Scheduler = s.run(disk.WhileRoom(s.anewAfterReconnect((&scheduler.Scheduler{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}).Run)))
 	s.run(s.anewAfterReconnect(s.Deployments.Run))
 	s.Consumer = s.run(disk.WhileRoom((&consumer.Consumer{JetStream: s.JetStream, Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run))
 	return nil

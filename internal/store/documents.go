@@ -131,6 +131,8 @@ const (
 	Majority
 	MajorityAndPersistActive
 	PersistToMajority
+	// Replicated is Majority for a document that has replicas, and else NotDurable. No store refuses it.
+	Replicated
 )
 
 // DurabilityNamed reads the value of a function's durability setting.

@@ -9,6 +9,7 @@ import (
 var (
 	globalsThatCallOut = []string{"curl", "N1QL", "N1qlQuery"}
 	methodsThatCallOut = []string{"curl", "n1qlQuery", "analyticsQuery", "searchQuery"}
+	timerFunctions     = []string{"createTimer", "cancelTimer"}
 )
 
 func (s *Script) hidesUses() bool { return s.hazards&(reachesGlobals|callsComputed) != 0 }
@@ -80,14 +81,20 @@ func (s *Script) IgnoresResultsOf(accessor string) bool {
 }
 
 // CallsOut reports whether the script may call curl or run a query.
-func (s *Script) CallsOut() bool {
+func (s *Script) CallsOut() bool { return s.mayCall(globalsThatCallOut, methodsThatCallOut) }
+
+// UsesTimers reports whether the script may create or cancel a timer.
+func (s *Script) UsesTimers() bool { return s.mayCall(timerFunctions, timerFunctions) }
+
+// mayCall reports whether the script may reach one of some globals, or of some methods of couchbase.
+func (s *Script) mayCall(globals, methods []string) bool {
 	named := func(name string) bool { return len(s.uses[name]) > 0 }
-	return s.hidesUses() || slices.ContainsFunc(globalsThatCallOut, named) ||
+	return s.hidesUses() || slices.ContainsFunc(globals, named) ||
 		slices.ContainsFunc(s.uses["couchbase"], func(use *place) bool {
 			if use.member() == nil {
 				return true
 			}
 			method, known := s.propertyName(use.parent.node)
-			return !known || slices.Contains(methodsThatCallOut, method)
+			return !known || slices.Contains(methods, method)
 		})
 }

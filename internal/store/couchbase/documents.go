@@ -81,7 +81,7 @@ func (d *documents) check(w *store.Write) error {
 		return store.ErrBadKey
 	case size > maxBody:
 		return store.ErrTooLarge
-	case w.Durability != store.NotDurable &&
+	case w.Durability != store.NotDurable && w.Durability != store.Replicated &&
 		d.agent.Internal().BucketCapabilityStatus(gocbcore.BucketCapabilityDurableWrites) == gocbcore.CapabilityStatusUnsupported:
 		return errNoSuchDurability
 	}
@@ -108,7 +108,25 @@ var durabilityLevels = [...]memd.DurabilityLevel{
 // durabilityTimeout has the server give up on a durable write before the client does.
 const durabilityTimeout = opTimeout * 9 / 10
 
+// majorityIfPossible needs a replica, and servers for a majority of the copies. Couchbase has no durable writes with three replicas.
+func (d *documents) majorityIfPossible(key []byte) store.Durability {
+	topology, err := d.agent.ConfigSnapshot()
+	if err != nil {
+		return store.NotDurable
+	}
+	replicas, _ := topology.NumReplicas()
+	for replica := 1; replica <= replicas && replicas < 3; replica++ {
+		if server, err := topology.KeyToServer(key, uint32(replica)); err == nil && server >= 0 {
+			return store.Majority
+		}
+	}
+	return store.NotDurable
+}
+
 func (d *documents) start(w *store.Write, done func(uint64, error)) (gocbcore.PendingOp, error) {
+	if w.Durability == store.Replicated {
+		w.Durability = d.majorityIfPossible(w.Key)
+	}
 	if needsSubdoc(w) {
 		return d.startSubdoc(w, done)
 	}

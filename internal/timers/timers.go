@@ -1,0 +1,96 @@
+// Package timers keeps a deployment's timers in its metadata keyspace, one record each.
+//
+// Creating a timer replaces its record whatever that holds. Every other change names the
+// version that it has read, so a cancellation and a claim of one version never both succeed.
+package timers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+// Records is one deployment's timers. After store.ErrUnavailable, each method can be repeated.
+type Records struct {
+	Documents  store.Documents
+	Deployment string
+}
+
+// Open reaches the timers of a deployment.
+func Open(ctx context.Context, s store.Store, metadata schema.Keyspace, deployment string) (Records, error) {
+	documents, err := s.Documents(ctx, metadata)
+	return Records{documents, deployment}, err
+}
+
+// Creation returns the write that creates a timer, or overwrites it.
+func (r Records) Creation(timer *schema.Timer) (store.Write, error) {
+	body, err := schema.EncodeRecord(timer)
+	return store.Write{Key: timer.ID().Key(r.Deployment), Body: body, Durability: store.Replicated}, err
+}
+
+// Read returns store.ErrNotFound if there is no such timer.
+func (r Records) Read(ctx context.Context, id schema.TimerID) (timer schema.Timer, cas uint64, err error) {
+	key := id.Key(r.Deployment)
+	found, err := r.Documents.Lookup(ctx, key, nil)
+	if err != nil {
+		return timer, 0, err
+	}
+	if timer, err = schema.DecodeRecord[schema.Timer](found.Body); err != nil {
+		err = fmt.Errorf("read %s: %w", key, err)
+	}
+	return timer, found.CAS, err
+}
+
+// Cancel reports true if the timer was pending and will not fire. A timer that a worker has claimed stays.
+func (r Records) Cancel(ctx context.Context, id schema.TimerID) (bool, error) {
+	for {
+		timer, cas, err := r.Read(ctx, id)
+		if errors.Is(err, store.ErrNotFound) || err == nil && timer.Worker != "" {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+		_, err = r.Documents.Write(ctx, store.Write{Op: store.Delete, Key: id.Key(r.Deployment), CAS: cas, Durability: store.Replicated})
+		if !Overtaken(err) {
+			return err == nil, err
+		}
+	}
+}
+
+// Claim marks the version that Read gave as a worker's to run, and returns the claim's CAS.
+// A claim that a failover undoes only makes the callback run again.
+func (r Records) Claim(ctx context.Context, timer *schema.Timer, cas uint64, worker string) (uint64, error) {
+	if timer.Worker = worker; timer.Version == 0 {
+		timer.Version = cas
+	}
+	write, err := r.Creation(timer)
+	if err != nil {
+		return 0, err
+	}
+	write.CAS, write.Durability = cas, store.NotDurable
+	return r.Documents.Write(ctx, write)
+}
+
+// Finish removes a claim, and leaves next in its place unless that is nil. If the timer has
+// been overwritten since the claim, that newer version stays.
+func (r Records) Finish(ctx context.Context, id schema.TimerID, claim uint64, next *schema.Timer) (err error) {
+	write := store.Write{Op: store.Delete, Key: id.Key(r.Deployment)}
+	if next != nil {
+		if write, err = r.Creation(next); err != nil {
+			return err
+		}
+	}
+	write.CAS = claim
+	if _, err = r.Documents.Write(ctx, write); Overtaken(err) {
+		return nil
+	}
+	return err
+}
+
+// Overtaken reports whether a write failed because its record had changed or gone.
+func Overtaken(err error) bool {
+	return errors.Is(err, store.ErrConflict) || errors.Is(err, store.ErrNotFound)
+}
