@@ -49,7 +49,7 @@ var withStatements = []string{
 }
 
 var javascriptOnly = []string{
-	`var from = 1;`, `a = "SELECT 1;"; b = 'SELECT 1;'; c = ´SELECT 1; ${d} SELECT 2;´;`, "// SELECT 1;\n/* SELECT 2; */",
+	`#!a SELECT 1;`, `var from = 1;`, `a = "SELECT 1;"; b = 'SELECT 1;'; c = ´SELECT 1; ${d} SELECT 2;´;`, "// SELECT 1;\n/* SELECT 2; */",
 	`a = /SELECT 1;/;`, `a.select (b); a?.update [1]; a. from - 1;`, `a = {update: 1, select (b) { c; }, from, get infer () {}};`,
 	`select(1);`, `select[1];`, `update (x);`, `merge (a, b);`, `insert [0] = 1;`, `create (a);`, `from - 1;`, `from * 2;`,
 	`delete b[k];`, `delete from[k];`, `delete from.a;`, "delete from\nf();", `with (a) b = 1;`,

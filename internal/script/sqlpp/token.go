@@ -53,7 +53,7 @@ func (l *lexer) skipSpace(dashComments bool) (broken bool) {
 	for {
 		l.skipWhile(func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
 		switch {
-		case l.sees("//"), dashComments && l.sees("--"):
+		case l.sees("//"), l.at == 0 && l.sees("#!"), dashComments && l.sees("--"):
 			l.skipWhile(func(r rune) bool { return !isLineBreak(r) })
 		case l.sees("/*"):
 			_, rest, _ := strings.Cut(l.text[l.at+2:], "*/")
