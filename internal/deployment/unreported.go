@@ -26,6 +26,12 @@ func (h *monitor) vacancies(record *schema.FunctionRecord, d *deploymentView, be
 	case len(d.workers) == 0 || record.State != schema.Deployed:
 		return nil
 	}
+	for _, worker := range d.workers {
+		// It takes none until it has connected.
+		if worker.value.Lanes == 0 && worker.value.Problem != "" {
+			return nil
+		}
+	}
 	lanes := d.lanesWhere(func(l *laneView) bool {
 		_, held := d.workers[l.Owner]
 		return !held && h.lasted(vacantAfter, began, l.held)

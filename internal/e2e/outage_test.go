@@ -111,7 +111,7 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 	w.killOnly("killed")
 	assert.ErrorIs(t, w.functions.Begin(w.ctx, "refused", lifecycle.Deploy), store.ErrUnavailable)
 	w.awaitProblem("every", "reaching "+down.String())
-	w.awaitProblem("killed", `bucket "`+down.Bucket+`"`)
+	w.awaitProblem("killed", "connecting: ")
 	time.Sleep(*outageFor - time.Since(began))
 	if *outageFor >= 30*time.Second {
 		assert.Equal(t, schema.Paused, w.record("paused").State, "a pause does not wait for the store")
@@ -125,7 +125,7 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 	w.until("the pause has ended", func() bool { return w.record("paused").State == schema.Paused })
 	w.until("the store answers", func() bool { return w.Store.CheckKeyspace(w.ctx, down) == nil })
 	w.resume("paused")
-	w.until("no problem is left", func() bool { return w.Deployments.DiagnoseAll() == nil })
+	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Empty(t, w.Deployments.DiagnoseAll()) }, patience, 10*time.Millisecond)
 	t.Logf("down for %s, and all clear %s later", restored.Sub(began), time.Since(restored))
 	for _, name := range []string{"every", "paused", "killed", "late"} {
 		counters := w.wait(name)

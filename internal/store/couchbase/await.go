@@ -102,7 +102,7 @@ func translate(err error) error {
 	switch {
 	case errors.Is(err, gocbcore.ErrTimeout):
 		err = errTimedOut
-	case errors.Is(err, io.EOF):
+	case errors.Is(err, io.EOF), errors.Is(err, gocbcore.ErrMemdClientClosed):
 		err = errors.New("it closed the connection")
 	}
 	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)

@@ -20,6 +20,8 @@ import (
 const (
 	// opTimeout bounds every request: gocbcore would otherwise wait for ever.
 	opTimeout = 5 * time.Second
+	// closeTimeout is how long an agent is given to close.
+	closeTimeout = time.Second
 	// queueSize is above the number of requests that millrace keeps in flight.
 	queueSize = 8192
 	// readBuffer replaces gocbcore's 20 MiB for each connection.
@@ -139,10 +141,23 @@ func (c *cluster) awaitReady(ctx context.Context, bucket string, conn connection
 		err = fmt.Errorf("%w: %w", store.ErrUnavailable, store.ErrSignIn)
 	}
 	if err != nil {
-		_ = conn.Close()
+		_ = hangUp(conn)
 		return fmt.Errorf("connect to %s, bucket %q: %w", c.URL, bucket, err)
 	}
 	return nil
+}
+
+// hangUp does not wait long. If a server drops a first connection as it selects its
+// bucket, gocbcore's handshake blocks for ever, and with it the agent's Close.
+func hangUp(conn io.Closer) error {
+	closed := make(chan error, 1)
+	go func() { closed <- conn.Close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(closeTimeout):
+		return nil
+	}
 }
 
 // whileConnecting polls a connection that is on its way, and gives up on one that was refused.
@@ -187,7 +202,7 @@ func (s *shared[T]) get(bucket string, dial func() (T, error)) (none T, err erro
 // drop closes a connection, unless another has taken its place. The next get dials anew.
 func (s *shared[T]) drop(bucket string, conn T) {
 	if s.open.CompareAndDelete(bucket, conn) {
-		_ = conn.Close() // Nothing more is wanted of it.
+		_ = hangUp(conn) // Nothing more is wanted of it.
 	}
 }
 
@@ -195,7 +210,7 @@ func (s *shared[T]) close() (err error) {
 	s.closing.Lock()
 	defer s.closing.Unlock()
 	for _, conn := range s.open.Range {
-		err = errors.Join(err, conn.(T).Close())
+		err = errors.Join(err, hangUp(conn.(T)))
 	}
 	s.open.Clear()
 	s.closed = true

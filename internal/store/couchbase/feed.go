@@ -37,7 +37,7 @@ func (s *source) OpenFeed(ctx context.Context) (store.Feed, error) {
 		f.filter, err = m.filter(s.keyspace)
 	}
 	if err != nil {
-		_ = agent.Close()
+		_ = hangUp(agent)
 		return nil, err
 	}
 	for _, collection := range m.collections {
@@ -50,7 +50,7 @@ func (s *source) OpenFeed(ctx context.Context) (store.Feed, error) {
 
 func (f *feed) Close() error {
 	f.stop(gocbcore.ErrShutdown)
-	return f.agent.Close()
+	return hangUp(f.agent)
 }
 
 func (f *feed) want(collection schema.Collection) {
