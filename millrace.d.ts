@@ -326,6 +326,8 @@ declare namespace Millrace {
 
         log: typeof log;
         curl: typeof curl;
+        createTimer: typeof createTimer;
+        cancelTimer: typeof cancelTimer;
         crc64: typeof crc64;
         /** Like crc64, but a string is taken without its quotes. */
         crc_64_go_iso(value: unknown): string;
@@ -357,6 +359,13 @@ declare function log(...values: unknown[]): void;
 
 /** Makes an HTTP request. Any status is returned; a failure to get one throws CurlError. */
 declare function curl(method: Millrace.Method, binding: Millrace.Url, request?: Millrace.CurlRequest): Millrace.CurlResponse;
+
+/** Calls a global function at a date or later, and returns the reference, which null generates. The same callback and reference overwrite a timer. */
+declare function createTimer<Context extends [any?]>(
+    callback: (...context: Context) => void, date: Date, reference: string | null | undefined, ...context: Context): string;
+
+/** True if the timer was pending and will not fire; false if there is none, or it is firing. */
+declare function cancelTimer(callback: (context: any) => void, reference: string): boolean;
 
 /** The CRC-64 (ISO) of an ArrayBuffer, or of any other value as JSON, in 16 hex digits. */
 declare function crc64(value: unknown): string;

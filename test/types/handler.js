@@ -32,7 +32,16 @@ function OnUpdate(doc, meta, xattrs) {
 /** @type {Millrace.OnDelete} */
 function OnDelete(meta, options) {
     if (options.expired) delete orders[meta.id];
+    if (!cancelTimer(remind, meta.id)) log(createTimer(sweep, new Date(), null).length);
+    createTimer(remind, new Date(), meta.id, { total: 1 });
 }
+
+/** @param {Order} order */
+function remind(order) {
+    log(order.total);
+}
+
+function sweep() {}
 
 /** @type {Millrace.OnDeploy} */
 function OnDeploy(action) {
@@ -76,6 +85,16 @@ function mistakes(meta) {
     N1QL("SELECT 1").length;
     // @ts-expect-error: a query string names its own fields
     couchbase.SearchQuery.queryString("tea").field("name");
+    // @ts-expect-error: a time is a Date
+    createTimer(sweep, Date.now(), null);
+    // @ts-expect-error: the reference cannot be left out
+    createTimer(sweep, new Date());
+    // @ts-expect-error: the callback needs its context
+    createTimer(remind, new Date(), null);
+    // @ts-expect-error: not an Order
+    createTimer(remind, new Date(), null, { total: "1" });
+    // @ts-expect-error: a reference is a string
+    cancelTimer(remind, 1);
     // @ts-expect-error: there is no event loop
     setTimeout(log, 1);
 }
