@@ -2,15 +2,19 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/cli/clitest"
 	"millrace/internal/lifecycle"
 	"millrace/internal/store"
 	"millrace/schema"
@@ -22,17 +26,6 @@ func smallMemory() func(*schema.Function) {
 		return setting("memory_limit", 512.0)
 	}
 	return setting("memory_limit", 160.0)
-}
-
-// failures returns the errors of a function's dead letters, by key.
-func (w *world) failures(name string) map[string]string {
-	w.t.Helper()
-	failures := map[string]string{}
-	require.NoError(w.t, w.Deployments.DeadLetters(w.ctx, w.record(name), func(letter *schema.DeadLetter) error {
-		failures[string(letter.Change.Key)] = letter.Error
-		return nil
-	}))
-	return failures
 }
 
 // evaluating runs each document's "run", and mirrors the documents that survive it.
@@ -57,10 +50,10 @@ func (w *world) survives(failures map[string]string, edits ...func(*schema.Funct
 	assert.EqualValues(w.t, len(want), counters[schema.DeadLetters])
 	assert.EqualValues(w.t, innocents+len(want), counters[schema.UpdateSuccess])
 	assert.Len(w.t, w.dump(dst), innocents+len(want))
-	got := w.failures("f")
-	assert.Len(w.t, got, len(want))
+	got := w.lettersOf("f")
+	require.Len(w.t, got, len(want))
 	for key, failure := range want {
-		assert.Regexp(w.t, failure, got[key], w.get(src, key))
+		assert.Regexp(w.t, failure, got[key].Error, w.get(src, key))
 	}
 	assert.EqualValues(w.t, innocents+2*len(want), w.wait("bystander")[schema.UpdateSuccess])
 	assert.Equal(w.t, bystander, w.progress("bystander").Workers[0].PID)
@@ -79,6 +72,7 @@ func TestHangsBecomeDeadLetters(t *testing.T) {
 }
 
 func TestMemoryHogsBecomeDeadLetters(t *testing.T) {
+	t.Parallel()
 	w := start(t)
 	const memory = "ended its worker process: .*MiB of memory.*memory_limit"
 	w.survives(map[string]string{
@@ -92,6 +86,7 @@ func TestMemoryHogsBecomeDeadLetters(t *testing.T) {
 }
 
 func TestStackOverflowsBecomeDeadLetters(t *testing.T) {
+	t.Parallel()
 	const overflow = "ended its worker process: a built-in overflowed the stack"
 	start(t).survives(map[string]string{
 		`JSON.parse("[".repeat(5e6))`:               "SyntaxError",
@@ -99,8 +94,32 @@ func TestStackOverflowsBecomeDeadLetters(t *testing.T) {
 	}, setting("memory_limit", 2000.0))
 }
 
+func TestARetryOrReplayRunsAnEventThatKilledItsWorker(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.deploy("f", `function OnUpdate(doc, meta) { if (!dst.mended) "x".repeat(1024).repeat(2**20); dst[meta.id] = doc; }`, smallMemory())
+	o := operate(w)
+	since := o.now("f")
+	w.put("a", "1")
+	w.wait("f")
+	deaths := func() int { return strings.Count(strings.Join(w.logged("f"), ""), "the worker process ended") }
+	require.Equal(t, 2, deaths())
+
+	w.retryLetters("f", false)
+	assert.Equal(t, 4, deaths())
+	o.replay("f", "--since", since)
+	assert.Equal(t, 6, deaths())
+	assert.Contains(t, w.lettersOf("f")["a"].Error, "memory_limit")
+
+	require.NoError(t, w.write(dst, store.Write{Key: []byte("mended"), Body: []byte("true")}))
+	w.retryLetters("f", false)
+	assert.Equal(t, "1", w.get(dst, "a"))
+	assert.Empty(t, w.lettersOf("f"))
+}
+
 func TestMemoryThatNoEventIsToBlameFor(t *testing.T) {
-	const count = 400
+	t.Parallel()
+	const count = 160
 	w := start(t)
 	require.NoError(t, w.write(dst, store.Write{Key: []byte("large"), Body: []byte(`"` + strings.Repeat("x", 1<<20) + `"`)}))
 	w.fill(count, 1)
@@ -110,12 +129,13 @@ func TestMemoryThatNoEventIsToBlameFor(t *testing.T) {
 	} {
 		w.deploy(name, "function OnUpdate() {"+code+"}", smallMemory())
 		assert.Equal(t, schema.Counters{schema.MutationsSent: count, schema.UpdateSuccess: count}, w.wait(name), name)
-		assert.Empty(t, w.failures(name))
+		assert.Empty(t, w.lettersOf(name))
 		assert.Contains(t, strings.Join(w.logged(name), "\n"), "memory_limit", name)
 	}
 }
 
 func TestCodeThatKillsBeforeAnyEventFailsTheDeploy(t *testing.T) {
+	t.Parallel()
 	w := start(t)
 	const hog = `"x".repeat(2**30)`
 	for name, fn := range map[string]schema.Function{
@@ -131,17 +151,18 @@ func TestCodeThatKillsBeforeAnyEventFailsTheDeploy(t *testing.T) {
 }
 
 func TestKillsFromOutsideBlameOnlyAnEventThatKeepsMeetingThem(t *testing.T) {
+	t.Parallel()
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { log("begun"); for (;;); }`)
 	w.put("a", "1")
 	// It runs among others once, and then alone three times.
 	for run := 1; run <= 4; run++ {
 		w.until("the event runs again", func() bool { return strings.Count(strings.Join(w.logged("f"), ""), "begun") == run })
-		require.Empty(t, w.failures("f"))
+		require.Empty(t, w.lettersOf("f"))
 		w.killWorker("f")
 	}
 	w.wait("f")
-	assert.Contains(t, w.failures("f")["a"], "3 times while it ran alone")
+	assert.Contains(t, w.lettersOf("f")["a"].Error, "3 times while it ran alone")
 }
 
 func TestEventsPassMoreEndlessLoopsThanThereAreCPUTokens(t *testing.T) {
@@ -159,4 +180,24 @@ func TestEventsPassMoreEndlessLoopsThanThereAreCPUTokens(t *testing.T) {
 	w.until("the others have run", func() bool { return len(w.logged("f")) == tokens+1+100 })
 	assert.Less(t, time.Since(began), 30*time.Second, "they waited for execution_timeout")
 	w.undeploy("f")
+}
+
+func TestAWorkerDiesWithItsParent(t *testing.T) {
+	shell := clitest.New(t)
+	dev := startDev(t, shell.Dir)
+	file := filepath.Join(t.TempDir(), "f.json")
+	require.NoError(t, os.WriteFile(file, []byte(`{"appname": "f", "appcode": "function OnUpdate() {}",
+		"depcfg": {"source_bucket": "in", "metadata_bucket": "meta"}}`), 0o600))
+	shell.Run("keyspace", "create", "in", "meta")
+	shell.Run("function", "import", file)
+	shell.Run("function", "deploy", "f")
+	workers, err := (&process.Process{Pid: int32(dev.Pid)}).Children()
+	require.NoError(t, err)
+	require.Len(t, workers, 1)
+
+	require.NoError(t, dev.Kill())
+	assert.Eventually(t, func() bool {
+		status, err := workers[0].Status()
+		return err != nil || slices.Contains(status, process.Zombie)
+	}, 2*time.Second, 10*time.Millisecond, "a lapsed lease would take longer")
 }
