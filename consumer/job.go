@@ -100,16 +100,24 @@ const (
 // awaitExcess reports true once a process has more than limit bytes resident, or false when running ends.
 // It looks from outside, since a handler can stall every goroutine of its own process.
 func awaitExcess(running context.Context, pid int, limit uint64) bool {
-	watched := process.Process{Pid: int32(pid)}
 	for wait := shortestCheck; tasks.Sleep(running, wait) == nil; {
-		memory, err := watched.MemoryInfo()
+		used, err := resident(pid)
 		if err != nil {
 			continue // It has just exited.
 		}
-		if memory.RSS > limit {
+		if used > limit {
 			return true
 		}
-		wait = min(max(time.Duration(float64(limit-memory.RSS)/fastestGrowth*float64(time.Second)), shortestCheck), longestCheck)
+		wait = min(max(time.Duration(float64(limit-used)/fastestGrowth*float64(time.Second)), shortestCheck), longestCheck)
 	}
 	return false
+}
+
+// resident is what memory_limit bounds.
+func resident(pid int) (bytes uint64, err error) {
+	memory, err := (&process.Process{Pid: int32(pid)}).MemoryInfo()
+	if err != nil {
+		return 0, err
+	}
+	return memory.RSS, nil
 }

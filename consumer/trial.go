@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
@@ -59,9 +60,9 @@ func (i *isolation) settle() {
 	}
 	i.hurry()
 	for began, busy := time.Now(), true; busy && time.Since(began) < longestSettling; {
-		before := readMetric("/gc/heap/allocs:bytes")
+		before := allocated()
 		time.Sleep(quietTime)
-		busy = readMetric("/gc/heap/allocs:bytes")-before >= quietBytes
+		busy = allocated()-before >= quietBytes
 	}
 	i.settledAt = time.Now()
 }
@@ -69,7 +70,8 @@ func (i *isolation) settle() {
 // hasRoom reports whether at least half of the memory limit is free, once garbage is collected.
 func (i *isolation) hasRoom() bool {
 	free := func() bool {
-		return readMetric("/memory/classes/total:bytes")-readMetric("/memory/classes/heap/released:bytes") < i.memoryLimit/2
+		used, err := resident(os.Getpid())
+		return err == nil && used < i.memoryLimit/2
 	}
 	if free() {
 		return true
@@ -78,8 +80,8 @@ func (i *isolation) hasRoom() bool {
 	return free()
 }
 
-func readMetric(name string) uint64 {
-	sample := []metrics.Sample{{Name: name}}
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
 }

@@ -28,6 +28,9 @@ func smallMemory() func(*schema.Function) {
 	return setting("memory_limit", 160.0)
 }
 
+// hog is one allocation of 1 GiB.
+const hog = `"x".repeat(2**12).repeat(2**18)`
+
 // evaluating runs each document's "run", and mirrors the documents that survive it.
 const evaluating = `function OnUpdate(doc, meta) { if (doc.run) eval(doc.run); dst[meta.id] = doc; }`
 
@@ -76,10 +79,10 @@ func TestMemoryHogsBecomeDeadLetters(t *testing.T) {
 	w := start(t)
 	const memory = "ended its worker process: .*MiB of memory.*memory_limit"
 	w.survives(map[string]string{
-		`"x".repeat(2**30)`: memory,
-		`let s = "x"; for (let i = 0; i < 30; i++) s += s; s.indexOf("y")`:        memory,
-		`const a = []; for (let i = 0; i < 1e5; i++) a.push("x".repeat(1e4) + i)`: memory,
-		`function down() { down() } down()`:                                       "Maximum call stack size exceeded",
+		hog: memory,
+		`let s = "x"; for (let i = 0; i < 30; i++) s += s; s.indexOf("y")`:                    memory,
+		`const a = []; for (let i = 0; i < 1e5; i++) a.push("x".repeat(100).repeat(100) + i)`: memory,
+		`function down() { down() } down()`:                                                   "Maximum call stack size exceeded",
 	}, smallMemory())
 	assert.Contains(t, strings.Join(w.logged("f"), "\n"), "the worker process ended: it needed more than")
 	assert.Contains(t, strings.Join(w.progress("f").Warnings, "\n"), "memory_limit")
@@ -97,7 +100,7 @@ func TestStackOverflowsBecomeDeadLetters(t *testing.T) {
 func TestARetryOrReplayRunsAnEventThatKilledItsWorker(t *testing.T) {
 	t.Parallel()
 	w := start(t)
-	w.deploy("f", `function OnUpdate(doc, meta) { if (!dst.mended) "x".repeat(1024).repeat(2**20); dst[meta.id] = doc; }`, smallMemory())
+	w.deploy("f", `function OnUpdate(doc, meta) { if (!dst.mended) `+hog+`; dst[meta.id] = doc; }`, smallMemory())
 	o := operate(w)
 	since := o.now("f")
 	w.put("a", "1")
@@ -137,7 +140,6 @@ func TestMemoryThatNoEventIsToBlameFor(t *testing.T) {
 func TestCodeThatKillsBeforeAnyEventFailsTheDeploy(t *testing.T) {
 	t.Parallel()
 	w := start(t)
-	const hog = `"x".repeat(2**30)`
 	for name, fn := range map[string]schema.Function{
 		"OnDeploy: its code ended": define("a", `function OnDeploy() { `+hog+` } function OnUpdate() {}`, smallMemory()),
 		"start: its code ended": define("b", `function OnUpdate() {}`, smallMemory(), func(fn *schema.Function) {
