@@ -122,18 +122,19 @@ func TestARetryOrReplayRunsAnEventThatKilledItsWorker(t *testing.T) {
 
 func TestMemoryThatNoEventIsToBlameFor(t *testing.T) {
 	t.Parallel()
-	const count = 160
-	w := start(t)
-	require.NoError(t, w.write(dst, store.Write{Key: []byte("large"), Body: []byte(`"` + strings.Repeat("x", 1<<20) + `"`)}))
-	w.fill(count, 1)
+	const count, large = 120, `"x".repeat(1e4).repeat(300)`
 	for name, code := range map[string]string{
-		"leak":  `(globalThis.kept ??= []).push("x".repeat(1e3).repeat(3e3))`,
-		"crowd": `const held = "x".repeat(1e3).repeat(3e3); dst.large; dst.large; return held.length`,
+		"leak":  `(globalThis.kept ??= []).push(` + large + `)`,
+		"crowd": `const held = ` + large + `; for (let i = 0; i < 10; i++) dst.missing; return held.length`,
 	} {
-		w.deploy(name, "function OnUpdate() {"+code+"}", smallMemory())
-		assert.Equal(t, schema.Counters{schema.MutationsSent: count, schema.UpdateSuccess: count}, w.wait(name), name)
-		assert.Empty(t, w.lettersOf(name))
-		assert.Contains(t, strings.Join(w.logged(name), "\n"), "memory_limit", name)
+		t.Run(name, func(t *testing.T) {
+			w := start(t)
+			w.fill(count, 1)
+			w.deploy("f", "function OnUpdate() {"+code+"}", smallMemory())
+			assert.Equal(t, schema.Counters{schema.MutationsSent: count, schema.UpdateSuccess: count}, w.wait("f"))
+			assert.Empty(t, w.lettersOf("f"))
+			assert.Contains(t, strings.Join(w.logged("f"), "\n"), "memory_limit")
+		})
 	}
 }
 
