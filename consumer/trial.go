@@ -49,6 +49,8 @@ func (inv *invocation) runAlone(id eventID, change *schema.Change) error {
 		stop()
 		<-stopped
 	}()
+	// What it leaves in memory must not count against the next suspect.
+	defer inv.seat.runtime.Forget()
 	return inv.seat.runtime.Run(change)
 }
 

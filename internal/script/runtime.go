@@ -89,8 +89,8 @@ func (r *Runtime) Run(change *schema.Change) error {
 	return e.invoke(func() error { return e.handle(change) })
 }
 
-// Forget makes the next Run start afresh, without anything that the script has kept.
-func (r *Runtime) Forget() { r.engine.spent = true }
+// Forget frees all that the script has kept, and the values left on its stack. The next Run starts afresh.
+func (r *Runtime) Forget() { r.engine = &engine{spent: true, watch: new(watch)} }
 
 // SuspendTimeout stops the running invocation's clock until resume is called.
 // It is for a Host method that waits for something that is not the handler's fault.
