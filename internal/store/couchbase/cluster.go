@@ -131,11 +131,13 @@ type connection interface {
 // awaitReady closes a connection that does not come up.
 func (c *cluster) awaitReady(ctx context.Context, bucket string, conn connection) error {
 	_, err := await(ctx, func(done func(*gocbcore.WaitUntilReadyResult, error)) (gocbcore.PendingOp, error) {
+		// gocbcore answers twice if the deadline passes as the connection comes up or fails.
+		var first sync.Once
 		return conn.WaitUntilReady(deadline(), gocbcore.WaitUntilReadyOptions{
 			DesiredState:  gocbcore.ClusterStateDegraded,
 			ServiceTypes:  []gocbcore.ServiceType{gocbcore.MemdService},
 			RetryStrategy: whileConnecting{},
-		}, done)
+		}, func(result *gocbcore.WaitUntilReadyResult, err error) { first.Do(func() { done(result, err) }) })
 	})
 	if errors.Is(err, gocbcore.ErrAuthenticationFailure) {
 		err = fmt.Errorf("%w: %w", store.ErrUnavailable, store.ErrSignIn)

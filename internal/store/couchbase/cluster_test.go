@@ -11,7 +11,7 @@ import (
 	"millrace/internal/store"
 )
 
-// wedged is an agent whose handshake never ends.
+// wedged is an agent whose handshake never ends, and that says so twice.
 type wedged struct{ released <-chan struct{} }
 
 func (w wedged) Close() error {
@@ -19,8 +19,10 @@ func (w wedged) Close() error {
 	return nil
 }
 
-func (wedged) WaitUntilReady(time.Time, gocbcore.WaitUntilReadyOptions, gocbcore.WaitUntilReadyCallback) (gocbcore.PendingOp, error) {
-	return nil, gocbcore.ErrUnambiguousTimeout
+func (wedged) WaitUntilReady(_ time.Time, _ gocbcore.WaitUntilReadyOptions, done gocbcore.WaitUntilReadyCallback) (gocbcore.PendingOp, error) {
+	done(nil, gocbcore.ErrUnambiguousTimeout)
+	done(nil, gocbcore.ErrUnambiguousTimeout)
+	return nil, nil
 }
 
 func TestADialFailsEvenIfItsAgentNeverCloses(t *testing.T) {
