@@ -111,6 +111,7 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 	counters, called := o.wait("f"), calls.Load()
 
 	assert.Regexp(t, `reaches back only to 20\d\d-(?s:.*)replay f --catch-up`, o.refused("f", "--since", "1h"))
+	assert.Contains(t, o.refused("f", "--since", "2d"), "not to "+time.Now().UTC().AddDate(0, 0, -2).Format("2006-01-"))
 	assert.Contains(t, o.refused("f", "--since", "yesterday"), `since is "yesterday"`)
 	assert.Contains(t, o.refused("f", "--since", until, "--until", since), "must be later than")
 	assert.Contains(t, o.refused("f", "--since", "start", "--catch-up"), "takes neither")

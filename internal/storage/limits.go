@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"millrace/internal/usertext"
 )
 
 const (
@@ -34,12 +35,7 @@ func (l Limits) Or(other Limits) Limits {
 
 // SetWindow reads a duration of Go's, or a number of days.
 func (l *Limits) SetWindow(text string) error {
-	window, err := time.ParseDuration(text)
-	if number, inDays := strings.CutSuffix(text, "d"); inDays {
-		var days uint64
-		days, err = strconv.ParseUint(number, 10, 16)
-		window = time.Duration(days) * 24 * time.Hour
-	}
+	window, err := usertext.ParseDuration(text)
 	if err != nil || window < time.Second {
 		return errors.New("it must be a duration of at least 1s, such as 90m, 24h or 7d")
 	}

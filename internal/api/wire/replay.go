@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"time"
 
+	"millrace/internal/usertext"
 	"millrace/schema"
 )
 
@@ -70,7 +71,7 @@ type Replay struct {
 
 // ParseTime reads a time of a ReplayRequest.
 func ParseTime(text string, now time.Time) (time.Time, bool) {
-	if ago, err := time.ParseDuration(text); err == nil {
+	if ago, err := usertext.ParseDuration(text); err == nil {
 		return now.Add(-ago), ago >= 0
 	}
 	t, err := time.Parse(time.RFC3339, text)
