@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -43,7 +44,10 @@ type cluster struct {
 	Buckets     []string `yaml:"buckets"`
 }
 
-var unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
+var (
+	unknownKey = regexp.MustCompile(`field (\S+) not found in type \S+`)
+	tabIndent  = regexp.MustCompile(`(?m)^ *\t`)
+)
 
 // Read returns the file at path. getenv resolves password_env.
 func Read(path string, getenv func(string) string) (Config, error) {
@@ -69,7 +73,9 @@ func parse(text []byte, getenv func(string) string) (Config, error) {
 	var given file
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&given); err != nil && !errors.Is(err, io.EOF) {
+	if err := decoder.Decode(&given); err != nil && tabIndent.Match(text) && strings.Contains(err.Error(), "cannot start any token") {
+		return Config{}, fmt.Errorf("%w: indent with spaces, not tabs", err)
+	} else if err != nil && !errors.Is(err, io.EOF) {
 		return Config{}, errors.New(unknownKey.ReplaceAllString(err.Error(),
 			`unknown key "$1": the file has clusters, each with url, user, password or password_env, and buckets; and storage, with replay_window, max_log_size and budget`))
 	}
