@@ -19,7 +19,7 @@ const (
 // vacancies finds workers and lane owners that are missing.
 func (h *monitor) vacancies(record *schema.FunctionRecord, d *deploymentView, began time.Time) schema.Findings {
 	switch {
-	case len(d.deaths) == manyDeaths && time.Since(d.deaths[0]) < time.Minute && time.Since(d.deaths[manyDeaths-1]) < survivedAfter:
+	case d.keepsDying(began):
 		return schema.Findings{stall("its worker keeps dying"+d.deathNote(), adviceDying)}
 	case len(d.workers) == 0 && !h.absent(schema.Consumer) && h.lasted(vacantAfter, began, d.staffed):
 		return schema.Findings{stall("no worker is running"+d.deathNote(), adviceDying)}
@@ -80,6 +80,15 @@ func (d *deploymentView) lanesWhere(is func(*laneView) bool) (lanes []int) {
 	}
 	slices.Sort(lanes)
 	return lanes
+}
+
+// keepsDying does not hold the deaths before a pause against the code that was resumed.
+func (d *deploymentView) keepsDying(began time.Time) bool {
+	if len(d.deaths) < manyDeaths {
+		return false
+	}
+	first, last := d.deaths[0], d.deaths[manyDeaths-1]
+	return time.Since(first) < time.Minute && time.Since(last) < survivedAfter && last.After(began)
 }
 
 func (d *deploymentView) deathNote() string {
