@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
@@ -72,6 +73,8 @@ func (r *reading) record(p progress) schema.LaneRecord {
 	record.Positions, record.Counters = p.positions, p.tally.addedTo(record.Counters)
 	if record.CatchUp == nil {
 		record.Read = p.read
+	} else if !p.tally.empty() {
+		record.CaughtUp = time.Now().UTC()
 	}
 	if r.replayed != nil {
 		replay := *record.Replay

@@ -78,6 +78,8 @@ func (t *tally) add(task *task) {
 	}
 }
 
+func (t *tally) empty() bool { return t.byOp == tally{}.byOp && t.replay.Events == 0 }
+
 var countersByOp = [...]struct{ sent, success, failure, suppressed schema.Counter }{
 	schema.Mutation:   {schema.MutationsSent, schema.UpdateSuccess, schema.UpdateFailure, schema.MutationsSuppressed},
 	schema.Deletion:   {schema.DeletionsSent, schema.DeleteSuccess, schema.DeleteFailure, schema.DeletionsSuppressed},

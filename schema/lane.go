@@ -1,5 +1,7 @@
 package schema
 
+import "time"
+
 // LaneRecord is a deployment's checkpoint in one lane. It is only ever written by
 // compare-and-swap, which keeps a stale owner from checkpointing.
 type LaneRecord struct {
@@ -17,8 +19,10 @@ type LaneRecord struct {
 	// Behind means that a catch-up must come before the log is read.
 	Behind bool `json:"behind,omitempty"`
 	// CatchUp is the one under way, if any.
-	CatchUp  *CatchUp `json:"catch_up,omitempty"`
-	Counters Counters `json:"counters,omitempty"`
+	CatchUp *CatchUp `json:"catch_up,omitempty"`
+	// CaughtUp is when a catch-up last brought a change, which the log may not hold.
+	CaughtUp time.Time `json:"caught_up,omitzero"`
+	Counters Counters  `json:"counters,omitempty"`
 	// Replay is the last one that the lane has begun. It is replaced, never changed.
 	Replay *LaneReplay `json:"replay,omitempty"`
 }

@@ -14,11 +14,12 @@ type DryRun struct {
 	Inbox string `json:"inbox"`
 }
 
-// RehearsalNews is one step of a run whose effects are held back. It has an effect, or the totals so far, or is the last.
+// RehearsalNews is one step of a run whose effects are held back. It has a warning, an effect or the totals so far, or is the last.
 type RehearsalNews struct {
-	Effect *Effect          `json:"effect,omitempty"`
-	Totals *RehearsalTotals `json:"totals,omitempty"`
-	Last   bool             `json:"last,omitempty"`
+	Warning string           `json:"warning,omitempty"`
+	Effect  *Effect          `json:"effect,omitempty"`
+	Totals  *RehearsalTotals `json:"totals,omitempty"`
+	Last    bool             `json:"last,omitempty"`
 	// Error is why the run ended early.
 	Error string `json:"error,omitempty"`
 }

@@ -18,6 +18,8 @@ type Replay struct {
 	KeyPrefix string `json:"key_prefix,omitempty"`
 	NoCurl    bool   `json:"no_curl,omitempty"`
 	Cancelled bool   `json:"cancelled,omitempty"`
+	// Backfilled means that since Since, the function may have handled documents that the log does not hold.
+	Backfilled bool `json:"backfilled,omitempty"`
 }
 
 // Notice tells one state of a deployment's request, which may be nil, from the next.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"strings"
 	"time"
 
 	"millrace/internal/api/wire"
@@ -53,6 +54,9 @@ func (s *server) dryRun(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
 	lines := json.NewEncoder(w)
 	lines.SetEscapeHTML(false)
+	if request.Backfilled {
+		_ = lines.Encode(schema.RehearsalNews{Warning: wire.ReplayBackfilled}) // The next line meets the same failure.
+	}
 	err = s.Deployments.DryRun(r.Context(), record, request, uint64(limit), func(news schema.RehearsalNews) error {
 		if err := lines.Encode(news); err != nil {
 			return err
@@ -76,6 +80,9 @@ func (s *server) readReplay(w http.ResponseWriter, r *http.Request) (record *sch
 	}
 	if err == nil {
 		err = lifecycle.Permit(lifecycle.Replay, nameOf(r), record.State)
+	}
+	if err == nil && !request.CatchUp {
+		request.Backfilled, err = s.Deployments.Backfilled(r.Context(), record.Deployment, request.Since)
 	}
 	if err != nil || request.Since.IsZero() {
 		return record, request, err
@@ -178,8 +185,13 @@ func (s *server) replyReplay(ctx context.Context, w http.ResponseWriter, record 
 	default:
 		report.State, report.Percent = wire.ReplayDone, 100
 	}
-	if progress.Widened {
-		report.Warning = wire.ReplayWidened
+	var warnings []string
+	if report.Backfilled {
+		warnings = append(warnings, wire.ReplayBackfilled)
 	}
+	if progress.Widened {
+		warnings = append(warnings, wire.ReplayWidened)
+	}
+	report.Warning = strings.Join(warnings, "; ")
 	return reply(w, report)
 }

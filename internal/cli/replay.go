@@ -15,8 +15,12 @@ import (
 	"millrace/schema"
 )
 
-// progressEvery is how often a replay says how far it is.
-const progressEvery = 2 * time.Second
+const (
+	// progressEvery is how often a replay says how far it is.
+	progressEvery = 2 * time.Second
+	// shownKeys is how many examples fit in a row.
+	shownKeys = 3
+)
 
 type replayFlags struct {
 	request                        wire.ReplayRequest
@@ -104,7 +108,9 @@ func (a *app) replay(ctx context.Context, server *client.Client, name string, f 
 	} else {
 		err = a.printTable(replayRows(report))
 	}
-	a.noteBackfill(name, f.request)
+	if report.Error != "" && (f.status || f.cancel) {
+		a.notef("It is incomplete because %s\n", report.Error)
+	}
 	if report.Warning != "" {
 		a.notef("Warning: %s\n", report.Warning)
 	}
@@ -122,12 +128,6 @@ func (a *app) replay(ctx context.Context, server *client.Client, name string, f 
 		return errors.New("the replay was cancelled")
 	}
 	return nil
-}
-
-func (a *app) noteBackfill(name string, request wire.ReplayRequest) {
-	if request.Since == wire.LogStart {
-		a.notef("What a backfill handled never passed through the log. For that: millrace function replay %s --catch-up\n", name)
-	}
 }
 
 func replayRows(report wire.Replay) [][]string {
@@ -170,7 +170,7 @@ func countRows(counts schema.ReplayCounts, noCurl bool) [][]string {
 	}
 	dropped := countRow("writes the guard dropped", counts.GuardDropped)
 	if counts.DroppedKeys != nil {
-		dropped[1] += ", such as to " + strings.Join(counts.DroppedKeys, ", ")
+		dropped[1] += ", as their documents have changed since; such as to " + strings.Join(counts.DroppedKeys[:min(len(counts.DroppedKeys), shownKeys)], ", ")
 	}
 	return append(rows, dropped)
 }

@@ -16,11 +16,13 @@ const shownBody = 200
 type dryRunReport struct {
 	schema.RehearsalTotals
 	Effects []schema.Effect `json:"effects"`
+	Warning string          `json:"warning,omitempty"`
 }
 
 func (a *app) dryRun(ctx context.Context, server *client.Client, name string, f replayFlags) error {
 	report, shown := dryRunReport{Effects: []schema.Effect{}}, time.Now()
 	err := server.DryRun(ctx, name, f.request, f.limit, func(news schema.RehearsalNews) {
+		report.Warning = cmp.Or(news.Warning, report.Warning)
 		if news.Effect != nil {
 			report.Effects = append(report.Effects, *news.Effect)
 		} else if news.Totals != nil {
@@ -34,7 +36,9 @@ func (a *app) dryRun(ctx context.Context, server *client.Client, name string, f 
 	if err != nil {
 		return err
 	}
-	defer a.noteBackfill(name, f.request)
+	if report.Warning != "" {
+		defer a.notef("Warning: %s\n", report.Warning)
+	}
 	if f.asJSON {
 		return a.printJSON(report)
 	}

@@ -14,6 +14,8 @@ const (
 	adviceProducer = "see the server's output; a restart of millrace reconnects the producer and loses nothing"
 	adviceBackfill = "a large or busy bucket can take minutes to begin; if it lasts, check the source's DCP backfills"
 	adviceLetters  = "see millrace dead-letters list; mend the cause, then retry or drop them"
+	adviceResume   = "resume the function, and the replay goes on"
+	adviceCatchUp  = "millrace function replay with --catch-up runs every document's current version"
 )
 
 var adviceByKind = map[schema.TroubleKind]string{

@@ -109,5 +109,25 @@ func (m *Manager) notices(ctx context.Context, record *schema.FunctionRecord) (f
 	if letters > 0 {
 		findings = append(findings, schema.Finding{Severity: schema.Notice, Cause: fmt.Sprintf("dead letters waiting: %d", letters), Advice: adviceLetters})
 	}
-	return append(findings, failedTo("reading its warnings and dead letters", cmp.Or(err, uncounted))...)
+	replay, unread := m.replayNotices(ctx, record)
+	return slices.Concat(findings, replay, failedTo("reading its warnings, dead letters and replay", cmp.Or(err, uncounted, unread)))
+}
+
+// replayNotices tells of a repair that has not been finished, and will not be by itself.
+func (m *Manager) replayNotices(ctx context.Context, record *schema.FunctionRecord) (schema.Findings, error) {
+	if !record.State.Settled() || record.Deployment == nil || record.Deployment.Replay == nil {
+		return nil, nil
+	}
+	notice := schema.Finding{Severity: schema.Notice}
+	switch progress, err := m.ReplayProgress(ctx, record.Deployment); {
+	case err != nil:
+		return nil, err
+	case !progress.Ended && record.State == schema.Paused:
+		notice.Cause, notice.Advice = "its replay is paused, so a destination may hold old versions", adviceResume
+	case progress.Ended && progress.Gap && !record.Deployment.Replay.Cancelled:
+		notice.Cause, notice.Advice = "its last replay was incomplete: the log lost some of the changes first", adviceCatchUp
+	default:
+		return nil, nil
+	}
+	return schema.Findings{notice}, nil
 }

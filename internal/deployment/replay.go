@@ -3,6 +3,7 @@ package deployment
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"millrace/internal/eventlog"
@@ -45,6 +46,15 @@ func (m *Manager) Prompt(deployment *schema.Deployment) (err error) {
 		err = conn.Publish(schema.ReplaySubject(deployment.ID), []byte(deployment.Replay.Notice()))
 	}
 	return errors.Join(err, conn.Publish(schema.CheckpointSubject(deployment.ID), nil))
+}
+
+// Backfilled reports whether a deployment may have handled documents from the source, and not from its log, after a time.
+func (m *Manager) Backfilled(ctx context.Context, deployment *schema.Deployment, since time.Time) (bool, error) {
+	lanes, err := m.lanes(ctx, deployment)
+	// The oldest checkpoints have no CaughtUp.
+	return since.IsZero() && !deployment.FromNow || slices.ContainsFunc(lanes, func(lane schema.LaneRecord) bool {
+		return lane.Behind || lane.CatchUp != nil || lane.CaughtUp.After(since)
+	}), err
 }
 
 // ReplayReach returns the earliest time from which a deployment can replay its log.

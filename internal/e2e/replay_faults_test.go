@@ -88,11 +88,14 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	interrupt(func() { cancel(); open() })
 	report := ended(wire.ReplayCancelled)
 	assert.Less(t, report.Events, uint64(2*count))
-	assert.Empty(t, report.Warning)
+	assert.NotContains(t, report.Warning, wire.ReplayWidened)
 
+	doctor := func() string { return fmt.Sprint(o.Deployments.Checkup(o.ctx).Findings) }
 	interrupt(pause)
+	assert.Contains(t, doctor(), "its replay is paused")
 	o.resume("f")
 	assert.Equal(t, uint64(2*count), ended(wire.ReplayDone).Events)
+	assert.NotContains(t, doctor(), "replay")
 
 	interrupt(func() { pause(); cancel() })
 	o.resume("f")
@@ -116,6 +119,9 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	}
 	o.resume("f")
 	assert.Contains(t, ended(wire.ReplayIncomplete).Error, "the log lost some of the changes")
+	_, explained, _ := o.try("f", "--status")
+	assert.Contains(t, explained, "incomplete because the log lost")
+	assert.Contains(t, doctor(), "its last replay was incomplete")
 }
 
 func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {

@@ -49,6 +49,7 @@ func (o operator) replay(args ...string) (report wire.Replay) {
 type preview struct {
 	schema.RehearsalTotals
 	Effects []schema.Effect
+	Warning string
 }
 
 func (o operator) dryRun(args ...string) (report preview) {
@@ -153,6 +154,26 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 	o.put("new", `{}`)
 	assert.Equal(t, counters[schema.UpdateSuccess]+1, o.wait("f")[schema.UpdateSuccess])
 	assert.Equal(t, called+2, calls.Load())
+}
+
+func TestAReplayWarnsOfABackfillInItsRange(t *testing.T) {
+	const code = `function OnUpdate(doc, meta) { dst[meta.id] = doc; }`
+	o := operate(start(t))
+	o.put("old", `{}`)
+	o.deploy("first", code, setting(schema.StreamBoundary, schema.BoundaryFromNow))
+	before := o.now("first")
+	o.deploy("f", code)
+	after := o.now("f")
+	o.put("new", `{}`)
+	o.wait("f")
+
+	assert.Equal(t, wire.ReplayBackfilled, o.dryRun("f", "--since", before).Warning)
+	report := o.replay("f", "--since", before)
+	assert.Equal(t, uint64(1), report.Events)
+	assert.Equal(t, wire.ReplayBackfilled, report.Warning)
+	assert.Empty(t, o.replay("f", "--since", after).Warning)
+	assert.Empty(t, o.replay("f", "--catch-up").Warning)
+	assert.Empty(t, o.replay("first", "--since", "start").Warning)
 }
 
 func TestReplayAndTheSource(t *testing.T) {
