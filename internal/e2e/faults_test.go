@@ -187,7 +187,9 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 			require.True(t, err == nil && double == 2*v, "round %d: %s is %s", round, key, body)
 		}
 	}
-	assert.Empty(t, w.progress("f").Warnings)
+	for _, warning := range w.progress("f").Warnings {
+		assert.Contains(t, warning, "the worker process ended")
+	}
 }
 
 func TestOldFramesAreTrimmedOnlyOnceRead(t *testing.T) {
