@@ -106,7 +106,7 @@ func (r *reading) judgeLetters(ctx context.Context, all []task, force bool) ([]o
 	var group errgroup.Group
 	for i := range lookups {
 		group.Go(func() error {
-			return r.keepTrying(ctx, r.name+" dead letters", func() error {
+			return r.keepTrying(ctx, r.name+" reading the source for a retry", func() error {
 				for ; i < len(all); i += lookups {
 					if movedOn, err := r.hasMovedOn(ctx, &all[i]); err != nil {
 						return err
