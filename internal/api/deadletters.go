@@ -138,9 +138,9 @@ func (s *server) selection(w http.ResponseWriter, r *http.Request) (record *sche
 	var body wire.DeadLetterSelector
 	record, err = s.record(r)
 	err = cmp.Or(err, readJSON(w, r, &body))
-	selector = deadletter.Selector{IDs: body.Letters, Key: cmp.Or(string(body.RawKey), body.Key), Group: body.Group}
-	if narrowed := len(selector.IDs) > 0 || selector.Key != "" || selector.Group != ""; err == nil && narrowed == body.All {
-		err = wire.Errorf(wire.InvalidRequest, `say which dead letters: "letters", "key" or "error", or else "all": true`)
+	selector = deadletter.Selector{IDs: body.Letters, Key: cmp.Or(string(body.RawKey), body.Key), Group: body.Group, Superseded: body.Superseded}
+	if err == nil && selector.Narrows() == body.All {
+		err = wire.Errorf(wire.InvalidRequest, `say which dead letters: "letters", "key", "error" or "superseded", or else "all": true`)
 	}
 	if err = cmp.Or(err, checkGroup(selector.Group)); err != nil || len(selector.IDs) == 0 {
 		return record, selector, body.Force, err

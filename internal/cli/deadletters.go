@@ -156,14 +156,15 @@ func (a *app) selecting(verb, short string, act func(ctx context.Context, server
 	var command *cobra.Command
 	command = a.waiting(verb+" NAME [ID...]", short, 0, func(ctx context.Context, server *client.Client, args []string) error {
 		selector.Letters, selector.RawKey = args[1:], []byte(key)
-		if narrowed := len(args) > 1 || key != "" || selector.Group != ""; narrowed == selector.All {
-			return misuse(command, fmt.Errorf("say which letters to %s: ids, --key or --error, or else --all", verb))
+		if narrowed := len(args) > 1 || key != "" || selector.Group != "" || selector.Superseded; narrowed == selector.All {
+			return misuse(command, fmt.Errorf("say which letters to %s: ids, --key, --error or --superseded, or else --all", verb))
 		}
 		return act(ctx, server, args[0], selector, asJSON)
 	})
 	flags := command.Flags()
 	flags.StringVar(&key, "key", "", keyUsage)
 	flags.StringVar(&selector.Group, "error", "", groupUsage)
+	flags.BoolVar(&selector.Superseded, "superseded", false, "only those that a retry has found superseded")
 	flags.BoolVar(&selector.All, "all", false, "every dead letter of the function")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	return command
@@ -183,7 +184,8 @@ func (a *app) retryLettersCommand() *cobra.Command {
 				a.printf("%s\n", counts)
 			}
 			if counts.Superseded > 0 {
-				a.notef("A superseded letter's document has changed since. Drop it, or run the old version with --force.\n")
+				a.notef("A superseded letter's document has changed since, so it was not run; --force would run the old version.\n"+
+					"Remove them with: millrace dead-letters drop %s --superseded\n", name)
 			}
 			if counts.Failed > 0 {
 				err = errors.Join(err, fmt.Errorf("%d failed again; see why with: millrace dead-letters list %s", counts.Failed, name))

@@ -59,3 +59,20 @@ func TestDeadLettersFromListToDrop(t *testing.T) {
 	assert.Equal(t, "2 dropped\n", sh.Run("dead-letters", "drop", "f", "--error", groups[0].Group))
 	assert.Equal(t, "No dead letters.\n", sh.Run("dead-letters", "list", "f"))
 }
+
+func TestDroppingSupersededLettersKeepsTheOthers(t *testing.T) {
+	sh := withKeyspaces(t, "in")
+	sh.Run("function", "import", exportOf(t, "f", "in", `function OnUpdate(doc) { if (doc.bad) throw new Error("bad"); }`))
+	sh.Pipe(`{"bad":true}`, "doc", "put", "in", "mended")
+	sh.Pipe(`{"bad":true}`, "doc", "put", "in", "broken")
+	sh.Run("function", "deploy", "f")
+	caughtUp(sh, "f")
+	sh.Pipe(`{}`, "doc", "put", "in", "mended")
+
+	assert.Contains(t, sh.Fail("dead-letters", "retry", "f", "--all"), "dead-letters drop f --superseded")
+	assert.Equal(t, "1 dropped\n", sh.Run("dead-letters", "drop", "f", "--superseded"))
+	var left []wire.DeadLetter
+	sh.JSON(&left, "dead-letters", "list", "f")
+	require.Len(t, left, 1)
+	assert.Equal(t, "broken", left[0].Key)
+}

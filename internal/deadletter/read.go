@@ -19,6 +19,18 @@ type Selector struct {
 	// Key is the document's.
 	Key   string
 	Group string
+	// Superseded leaves out those that no retry has marked so.
+	Superseded bool
+}
+
+// Narrows reports whether any field is set.
+func (s Selector) Narrows() bool {
+	return len(s.IDs) > 0 || s.Key != "" || s.Group != "" || s.Superseded
+}
+
+// matches leaves IDs to the caller, who can check them without decoding the letter.
+func (s Selector) matches(l *Letter) bool {
+	return (s.Key == "" || s.Key == string(l.Change.Key)) && (s.Group == "" || s.Group == l.Group) && (!s.Superseded || l.Superseded)
 }
 
 // Each visits the selected letters in the order in which they were stored, without their documents.
@@ -45,7 +57,7 @@ func (s *Store) eachCopy(ctx context.Context, selector Selector, visit func(*Let
 			return nil
 		}
 		l, err := decode(seq, message.Subject(), message.Headers())
-		if err != nil || selector.Key != "" && selector.Key != string(l.Change.Key) || selector.Group != "" && selector.Group != l.Group {
+		if err != nil || !selector.matches(l) {
 			return err
 		}
 		return visit(l)

@@ -18,7 +18,7 @@ const removers = 16
 // Drop removes the selected letters, and returns how many there were.
 func (s *Store) Drop(ctx context.Context, selector Selector) (int, error) {
 	var refs []schema.LetterRef
-	if len(selector.IDs) == 0 && selector.Key == "" && selector.Group == "" {
+	if !selector.Narrows() {
 		parts, err := s.partsBefore(ctx, time.Now().Add(-s.slowestAdd))
 		if err != nil {
 			return 0, fmt.Errorf("read dead letters: %w", err)

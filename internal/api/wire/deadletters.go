@@ -62,7 +62,9 @@ type DeadLetterSelector struct {
 	RawKey []byte `json:"key_base64,omitempty"`
 	// Group is the id of a DeadLetterGroup.
 	Group string `json:"error,omitempty"`
-	All   bool   `json:"all,omitempty"`
+	// Superseded picks those that a retry has marked so.
+	Superseded bool `json:"superseded,omitempty"`
+	All        bool `json:"all,omitempty"`
 	// Force makes a retry run superseded letters too.
 	Force bool `json:"force,omitempty"`
 }
