@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"sync"
 
 	"millrace/internal/holdback"
@@ -84,6 +85,8 @@ func (inv *invocation) rehearse() (_ outcome, err error) {
 	}
 	for runs := 0; event != nil && err == nil && runs <= maxReruns; runs++ {
 		err = inv.run(event)
+		// A new timer may have been put off, and later events must find it.
+		err = cmp.Or(inv.makePutOffWrite(), err)
 		event = inv.writeBack.Unseen()
 	}
 	return succeeded, err
@@ -103,14 +106,15 @@ func (rh *rehearsal) count(effect *holdback.Effect) bool {
 func (rh *rehearsal) tellTotals() error {
 	rh.mu.Lock()
 	totals := schema.RehearsalTotals{ReplayCounts: rh.counts, Writes: rh.seen[holdback.Write], Calls: rh.seen[holdback.Call],
-		Queries: rh.seen[holdback.Query], LogLines: rh.seen[holdback.Log]}
+		Queries: rh.seen[holdback.Query], LogLines: rh.seen[holdback.Log],
+		TimersCreated: rh.seen[holdback.NewTimer], TimersCancelled: rh.seen[holdback.CancelledTimer]}
 	rh.mu.Unlock()
 	return rh.tell(schema.RehearsalNews{Totals: &totals})
 }
 
 func describe(event *schema.Change, held holdback.Effect) schema.Effect {
 	effect := schema.Effect{Kind: string(held.Kind), Event: string(event.Key), Operation: held.Action, Key: held.Key, Expiry: held.Expiry,
-		Body: string(held.Body[:min(len(held.Body), maxListedText)])}
+		Callback: held.Callback, Due: held.Due, Body: string(held.Body[:min(len(held.Body), maxListedText)])}
 	if held.Kind == holdback.Call {
 		effect.URL = held.Target[:min(len(held.Target), maxListedText)]
 	} else {

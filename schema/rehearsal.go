@@ -31,11 +31,14 @@ type RehearsalTotals struct {
 	Calls    uint64 `json:"calls"`
 	Queries  uint64 `json:"queries"`
 	LogLines uint64 `json:"log_lines"`
+	// TimersCancelled leaves out calls that would return false.
+	TimersCancelled uint64 `json:"timers_cancelled"`
+	TimersCreated   uint64 `json:"timers_created"`
 }
 
 // Effect is something that an event would do.
 type Effect struct {
-	// Kind is write, dropped, curl, query, log or failure.
+	// Kind is write, dropped, curl, query, createTimer, cancelTimer, log or failure.
 	Kind string `json:"kind"`
 	// Event is the key of the document that is being handled.
 	Event string `json:"event"`
@@ -45,7 +48,10 @@ type Effect struct {
 	Key       string `json:"key,omitempty"`
 	URL       string `json:"url,omitempty"`
 	Expiry    uint32 `json:"expiry,omitempty"`
-	// Body is the document, the edits, the request's body, the statement, the line or the error.
+	// Callback and Due are a timer's, and Key is then its reference.
+	Callback string `json:"callback,omitempty"`
+	Due      *int64 `json:"due_ms,omitempty"`
+	// Body is the document, the edits, the request's body, the statement, the context, the line or the error.
 	Body string `json:"body,omitempty"`
 	// Size is set if Body is only the start of that many bytes.
 	Size int `json:"size,omitempty"`

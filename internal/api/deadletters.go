@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	eventNames = map[schema.Op]string{schema.Mutation: "update", schema.Deletion: "delete", schema.Expiration: "expiry", schema.Firing: "timer"}
+	eventNames = map[schema.Op]string{schema.Mutation: "update", schema.Deletion: "delete", schema.Expiration: "expiry", schema.Firing: wire.TimerEvent}
 	groupID    = regexp.MustCompile(`^([0-9a-f]{8})?$`)
 )
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/deployment"
 	"millrace/internal/eventlog"
 	"millrace/schema"
 )
@@ -17,13 +18,17 @@ import (
 // backlogPatience bounds the wait for a source, so that statistics still answer while it is down.
 const backlogPatience = 2 * time.Second
 
+// contextSizeAlias is Couchbase's other name for schema.TimerContextTooLarge.
+const contextSizeAlias schema.Counter = "timer_context_size_exceeded_counter"
+
 // The counters of each section, which show as 0 until they have counted.
 var (
 	executionCounters = []schema.Counter{schema.UpdateSuccess, schema.UpdateFailure, schema.DeleteSuccess, schema.DeleteFailure, schema.NoHandler,
-		schema.CurlSuccesses, schema.CurlGets, schema.CurlPosts, schema.CurlPuts, schema.CurlPatches, schema.CurlDeletes, schema.CurlHeads}
+		schema.CurlSuccesses, schema.CurlGets, schema.CurlPosts, schema.CurlPuts, schema.CurlPatches, schema.CurlDeletes, schema.CurlHeads,
+		schema.TimersCreated, schema.TimersCancelled, schema.TimersSent, schema.TimerSuccess, schema.TimerFailure}
 	failureCounters = []schema.Counter{schema.Timeouts, schema.BucketOpFailures, schema.DeadLetters,
 		schema.CASMismatches, schema.CacheMisses, schema.QueryFailures, schema.AnalyticsFailures, schema.SearchFailures, schema.CursorFailures,
-		schema.CurlFailures, schema.CurlNon200, schema.CurlTimeouts, schema.CurlTooLarge}
+		schema.CurlFailures, schema.CurlNon200, schema.CurlTimeouts, schema.CurlTooLarge, schema.TimerCallbackMissing, schema.TimerContextTooLarge}
 	// Any counter not named in this block is shown in this section too.
 	processingCounters = []schema.Counter{
 		schema.MutationsSent, schema.DeletionsSent, schema.ExpiriesSent,
@@ -37,7 +42,7 @@ func (s *server) showingStats(part func(wire.Stats) any) handler {
 		if err != nil {
 			return err
 		}
-		stats, err := s.statsOf(r.Context(), record)
+		stats, err := s.statsOf(r.Context(), record, s.Deployments.CountTimers(r.Context(), record))
 		if err != nil {
 			return err
 		}
@@ -51,11 +56,15 @@ func (s *server) allStats(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	all := make([]wire.Stats, len(records))
+	pending := make([]deployment.PendingTimers, len(records))
+	for i, record := range records {
+		pending[i] = s.Deployments.CountTimers(r.Context(), record)
+	}
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, record := range records {
 		group.Go(func() (err error) {
-			all[i], err = s.statsOf(r.Context(), record)
+			all[i], err = s.statsOf(r.Context(), record, pending[i])
 			return err
 		})
 	}
@@ -65,7 +74,7 @@ func (s *server) allStats(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, all)
 }
 
-func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord) (wire.Stats, error) {
+func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pending deployment.PendingTimers) (wire.Stats, error) {
 	progress, err := s.Deployments.Progress(ctx, record)
 	if err != nil {
 		return wire.Stats{}, err
@@ -80,6 +89,8 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord) (wi
 		State:      record.State, Problems: progress.Problems, Warnings: progress.Warnings, Findings: progress.Findings,
 	}
 	stats.Processing.Add(rest)
+	stats.Failures[contextSizeAlias] = stats.Failures[schema.TimerContextTooLarge]
+	stats.Timers = timerStats(pending, progress.Lateness)
 	for _, worker := range progress.Workers {
 		stats.WorkerPIDs[worker.Worker] = worker.PID
 		stats.Limited = stats.Limited || worker.Limited

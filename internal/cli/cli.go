@@ -36,7 +36,8 @@ type app struct {
 func Run(ctx context.Context, args []string, process Process) int {
 	a := &app{Process: process}
 	root := group("millrace", "Run JavaScript functions on every change to a Couchbase collection",
-		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.versionCommand())
+		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.timersCommand(),
+		a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.versionCommand())
 	root.AddCommand(a.healthCommands()...)
 	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -22,7 +22,7 @@ const (
 	// shownBytes is how much of a binary document is dumped.
 	shownBytes = 512
 
-	keyUsage   = "only those of the document with this `key`"
+	keyUsage   = "only those of the document with this `key`, or of the timer CALLBACK:REFERENCE"
 	groupUsage = "only those of this `group` of errors"
 )
 
@@ -96,10 +96,18 @@ var groupRows = rowEach([]string{"GROUP", "COUNT", "SUPERSEDED", "LAST", "LINE",
 })
 
 var letterRows = rowEach([]string{"ID", "TIME", "EVENT", "KEYSPACE", "KEY", "ATTEMPTS", "STATE", "ERROR"}, func(l wire.DeadLetter) []string {
-	return []string{l.Letter, l.Time.Local().Format(time.RFC3339), l.Event, l.Keyspace, keyOf(l), strconv.Itoa(l.Attempts), stateOf(l), l.Error}
+	return []string{l.Letter, l.Time.Local().Format(time.RFC3339), l.Event, keyspaceOf(l), keyOf(l), strconv.Itoa(l.Attempts), stateOf(l), l.Error}
 })
 
 func keyOf(l wire.DeadLetter) string { return cmp.Or(string(l.RawKey), l.Key) }
+
+// keyspaceOf leaves out a timer's, which holds no document with its key.
+func keyspaceOf(l wire.DeadLetter) string {
+	if l.Event == wire.TimerEvent {
+		return "-"
+	}
+	return l.Keyspace
+}
 
 func stateOf(l wire.DeadLetter) string {
 	if l.Superseded {
@@ -110,7 +118,7 @@ func stateOf(l wire.DeadLetter) string {
 
 func (a *app) showLetterCommand() *cobra.Command {
 	var asJSON, onlyDocument bool
-	command := a.remote("show NAME ID", "Show a failed event with its stack and its document", func(ctx context.Context, server *client.Client, args []string) error {
+	command := a.remote("show NAME ID", "Show a failed event with its stack, and its document or its timer's context", func(ctx context.Context, server *client.Client, args []string) error {
 		letter, err := server.DeadLetter(ctx, args[0], args[1])
 		switch {
 		case err != nil:
@@ -124,14 +132,20 @@ func (a *app) showLetterCommand() *cobra.Command {
 		return a.printTable(wholeLetterRows(letter))
 	})
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	command.Flags().BoolVar(&onlyDocument, "document", false, "print only the document, binary too")
+	command.Flags().BoolVar(&onlyDocument, "document", false, "print only the document, binary too, or a timer's context")
 	command.MarkFlagsMutuallyExclusive("json", "document")
 	return command
 }
 
 func wholeLetterRows(l wire.WholeDeadLetter) [][]string {
 	rows := [][]string{{"id", l.Letter}, {"group", l.Group}, {"state", stateOf(l.DeadLetter)}, {"time", l.Time.Local().Format(time.RFC3339)},
-		{"attempts", strconv.Itoa(l.Attempts)}, {"event", l.Event}, {"keyspace", l.Keyspace}, {"key", keyOf(l.DeadLetter)}}
+		{"attempts", strconv.Itoa(l.Attempts)}, {"event", l.Event}}
+	body := "document"
+	if callback, reference, _ := strings.Cut(l.Key, ":"); l.Event == wire.TimerEvent {
+		body, rows = "context", append(rows, []string{"callback", callback}, []string{"reference", reference})
+	} else {
+		rows = append(rows, []string{"keyspace", l.Keyspace}, []string{"key", keyOf(l.DeadLetter)})
+	}
 	add := func(name, text string) {
 		for line := range strings.Lines(text) {
 			rows, name = append(rows, []string{name, strings.TrimSuffix(line, "\n")}), ""
@@ -141,7 +155,7 @@ func wholeLetterRows(l wire.WholeDeadLetter) [][]string {
 	if l.Line != 0 {
 		add(fmt.Sprint("line ", l.Line), strings.TrimSpace(l.SourceLine))
 	}
-	add("document", string(l.Document))
+	add(body, string(l.Document))
 	if len(l.Binary) > 0 {
 		add("document", fmt.Sprintf("binary, %d bytes; --document prints them\n%s", len(l.Binary), hex.Dump(l.Binary[:min(len(l.Binary), shownBytes)])))
 	}

@@ -43,6 +43,7 @@ func statsRows(stats wire.Stats) [][]string {
 		}
 	}
 	rows = append(rows, []string{"dead_letters_waiting", strconv.Itoa(stats.DeadLetters)})
+	rows = append(rows, timerStatsRows(stats.Timers)...)
 	if !stats.ReplayFrom.IsZero() {
 		rows = append(rows, []string{"replay_from", stats.ReplayFrom.Format(time.RFC3339Nano)})
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -25,12 +26,14 @@ func (a *app) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
+func steers(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+
 func (a *app) printTable(rows [][]string) error {
 	table := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			// Keys and messages come from documents, and must not steer the terminal.
-			if !strconv.CanBackquote(strings.ReplaceAll(cell, "`", "")) || strings.Contains(cell, "\t") {
+			if !strconv.CanBackquote(strings.ReplaceAll(cell, "`", "")) || strings.ContainsFunc(cell, steers) {
 				row[i] = strconv.Quote(cell)
 			}
 		}

@@ -51,16 +51,19 @@ func (a *app) dryRun(ctx context.Context, server *client.Client, name string, f 
 	rows := append([][]string{{"dry run", "nothing was changed"}}, countRows(report.ReplayCounts, f.request.NoCurl)...)
 	rows = append(rows, countRow("writes", report.Writes), countRow("curl calls", report.Calls),
 		countRow("queries that write", report.Queries), countRow("log lines", report.LogLines))
-	if all := report.Writes + report.Calls + report.Queries + report.LogLines + report.Failed + report.GuardDropped; all > uint64(len(report.Effects)) {
+	timers := report.TimersCreated + report.TimersCancelled
+	if timers > 0 {
+		rows = append(rows, countRow("timers created", report.TimersCreated), countRow("timers cancelled", report.TimersCancelled))
+	}
+	if all := report.Writes + report.Calls + report.Queries + report.LogLines + report.Failed + report.GuardDropped + timers; all > uint64(len(report.Effects)) {
 		rows = append(rows, []string{"listed", fmt.Sprintf("the first %d of each kind (--limit)", f.limit)})
 	}
 	return a.printTable(rows)
 }
 
 var effectRows = rowEach([]string{"EVENT", "KIND", "OPERATION", "TARGET", "KEY", "BODY"}, func(e schema.Effect) []string {
-	body := fmt.Sprintf("%.*s", shownBody, e.Body)
-	if len(body) < len(e.Body) {
-		body += "…"
+	if e.Due != nil {
+		e.Operation = "due " + localTime(*e.Due)
 	}
-	return []string{e.Event, e.Kind, e.Operation, cmp.Or(e.Keyspace, e.URL), e.Key, body}
+	return []string{e.Event, e.Kind, e.Operation, cmp.Or(e.Keyspace, e.URL, e.Callback), e.Key, shortened(e.Body)}
 })

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"millrace/internal/script"
 	"millrace/internal/store"
@@ -23,8 +22,10 @@ const (
 	Write Kind = "write"
 	Call  Kind = "curl"
 	Query Kind = "query"
-	Timer Kind = "timer"
 	Log   Kind = "log"
+
+	NewTimer       Kind = "createTimer"
+	CancelledTimer Kind = "cancelTimer"
 )
 
 // Effect is something that a handler would have done. Its receiver may keep it.
@@ -34,10 +35,14 @@ type Effect struct {
 	Action string
 	// Target is a write's keyspace, or a call's URL without its credentials and query.
 	Target string
-	Key    string
-	// Body is the document, the edits as JSON, the request's body, the statement or the log line.
+	// Key is a document's, or a timer's reference.
+	Key string
+	// Body is the document, the edits as JSON, the request's body, the statement, the log line or a timer's context.
 	Body   []byte
 	Expiry uint32
+	// Callback and Due are a timer's. Due is in Unix milliseconds.
+	Callback string
+	Due      *int64
 	// Dropped is a write-back that the guard would drop.
 	Dropped bool
 }
@@ -75,8 +80,7 @@ func (h *withoutEffects) Query(ctx context.Context, q *store.Query) (store.Rows,
 func (h *withoutEffects) CreateTimer(timer *schema.Timer) error {
 	err := h.Host.CreateTimer(timer)
 	if err == nil {
-		due := time.UnixMilli(timer.Due).UTC().Format(time.RFC3339Nano)
-		h.record(Effect{Kind: Timer, Action: "create for " + due, Target: timer.Callback, Key: strings.Clone(timer.Reference), Body: timer.Context})
+		h.record(Effect{Kind: NewTimer, Callback: timer.Callback, Due: new(timer.Due), Key: strings.Clone(timer.Reference), Body: timer.Context})
 	}
 	return err
 }
@@ -84,7 +88,7 @@ func (h *withoutEffects) CreateTimer(timer *schema.Timer) error {
 func (h *withoutEffects) CancelTimer(callback, reference string) (bool, error) {
 	cancelled, err := h.Host.CancelTimer(callback, reference)
 	if cancelled {
-		h.record(Effect{Kind: Timer, Action: "cancel", Target: callback, Key: strings.Clone(reference)})
+		h.record(Effect{Kind: CancelledTimer, Callback: callback, Key: strings.Clone(reference)})
 	}
 	return cancelled, err
 }

@@ -69,6 +69,8 @@ type Stats struct {
 	Findings schema.Findings `json:"findings,omitempty"`
 	// DeadLetters counts those that are waiting, from this deployment or an earlier one.
 	DeadLetters int `json:"dead_letters_waiting"`
+	// Timers is absent unless the function is deployed or paused, and uses them.
+	Timers *TimerStats `json:"timers,omitempty"`
 	// ReplayFrom is the earliest time that a replay can start at.
 	ReplayFrom time.Time `json:"replay_from,omitzero"`
 }
