@@ -39,8 +39,7 @@ func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 		func() error { return r.client.Undeploy(ctx, functionName) },
 		func() error { return copyTo("after", &after) },
 		func() error { return checkEnriched(ctx, r, count) })
-	baseline := cost{(before.Rate + after.Rate) / 2, (before.CPUPerEvent + after.CPUPerEvent) / 2, max(before.PeakMemoryMB, after.PeakMemoryMB)}
-	return against(ours, baseline), err
+	return against(ours, mean(before, after)), err
 }
 
 func checkEnriched(ctx context.Context, r *rig, count int) error {

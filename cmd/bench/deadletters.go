@@ -31,7 +31,7 @@ func deadLetters(ctx context.Context, r *rig) (result, error) {
 		}
 	}
 	fail := func() (int, error) {
-		err := steps(func() error { return r.client.Resume(ctx, functionName) }, func() error { return r.client.Wait(ctx, functionName) })
+		err := r.resumeAndWait(ctx)
 		if err != nil {
 			return 0, err
 		}

@@ -34,11 +34,7 @@ func (d drain) run(ctx context.Context, r *rig) (result, error) {
 
 // drain measures a function as it works off a backlog, and undeploys it.
 func (r *rig) drain(ctx context.Context, fn schema.Function, count, size int) (measured cost, err error) {
-	work := func() error {
-		return steps(
-			func() error { return r.client.Resume(ctx, functionName) },
-			func() error { return r.client.Wait(ctx, functionName) })
-	}
+	work := func() error { return r.resumeAndWait(ctx) }
 	err = steps(
 		func() error { return r.fillLog(ctx, fn, count, size) },
 		func() (err error) { measured, err = meter(ctx, count, work); return err },

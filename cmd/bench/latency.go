@@ -34,27 +34,36 @@ func latency(ctx context.Context, r *rig) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	milliseconds, err := r.loggedDelays(ctx, count)
+	if err != nil {
+		return result{}, err
+	}
+	return result{cost: ours, delays: summarise(milliseconds)}, nil
+}
+
+// loggedDelays reads the number on each of the function's log lines.
+func (r *rig) loggedDelays(ctx context.Context, count int) ([]float64, error) {
 	var log strings.Builder
 	stream, err := r.client.Log(ctx, functionName, 32<<20, false)
 	if err == nil {
 		err = stream.CopyTo(&log)
 	}
 	if err != nil {
-		return result{}, err
+		return nil, err
 	}
 	var milliseconds []float64
 	for line := range strings.Lines(log.String()) {
 		_, text, _ := strings.Cut(line, "[INFO]")
 		delay, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 		if err != nil {
-			return result{}, err
+			return nil, err
 		}
 		milliseconds = append(milliseconds, delay)
 	}
 	if len(milliseconds) != count {
-		return result{}, fmt.Errorf("%d of %d writes were handled", len(milliseconds), count)
+		return nil, fmt.Errorf("%d of %d delays were logged", len(milliseconds), count)
 	}
-	return result{cost: ours, delays: summarise(milliseconds)}, nil
+	return milliseconds, nil
 }
 
 func writeSteadily(ctx context.Context, r *rig, count int) error {

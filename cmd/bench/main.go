@@ -27,6 +27,9 @@ var cases = append([]benchCase{
 	{"backfill-enrich", backfillEnrich},
 	{"replay", replay},
 	{"dead-letters", deadLetters},
+	{"timer-create", timerCreate},
+	{"timer-fire", timerFire},
+	{"timer-lateness", timerLateness},
 	{"latency", latency},
 	{"deploy", deploy},
 }, callCases()...)

@@ -15,11 +15,7 @@ func replay(ctx context.Context, r *rig) (result, error) {
 		return result{}, err
 	}
 	// Both start with a new worker.
-	work := func() error {
-		return steps(
-			func() error { return r.client.Resume(ctx, functionName) },
-			func() error { return r.client.Wait(ctx, functionName) })
-	}
+	work := func() error { return r.resumeAndWait(ctx) }
 	baseline, err := meter(ctx, count, work)
 	if err != nil {
 		return result{}, fmt.Errorf("baseline: %w", err)

@@ -33,6 +33,10 @@ func against(ours, baseline cost) result {
 	return result{cost: ours, Baseline: &baseline, Ratio: new(ours.Rate / baseline.Rate)}
 }
 
+func mean(a, b cost) cost {
+	return cost{(a.Rate + b.Rate) / 2, (a.CPUPerEvent + b.CPUPerEvent) / 2, max(a.PeakMemoryMB, b.PeakMemoryMB)}
+}
+
 func summarise(milliseconds []float64) *delays {
 	slices.Sort(milliseconds)
 	n := len(milliseconds)

@@ -19,6 +19,9 @@ import (
 
 const functionName = "bench"
 
+// writers keeps a connection full.
+const writers = 512
+
 var (
 	source      = schema.NewKeyspace("bench", "data", "source")
 	destination = schema.NewKeyspace("bench", "data", "destination")
@@ -89,21 +92,30 @@ func (r *rig) load(ctx context.Context, keyspace schema.Keyspace, count, size in
 	if err != nil {
 		return err
 	}
-	const writers = 512
 	return inParallel(writers, count, func(n int) error {
 		_, err := documents.Write(ctx, store.Write{Key: key(n), Body: document(n, size)})
 		return err
 	})
 }
 
+func (r *rig) resumeAndWait(ctx context.Context) error {
+	return steps(
+		func() error { return r.client.Resume(ctx, functionName) },
+		func() error { return r.client.Wait(ctx, functionName) })
+}
+
 // checkHandled fails unless the function has had exactly count successes.
 func (r *rig) checkHandled(ctx context.Context, count int) error {
+	return r.checkCounted(ctx, schema.UpdateSuccess, count)
+}
+
+func (r *rig) checkCounted(ctx context.Context, success schema.Counter, count int) error {
 	record, err := r.record(ctx)
 	if err != nil {
 		return err
 	}
 	progress, err := r.Deployments.Progress(ctx, record)
-	if got := progress.Counters[schema.UpdateSuccess]; err == nil && got != uint64(count) {
+	if got := progress.Counters[success]; err == nil && got != uint64(count) {
 		log, _, _ := r.Deployments.TailLog(ctx, record, 2000) // It only adds to the message.
 		err = fmt.Errorf("%d of %d events succeeded: %v\n%s", got, count, progress.Counters, log)
 	}
