@@ -3,6 +3,8 @@ package schema
 import (
 	"encoding/json"
 	"fmt"
+
+	fastjson "github.com/segmentio/encoding/json"
 )
 
 // RecordVersion is the format of every JSON record that millrace stores.
@@ -21,7 +23,7 @@ func EncodeRecord[T any](record T) ([]byte, error) {
 // DecodeRecord reads what EncodeRecord wrote.
 func DecodeRecord[T any](data []byte) (T, error) {
 	var stored envelope[T]
-	err := json.Unmarshal(data, &stored)
+	err := fastjson.Unmarshal(data, &stored)
 	if stored.Version > RecordVersion {
 		err = errNewerFormat("record", stored.Version)
 	}
@@ -30,4 +32,11 @@ func DecodeRecord[T any](data []byte) (T, error) {
 
 func errNewerFormat(what string, version int) error {
 	return fmt.Errorf("stored %s has format version %d, which this millrace cannot read: upgrade it", what, version)
+}
+
+// EncodeTimer is EncodeRecord without a second look at the context, which must be JSON.
+func EncodeTimer(timer *Timer) ([]byte, error) {
+	const aboutTheRest = 160
+	dst := make([]byte, 0, len(timer.Context)+len(timer.Reference)+aboutTheRest)
+	return fastjson.Append(dst, envelope[*Timer]{RecordVersion, timer}, fastjson.TrustRawMessage)
 }

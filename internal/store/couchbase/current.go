@@ -2,12 +2,13 @@ package couchbase
 
 import (
 	"context"
-	"encoding/json"
+
 	"fmt"
 	"slices"
 
 	"github.com/couchbase/gocbcore/v10"
 	"github.com/couchbase/gocbcore/v10/memd"
+	"github.com/segmentio/encoding/json"
 
 	"millrace/internal/store"
 	"millrace/schema"
