@@ -2,7 +2,6 @@ package couchbase
 
 import (
 	"context"
-
 	"fmt"
 	"slices"
 
