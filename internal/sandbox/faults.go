@@ -68,3 +68,6 @@ func (s *Server) Restore(bucket string) { s.outages.End(bucket) }
 
 // SilenceDCP makes the bucket's DCP connections send nothing more, without closing. New ones work.
 func (s *Server) SilenceDCP(bucket string) { s.outages.SilenceDCP(bucket) }
+
+// Witness has seen called with the bucket and the command's name of each KV or DCP request from now on, before it is served.
+func (s *Server) Witness(seen func(bucket, command string)) { s.outages.Witness.Store(&seen) }

@@ -77,6 +77,9 @@ var commands = [256]command{
 func (c *conn) dispatch() (err error) {
 	request := &c.request
 	command := &commands[request.Opcode]
+	if witness := c.server.Outages.Witness.Load(); witness != nil {
+		(*witness)(c.bucketName(), memd.CmdCode(request.Opcode).Name())
+	}
 	switch {
 	case command.run == nil:
 		return wire.UnknownCommand

@@ -14,6 +14,8 @@ type Outages struct {
 	conns map[*conn]bool
 	// current is by bucket, and nil until the first.
 	current atomic.Pointer[map[string]*outage]
+	// Witness, if set, is told of every request.
+	Witness atomic.Pointer[func(bucket, command string)]
 }
 
 type outage struct {
