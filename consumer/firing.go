@@ -23,6 +23,8 @@ type firing struct {
 	timer schema.Timer
 	// claim is the CAS of the record.
 	claim uint64
+	// claimedBefore is the worker, if any, that may have begun the callback before.
+	claimedBefore string
 	// next takes the record's place once the callback has ended.
 	next *schema.Timer
 }
@@ -36,7 +38,7 @@ func (q *timerQueue) fire(wanted context.Context, e *executor, id schema.TimerID
 	}
 	if err == nil && f.claim != 0 {
 		// A worker that has died meanwhile leaves the record to another.
-		if q.call(inv, f); q.alive.Err() != nil {
+		if q.call(wanted, inv, f); q.alive.Err() != nil {
 			return
 		}
 		err = inv.reachStore(m.keyspace, func() error { return m.records.Finish(q.alive, id, f.claim, f.next) })
@@ -72,7 +74,8 @@ func (q *timerQueue) claim(wanted context.Context, records timers.Records, f *fi
 				return nil
 			}
 		}
-		if f.claim, err = records.Claim(q.alive, &timer, cas, q.Worker); !timers.Overtaken(err) {
+		f.claimedBefore = timer.Worker
+		if f.claim, err = records.Claim(q.alive, f.id, &timer, cas, q.Worker); !timers.Overtaken(err) {
 			f.timer = timer
 			return err
 		}
@@ -81,17 +84,23 @@ func (q *timerQueue) claim(wanted context.Context, records timers.Records, f *fi
 }
 
 // call takes its turn with the function's events, and returns once any failure is kept.
-func (q *timerQueue) call(inv *invocation, f *firing) {
+// If wanted has ended by then, it gives the claim back, so that a pause waits for no queue of callbacks.
+func (q *timerQueue) call(wanted context.Context, inv *invocation, f *firing) {
 	collection := &schema.Collection{Keyspace: q.function.Config.Metadata()}
 	// The partition only chooses the lane that would retry its dead letter.
 	t := &task{change: f.timer.Firing(collection, uint16(int(f.id[0])%q.log.Partitions)), firing: f, result: result{outcome: succeeded}}
 	inv.task = t
-	q.pool.takeTurn()
-	inv.takeCPU()
-	late, failure := time.Since(time.UnixMilli(f.timer.Due)), errLeaseLapsed
+	if !q.line.enter(wanted, inv.executor) {
+		f.next = &f.timer
+		f.next.Worker = f.claimedBefore
+		return
+	}
+	began := time.Now()
+	late, failure := began.Sub(time.UnixMilli(f.timer.Due)), errLeaseLapsed
 	if inv.leased() {
 		failure = inv.run(t.change)
 	}
+	q.line.note(time.Since(began))
 	inv.stand()
 	inv.leaveCPU()
 	failure = cmp.Or(inv.makePutOffWrite(), failure)

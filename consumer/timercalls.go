@@ -3,7 +3,6 @@ package consumer
 import (
 	"time"
 
-	"millrace/internal/store"
 	"millrace/internal/timers"
 	"millrace/schema"
 )
@@ -48,14 +47,14 @@ func (inv *invocation) CreateTimer(timer *schema.Timer) error {
 	if err := inv.makePutOffWrite(); err != nil {
 		return err
 	}
-	if t := inv.task; t != nil && t.change.Op == schema.Firing && t.change.Callback() == timer.Callback {
-		if now := time.Now(); timer.Due <= now.UnixMilli() {
-			timer.Due = now.Add(rearmAfter).UnixMilli()
+	// A date in the past becomes the present, so that the timer is not counted as late and jumps no queue.
+	if now := time.Now(); timer.Due <= now.UnixMilli() {
+		if t := inv.task; t != nil && t.change.Op == schema.Firing && t.change.Callback() == timer.Callback {
+			now = now.Add(rearmAfter)
 		}
+		timer.Due = now.UnixMilli()
 	}
-	if own := inv.rearming(timer.ID()); own != nil {
-		own.next = timer
-	} else if err := inv.storeTimer(timer); err != nil {
+	if err := inv.storeTimer(timer); err != nil {
 		return inv.asKVError(err)
 	}
 	inv.count(schema.TimersCreated)
@@ -64,11 +63,16 @@ func (inv *invocation) CreateTimer(timer *schema.Timer) error {
 
 func (inv *invocation) storeTimer(timer *schema.Timer) error {
 	m, err := inv.reachMetadata()
-	var write store.Write
-	if err == nil {
-		write, err = m.records.Creation(timer)
+	if err != nil {
+		return err
 	}
-	if err == nil && !inv.putOffUpsert(&m.binding, string(write.Key), &write) {
+	write, err := m.records.Creation(timer)
+	if err != nil {
+		return err
+	}
+	if own := inv.rearming(timer.ID()); own != nil {
+		own.next = timer
+	} else if !inv.putOffUpsert(&m.binding, string(write.Key), &write) {
 		_, err = inv.write(&m.binding, &write)
 	}
 	return err

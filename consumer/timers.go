@@ -25,7 +25,8 @@ const (
 // timerQueue takes due timers from the scheduler, never more than it can begin at once.
 type timerQueue struct {
 	*worker
-	due chan schema.TimerID
+	due  chan schema.TimerID
+	line *timerLine
 	// freed says that a timer is done with, and counted that there are statistics to store.
 	freed, counted tasks.Signal
 	unreadable     sync.Once
@@ -48,10 +49,11 @@ func (w *worker) declareTimers(wanted context.Context, declared bool) (bool, err
 	})
 }
 
-// serveTimers fires timers until wanted ends, and then finishes those that it has claimed.
+// serveTimers fires timers until wanted ends, and then finishes those that it has begun.
 func (w *worker) serveTimers(wanted context.Context) {
 	width := min(claimsPerTurn*w.pool.limit, wide)
-	q := &timerQueue{worker: w, due: make(chan schema.TimerID, width), freed: tasks.NewSignal(), counted: tasks.NewSignal(), taken: map[schema.TimerID]int{}}
+	q := &timerQueue{worker: w, due: make(chan schema.TimerID, width), line: newTimerLine(),
+		freed: tasks.NewSignal(), counted: tasks.NewSignal(), taken: map[schema.TimerID]int{}}
 	var firing, others sync.WaitGroup
 	for range width {
 		firing.Go(func() {

@@ -11,6 +11,7 @@ import (
 
 	"millrace/internal/store"
 	"millrace/internal/tasks"
+	"millrace/internal/trouble"
 	"millrace/schema"
 )
 
@@ -34,7 +35,7 @@ type follower struct {
 }
 
 // follow serves a keyspace's timers, from the moment that the first are read, until something fails.
-func (s *Scheduler) follow(ctx context.Context, keyspace schema.Keyspace, mine share, working func()) error {
+func (s *Scheduler) follow(ctx context.Context, keyspace schema.Keyspace, mine share, job *trouble.Job) error {
 	source, err := s.Store.Source(ctx, keyspace)
 	if err != nil {
 		return err
@@ -62,18 +63,18 @@ func (s *Scheduler) follow(ctx context.Context, keyspace schema.Keyspace, mine s
 
 	var running sync.WaitGroup
 	for number, end := range ends {
-		sink := &partition{follower: f, end: end}
+		sink := &partition{follower: f, job: job, number: number, end: end}
 		sink.Advance(schema.Position{}, false)
 		running.Go(func() { fail(feed.Stream(ctx, uint16(number), schema.Position{}, store.Endless, sink)) })
 	}
 	running.Go(func() { f.warnOfExpiries(ctx) })
-	working()
+	job.Working()
 	running.Wait()
 	return context.Cause(ctx)
 }
 
 // inQueue calls use with a deployment's queue, unless that is another scheduler's.
-func (f *follower) inQueue(deployment []byte, use func(*queue) (idle bool)) {
+func (f *follower) inQueue(deployment []byte, use func(*queue)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	q := f.queues[string(deployment)]
@@ -84,7 +85,7 @@ func (f *follower) inQueue(deployment []byte, use func(*queue) (idle bool)) {
 		q = &queue{}
 		f.queues[string(deployment)] = q
 	}
-	if use(q) {
+	if use(q); q.idle() {
 		delete(f.queues, string(deployment))
 	}
 }
@@ -95,12 +96,11 @@ func (f *follower) answer(message *nats.Msg) {
 		f.Logger.Warn("a request for timers cannot be read", "error", err)
 		return
 	}
-	f.inQueue([]byte(message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]), func(q *queue) bool {
+	f.inQueue([]byte(message.Subject[strings.LastIndexByte(message.Subject, '.')+1:]), func(q *queue) {
 		q.ask(request, func(ids []byte, pending int) {
 			reply, _ := schema.EncodeRecord(schema.TimerReply{IDs: ids, Pending: pending, Loading: f.loading.Load() > 0})
 			_ = message.Respond(reply) // Timers that no worker gets are offered again.
 		})
-		return false
 	})
 }
 
@@ -117,7 +117,7 @@ func (f *follower) note(record *schema.Change) {
 	if !ok {
 		return
 	}
-	f.inQueue(deployment, func(q *queue) (idle bool) {
+	f.inQueue(deployment, func(q *queue) {
 		if record.Op == schema.Expiration {
 			select {
 			case f.expired <- string(deployment):
@@ -125,7 +125,8 @@ func (f *follower) note(record *schema.Change) {
 			}
 		}
 		if record.Op != schema.Mutation {
-			return q.remove(id)
+			q.remove(id)
+			return
 		}
 		// A record that cannot be read counts as due: the worker then says what is wrong with it.
 		timer, _ := schema.DecodeRecord[struct {
@@ -133,7 +134,6 @@ func (f *follower) note(record *schema.Change) {
 			Worker string
 		}](record.Body)
 		q.set(id, timer.Due, timer.Worker != "")
-		return false
 	})
 }
 
@@ -154,9 +154,11 @@ func (f *follower) warnOfExpiries(ctx context.Context) {
 	}
 }
 
-// partition is the store.Sink of one of a follower's streams.
+// partition is the store.RetrySink of one of a follower's streams.
 type partition struct {
 	*follower
+	job    *trouble.Job
+	number int
 	// end is where the partition stood at the start, and seq how far it has been read.
 	end, seq uint64
 	loaded   bool
@@ -177,6 +179,14 @@ func (p *partition) Advance(to schema.Position, _ bool) {
 func (p *partition) Branch(to schema.Position) {
 	if to.Seq < p.seq {
 		p.fail(errStartOver)
+	}
+}
+
+func (p *partition) Retrying(err error) {
+	if err == nil {
+		p.job.PartWorking(p.number)
+	} else {
+		p.job.FailPart(p.number, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -9,7 +10,7 @@ import (
 )
 
 const (
-	// offerAgain is when a timer that was handed out or claimed is offered once more, if its record is still there.
+	// offerAgain is the least wait before a timer that was handed out or claimed is offered once more, if its record is still there.
 	offerAgain = 2 * time.Second
 	patience   = schema.TimerPatienceSeconds * time.Second
 	// maxBatch keeps a reply small.
@@ -34,10 +35,14 @@ type pull struct {
 	answer func(ids []byte, pending int)
 }
 
+// nextOffer is uneven. A fixed wait falls into step with the workers' requests, so that
+// the same worker gets every offer, and only another may be able to fire the timer.
+func nextOffer(now time.Time) int64 { return now.Add(offerAgain + rand.N(patience/2)).UnixMilli() }
+
 // set notes a timer's record.
 func (q *queue) set(id schema.TimerID, due int64, claimed bool) {
 	if claimed {
-		due = time.Now().Add(offerAgain).UnixMilli()
+		due = nextOffer(time.Now())
 	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -47,11 +52,15 @@ func (q *queue) set(id schema.TimerID, due int64, claimed bool) {
 	}
 }
 
-// remove reports whether the queue is left with nothing to do.
-func (q *queue) remove(id schema.TimerID) (idle bool) {
+func (q *queue) remove(id schema.TimerID) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.timers.remove(id)
+}
+
+func (q *queue) idle() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	return q.timers.Len() == 0 && len(q.waiting) == 0
 }
 
@@ -103,7 +112,7 @@ func (q *queue) takeDue(now time.Time, limit int) (ids []byte) {
 			break
 		}
 		ids = append(ids, first.id[:]...)
-		q.timers.set(first.id, now.Add(offerAgain).UnixMilli())
+		q.timers.set(first.id, nextOffer(now))
 	}
 	return ids
 }

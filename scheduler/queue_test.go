@@ -2,11 +2,14 @@ package scheduler
 
 import (
 	"fmt"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"millrace/schema"
 )
@@ -32,9 +35,10 @@ func TestATimerIsOfferedWhenDueAndAgainUntilItGoes(t *testing.T) {
 		assert.Equal(t, soon[:], ids)
 		assert.Equal(t, 300*time.Millisecond, waited)
 
+		time.Sleep(offerAgain - time.Millisecond)
 		ids, waited = take(&q, "w", 10)
 		assert.Equal(t, soon[:], ids)
-		assert.Equal(t, offerAgain, waited)
+		assert.Positive(t, waited)
 		q.remove(soon)
 		ids, waited = take(&q, "w", 10)
 		assert.Empty(t, ids)
@@ -88,4 +92,33 @@ func TestEachDeploymentHasOneScheduler(t *testing.T) {
 	}
 	assert.Equal(t, 300, shares["a"]+shares["b"]+shares["c"])
 	assert.Greater(t, min(shares["a"], shares["b"], shares["c"]), 60)
+}
+
+func TestEveryWorkerIsOfferedATimerThatStays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var q queue
+		var workers sync.WaitGroup
+		q.set(numbered(1), in(time.Second), true)
+		end := time.Now().Add(10 * time.Minute)
+		for _, worker := range []string{"a", "b", "c"} {
+			time.Sleep(300 * time.Millisecond)
+			workers.Go(func() {
+				offers := 0
+				for time.Now().Before(end) {
+					ids, _ := take(&q, worker, 1)
+					offers += len(ids) / len(schema.TimerID{})
+				}
+				assert.Greater(t, offers, 20, worker)
+			})
+		}
+		workers.Wait()
+	})
+}
+
+func TestAFollowerForgetsADeploymentWhoseWorkerHasLeft(t *testing.T) {
+	f := &follower{queues: map[string]*queue{}}
+	request, err := schema.EncodeRecord(schema.TimerRequest{Worker: "w"})
+	require.NoError(t, err)
+	f.answer(&nats.Msg{Subject: "timers.d", Data: request})
+	assert.Empty(t, f.queues)
 }

@@ -114,5 +114,5 @@ func (p *plan) keepFollowing(ctx context.Context, keyspace schema.Keyspace, mine
 		warn(err)
 		job.Fail(err)
 	}
-	_ = tasks.Retry(ctx, failed, func() error { return p.follow(ctx, keyspace, mine, job.Working) })
+	_ = tasks.Retry(ctx, failed, func() error { return p.follow(ctx, keyspace, mine, job) })
 }

@@ -13,6 +13,9 @@ import (
 	"millrace/schema"
 )
 
+// maxRecord is a store's largest document, less room for what a claim or a retry adds.
+const maxRecord = 20<<20 - 256
+
 // Records is one deployment's timers. After store.ErrUnavailable, each method can be repeated.
 type Records struct {
 	Documents  store.Documents
@@ -27,8 +30,17 @@ func Open(ctx context.Context, s store.Store, metadata schema.Keyspace, deployme
 
 // Creation returns the write that creates a timer, or overwrites it.
 func (r Records) Creation(timer *schema.Timer) (store.Write, error) {
+	write, err := r.write(timer.ID(), timer, 0)
+	if len(write.Body) > maxRecord {
+		err = store.ErrTooLarge
+	}
+	return write, err
+}
+
+// write takes the id, which a record that was edited by hand may no longer give.
+func (r Records) write(id schema.TimerID, timer *schema.Timer, cas uint64) (store.Write, error) {
 	body, err := schema.EncodeRecord(timer)
-	return store.Write{Key: timer.ID().Key(r.Deployment), Body: body, Durability: store.Replicated}, err
+	return store.Write{Key: id.Key(r.Deployment), Body: body, CAS: cas, Durability: store.Replicated}, err
 }
 
 // Read returns store.ErrNotFound if there is no such timer.
@@ -61,29 +73,27 @@ func (r Records) Cancel(ctx context.Context, id schema.TimerID) (bool, error) {
 }
 
 // Claim marks the version that Read gave as a worker's to run, and returns the claim's CAS.
-// A claim that a failover undoes only makes the callback run again.
-func (r Records) Claim(ctx context.Context, timer *schema.Timer, cas uint64, worker string) (uint64, error) {
+// It is replicated, or a failover would let a timer that is about to run be cancelled.
+func (r Records) Claim(ctx context.Context, id schema.TimerID, timer *schema.Timer, cas uint64, worker string) (uint64, error) {
 	if timer.Worker = worker; timer.Version == 0 {
 		timer.Version = cas
 	}
-	write, err := r.Creation(timer)
+	write, err := r.write(id, timer, cas)
 	if err != nil {
 		return 0, err
 	}
-	write.CAS, write.Durability = cas, store.NotDurable
 	return r.Documents.Write(ctx, write)
 }
 
 // Finish removes a claim, and leaves next in its place unless that is nil. If the timer has
 // been overwritten since the claim, that newer version stays.
 func (r Records) Finish(ctx context.Context, id schema.TimerID, claim uint64, next *schema.Timer) (err error) {
-	write := store.Write{Op: store.Delete, Key: id.Key(r.Deployment)}
+	write := store.Write{Op: store.Delete, Key: id.Key(r.Deployment), CAS: claim}
 	if next != nil {
-		if write, err = r.Creation(next); err != nil {
+		if write, err = r.write(id, next, claim); err != nil {
 			return err
 		}
 	}
-	write.CAS = claim
 	if _, err = r.Documents.Write(ctx, write); Overtaken(err) {
 		return nil
 	}
