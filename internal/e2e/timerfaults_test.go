@@ -130,7 +130,7 @@ func TestKillingSchedulersAndWorkersLosesNoTimer(t *testing.T) {
 		assert.Positive(t, totals[seen], seen)
 	}
 	assert.Len(t, killed, 2)
-	assert.Empty(t, w.failures("f"))
+	assert.Empty(t, w.lettersOf("f"))
 }
 
 // auditLedger checks what ledgerCode has noted, and returns how often each thing happened.

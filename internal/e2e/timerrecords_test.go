@@ -82,7 +82,7 @@ func TestACallbackThatEndsItsWorkerBecomesADeadLetter(t *testing.T) {
 		function OnUpdate(doc, meta) { createTimer(ring, new Date(), meta.id, meta.id); }
 		function ring(id) {
 			if (id === "hangs") Array.prototype.indexOf.call({length: 2**50}, 1);
-			if (id === "grows") for (const all = [];;) all.push("x".repeat(1 << 20) + all.length);
+			if (id === "grows") for (const all = [];;) all.push(new Uint8Array(1 << 24).fill(1));
 			dst[id] = true;
 		}`, setting("execution_timeout", 1.0), smallMemory())
 	w.Scheduler.Stop()
@@ -93,10 +93,10 @@ func TestACallbackThatEndsItsWorkerBecomesADeadLetter(t *testing.T) {
 	w.Scheduler.Start()
 	w.untilPending("f", 0)
 	assert.Len(t, w.dump(dst), innocents)
-	failures := w.failures("f")
-	assert.Len(t, failures, 2)
-	assert.Contains(t, failures["ring:hangs"], "timed out")
-	assert.Regexp(t, "memory|timed out", failures["ring:grows"])
+	letters := w.lettersOf("f")
+	require.Len(t, letters, 2)
+	assert.Contains(t, letters["ring:hangs"].Error, "timed out")
+	assert.Regexp(t, "memory|timed out", letters["ring:grows"].Error)
 }
 
 func TestTimersOutlastTheirKeyspacesTroubles(t *testing.T) {
