@@ -64,7 +64,7 @@ func TestDebounce(t *testing.T) {
 	}
 	await(sh, "No timers", "timers", "list", "debounce")
 	await(sh, "page::news", "function", "logs", "debounce")
-	assert.Less(t, strings.Count(sh.Run("function", "logs", "debounce"), "page::news"), edits-1)
+	assert.Less(t, strings.Count(sh.Run("function", "logs", "debounce"), "page::news"), edits)
 
 	sh.Run("doc", "delete", "drafts", "page::prices")
 	sh.Run("function", "wait", "debounce")

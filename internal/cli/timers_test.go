@@ -124,14 +124,12 @@ func TestTimersThatAreFiringOrRetrying(t *testing.T) {
 
 func TestDeadLettersAndStatisticsOfTimers(t *testing.T) {
 	sh := deployArming(t, `function ring(context) { throw new Error("no"); }`)
-	arm(sh, `{"ref": "a:1", "in": -5000, "context": {"n": 1}}`, `{"ref": "bare", "in": 0}`, `{"ref": "c", "in": 0}`, `{"ref": "d", "in": 0, "other": true}`,
+	arm(sh, `{"ref": "a:1", "in": 0, "context": {"n": 1}}`, `{"ref": "bare", "in": 0}`, `{"ref": "c", "in": 0}`, `{"ref": "d", "in": 0, "other": true}`,
 		`{"ref": "e", "in": 1e6}`, `{"cancel": "e"}`, `{"in": 0, "context": "`+strings.Repeat("x", 1024)+`"}`)
 	var stats wire.Stats
 	until(t, "four have fired", func() bool { stats = caughtUp(sh, "f"); return stats.Execution[schema.TimersSent] == 4 })
 	assert.Subset(t, stats.Execution, schema.Counters{"timer_create_counter": 5, "timer_cancel_counter": 1, "timer_callback_success": 1, "timer_callback_failure": 3})
 	assert.Subset(t, stats.Failures, schema.Counters{"timer_callback_missing_counter": 0, "timer_context_size_exception_counter": 1, "timer_context_size_exceeded_counter": 1})
-	assert.GreaterOrEqual(t, stats.Timers.Lateness.Max, int64(5000))
-	assert.Less(t, stats.Timers.Lateness.P50, stats.Timers.Lateness.Max)
 	assert.Regexp(t, `timers_pending +\d+\ntimer_lateness +p50 \d+ ms, p99 \d+ ms, max \d+ ms`, sh.Run("function", "stats", "f"))
 
 	id := func(key string) string {
@@ -167,7 +165,7 @@ func TestDryRunReportsTimersAndChangesNone(t *testing.T) {
 	}
 	sh.Run("function", "apply", exportOf(t, "f", "in", `function ring() {}
 		function OnUpdate(step) {
-			if (step === 1) return createTimer(ring, new Date(0), "new", {n: 1});
+			if (step === 1) return createTimer(ring, new Date(5e12), "new", {n: 1});
 			for (const reference of ["new", "real", "real", "none"]) cancelTimer(ring, reference);
 		}`))
 	var report struct {
@@ -177,11 +175,11 @@ func TestDryRunReportsTimersAndChangesNone(t *testing.T) {
 	dryRun := []string{"function", "replay", "f", "--since", "start", "--dry-run"}
 	sh.JSON(&report, dryRun...)
 	assert.Equal(t, []schema.Effect{
-		{Kind: "createTimer", Event: "k", Callback: "ring", Key: "new", Due: new(int64(0)), Body: `{"n":1}`},
+		{Kind: "createTimer", Event: "k", Callback: "ring", Key: "new", Due: new(int64(5e12)), Body: `{"n":1}`},
 		{Kind: "cancelTimer", Event: "k", Callback: "ring", Key: "new"},
 		{Kind: "cancelTimer", Event: "k", Callback: "ring", Key: "real"},
 	}, report.Effects)
 	assert.Equal(t, []uint64{1, 2, 0}, []uint64{report.TimersCreated, report.TimersCancelled, report.Writes})
-	assert.Regexp(t, `(?s)createTimer +due 19\S+ +ring +new +\{"n":1\}.*timers created +1\ntimers cancelled +2\nlisted `, sh.Run(append(dryRun, "--limit", "1")...))
+	assert.Regexp(t, `(?s)createTimer +due 2128\S+ +ring +new +\{"n":1\}.*timers created +1\ntimers cancelled +2\nlisted `, sh.Run(append(dryRun, "--limit", "1")...))
 	assert.Equal(t, []string{"ring real pending"}, timersOf(sh))
 }

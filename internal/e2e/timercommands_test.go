@@ -22,17 +22,19 @@ func TestTimersAreListedAndCancelledWithoutAScheduler(t *testing.T) {
 	o := operate(start(t))
 	server := client.New(o.url, wire.User, "secret")
 	o.Scheduler.Stop()
-	const code = `function OnUpdate() { for (let i = 0; i < 600; i++) createTimer(ring, new Date(600 - i), "r" + i, i); } function ring() {}`
+	const code = `function OnUpdate() { for (let i = 0; i < 600; i++) createTimer(ring, new Date(i === 300 ? 0 : 4e12 - i), "r" + i, i); } function ring() {}`
 	o.deploy("f", code)
 	o.deploy("neighbour", code)
 	o.put("k", "1")
 	o.wait("f")
 	o.wait("neighbour")
 
-	listing, err := server.Timers(o.ctx, "f", client.TimerFilter{Limit: 1})
+	listing, err := server.Timers(o.ctx, "f", client.TimerFilter{Limit: 2})
 	require.NoError(t, err)
-	assert.Equal(t, wire.Timers{Total: 600, Timers: []wire.Timer{
-		{Callback: "ring", Reference: "r599", Due: "1970-01-01T00:00:00.001Z", DueMillis: 1, State: wire.TimerOverdue, Context: []byte("599")}}}, listing)
+	require.Len(t, listing.Timers, 2)
+	assert.Equal(t, []any{600, "r300", wire.TimerOverdue}, []any{listing.Total, listing.Timers[0].Reference, listing.Timers[0].State})
+	assert.Equal(t, wire.Timer{Callback: "ring", Reference: "r599", Due: "2096-10-02T07:06:39.401Z", DueMillis: 4e12 - 599,
+		State: wire.TimerPending, Context: []byte("599")}, listing.Timers[1])
 	stats, err := server.Stats(o.ctx, "f")
 	require.NoError(t, err)
 	assert.Equal(t, &wire.TimerStats{}, stats.Timers)
