@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -32,13 +33,14 @@ func newJob[O any](name string, run func(wanted context.Context, p *child, order
 }
 
 // run does the job once, under the function's memory limit. It returns nil, ctx's
-// cause or a *death. When ctx ends, the job has a second to end too.
+// cause or why the process died. When ctx ends, the job has a second to end too.
 func (j job[O]) run(ctx context.Context, c *Consumer, function *schema.Function, order O) error {
 	d := j.launch(ctx, c, function, order, func(running context.Context) { _ = tasks.Sleep(running, time.Second) })
 	if d == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return d
+	// A death's own text would read as if the function's worker had ended.
+	return errors.New(d.cause)
 }
 
 // launch returns nil if the process succeeded. Once wanted ends, it is asked to stop, and killed when drain returns.

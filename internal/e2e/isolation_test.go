@@ -108,6 +108,7 @@ func TestARetryOrReplayRunsAnEventThatKilledItsWorker(t *testing.T) {
 	deaths := func() int { return strings.Count(strings.Join(w.logged("f"), ""), "the worker process ended") }
 	require.Equal(t, 2, deaths())
 
+	assert.Contains(t, o.refused("f", "--since", since, "--dry-run"), "the dry run failed: it needed more than")
 	w.retryLetters("f", false)
 	assert.Equal(t, 4, deaths())
 	o.replay("f", "--since", since)
