@@ -87,7 +87,7 @@ func (s *server) readReplay(w http.ResponseWriter, r *http.Request) (record *sch
 	if err != nil || request.Since.IsZero() {
 		return record, request, err
 	}
-	earliest, err := s.Deployments.ReplayReach(r.Context(), record.Deployment)
+	earliest, err := s.Deployments.ReplayFrom(r.Context(), record)
 	if err == nil && request.Since.Before(earliest) {
 		err = wire.Errorf(wire.BeforeLog, "the log of %s reaches back only to %s, not to %s: replay from its start, or catch up from the source",
 			record.Deployment.Log.Source, earliest.Format(time.RFC3339Nano), request.Since.Format(time.RFC3339))

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"millrace/internal/eventlog"
 	"millrace/schema"
 )
 
@@ -55,9 +54,4 @@ func (m *Manager) Backfilled(ctx context.Context, deployment *schema.Deployment,
 	return since.IsZero() && !deployment.FromNow || slices.ContainsFunc(lanes, func(lane schema.LaneRecord) bool {
 		return lane.Behind || lane.CatchUp != nil || lane.CaughtUp.After(since)
 	}), err
-}
-
-// ReplayReach returns the earliest time from which a deployment can replay its log.
-func (m *Manager) ReplayReach(ctx context.Context, deployment *schema.Deployment) (time.Time, error) {
-	return eventlog.Earliest(ctx, m.JetStream, m.Catalog, *deployment.Log)
 }

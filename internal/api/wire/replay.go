@@ -83,5 +83,5 @@ const (
 	ReplayGap = "the log lost some of the changes before they were replayed, by trimming or in a failover: " +
 		"no document is left at an older version, but only a catch-up is sure to run them all"
 	ReplayWidened    = "the replay could not tell every document that it had run, so it ran the latest version of each that it might have"
-	ReplayBackfilled = "documents that a backfill handled in that time are not in the log, and are left out: a replay with --catch-up runs them"
+	ReplayBackfilled = "if a backfill handled documents in that time, they are not in the log and are left out: a replay with --catch-up runs them"
 )
