@@ -45,6 +45,7 @@ func callCases() (all []benchCase) {
 
 func (c callCase) run(ctx context.Context, r *rig, l load) (result, error) {
 	fn := define(`function OnUpdate(doc, meta) {` + strings.TrimSpace(c.code) + `}`)
+	fn.Settings = schema.Settings{"worker_count": c.width, "cpp_worker_thread_count": 1}
 	bare, err := c.prepare(ctx, r, &fn, l)
 	if err != nil {
 		return result{}, err

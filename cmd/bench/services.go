@@ -17,19 +17,14 @@ import (
 	"millrace/schema"
 )
 
-// serviceWidth is the concurrency that the functions which call out are given.
+// serviceWidth is how many calls to a service are in flight.
 const serviceWidth = 32
-
-func widen(fn *schema.Function) {
-	fn.Settings = schema.Settings{"worker_count": serviceWidth, "cpp_worker_thread_count": 1}
-}
 
 var curlCase = callCase{name: "curl", width: serviceWidth,
 	code: `if (curl("POST", echo, {path: "/orders", body: doc}).body.id !== doc.id) throw "wrong result";`,
 	prepare: func(_ context.Context, r *rig, fn *schema.Function, _ load) (bareCall, error) {
 		server := httptest.NewServer(http.HandlerFunc(echo))
 		r.onClose(server.Close)
-		widen(fn)
 		fn.Config.URLs = []schema.URLBinding{{Alias: "echo", URL: server.URL}}
 		client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: serviceWidth}}
 		return func(_ int, body []byte) error {
@@ -59,7 +54,7 @@ var queryCase = callCase{name: "query", width: serviceWidth,
 		const rows = SELECT RAW $doc;
 		for (const row of rows) id = row.id;
 		if (id !== doc.id) throw "wrong result";`,
-	prepare: func(_ context.Context, r *rig, fn *schema.Function, _ load) (bareCall, error) {
+	prepare: func(_ context.Context, r *rig, _ *schema.Function, _ load) (bareCall, error) {
 		server, err := querytest.Start(querytest.Options{User: wire.User, Password: r.password, Unrecorded: true,
 			Answer: func(request *querytest.Request) querytest.Reply {
 				return querytest.Rows(string(request.Fields["$doc"]))
@@ -69,7 +64,6 @@ var queryCase = callCase{name: "query", width: serviceWidth,
 		}
 		r.onClose(server.Close)
 		r.Sandbox.AdvertiseQueries(server.Port())
-		widen(fn)
 		agent, err := r.bareAgent()
 		return func(_ int, body []byte) error { return bareQuery(agent, body) }, err
 	},
