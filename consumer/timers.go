@@ -49,9 +49,14 @@ func (w *worker) declareTimers(wanted context.Context, declared bool) (bool, err
 	})
 }
 
+// contextsThatFit keeps the timers in hand to a small part of the worker's memory. Each is copied several times.
+func contextsThatFit(settings schema.Settings) int {
+	return int(max(2, settings.Int("memory_limit")<<20/32/settings.Int("timer_context_size")))
+}
+
 // serveTimers fires timers until wanted ends, and then finishes those that it has begun.
 func (w *worker) serveTimers(wanted context.Context) {
-	width := min(claimsPerTurn*w.pool.limit, wide)
+	width := min(claimsPerTurn*w.pool.limit, wide, contextsThatFit(w.function.Settings))
 	q := &timerQueue{worker: w, due: make(chan schema.TimerID, width), line: newTimerLine(),
 		freed: tasks.NewSignal(), counted: tasks.NewSignal(), taken: map[schema.TimerID]int{}}
 	var firing, others sync.WaitGroup

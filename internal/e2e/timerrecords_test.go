@@ -144,3 +144,18 @@ func TestTimersOutlastTheirKeyspacesTroubles(t *testing.T) {
 	require.NoError(t, w.Store.CreateKeyspace(w.ctx, keyspace))
 	fires("made again")
 }
+
+func TestABacklogOfLargeContextsFitsInMemory(t *testing.T) {
+	t.Parallel()
+	const count, size = 120, 1 << 20
+	w := start(t)
+	w.deploy("f", `function OnUpdate() { cancelTimer(ring, ""); } function ring() {}`, smallMemory(), setting("timer_context_size", float64(size+2)))
+	w.pause("f")
+	for i := range count {
+		w.plant("f", fmt.Sprint(i), schema.Timer{Callback: "ring", Reference: fmt.Sprint(i), Context: fmt.Appendf(nil, "%q", strings.Repeat("x", size))})
+	}
+	w.untilPending("f", count)
+	w.resume("f")
+	w.untilPending("f", 0)
+	assert.Empty(t, w.logged("f"), "no worker has died")
+}
