@@ -42,21 +42,21 @@ type Catalog struct {
 
 // Open creates the buckets if they are missing.
 func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
-	var buckets []jetstream.KeyValue
+	var buckets []bucket
 	for _, config := range []jetstream.KeyValueConfig{
 		{Bucket: "millrace_catalog"},
 		{Bucket: "millrace_positions"},
 		{Bucket: "millrace_heartbeats", TTL: HeartbeatLife},
 	} {
 		// Opening one writes nothing, which a full disk allows.
-		bucket, err := js.KeyValue(ctx, config.Bucket)
+		kv, err := js.KeyValue(ctx, config.Bucket)
 		if errors.Is(err, jetstream.ErrBucketNotFound) {
-			bucket, err = js.CreateKeyValue(ctx, config)
+			kv, err = js.CreateKeyValue(ctx, config)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("open bucket %s: %w", config.Bucket, err)
 		}
-		buckets = append(buckets, bucket)
+		buckets = append(buckets, bucket{kv, js})
 	}
 	definitions, positions, heartbeats := buckets[0], buckets[1], buckets[2]
 	return &Catalog{

@@ -21,7 +21,7 @@ var (
 
 // Table is the records of one type, under one key prefix.
 type Table[T any] struct {
-	kv     jetstream.KeyValue
+	kv     bucket
 	prefix string
 }
 
@@ -99,28 +99,10 @@ func (t Table[T]) DeleteAll(ctx context.Context, pattern string) error {
 	return err
 }
 
-// List returns the records whose keys match pattern, which may hold NATS wildcards.
-func (t Table[T]) List(ctx context.Context, pattern string) ([]Entry[T], error) {
-	var entries []Entry[T]
-	err := t.watch(ctx, pattern, func(entry *Entry[T]) bool {
-		if entry != nil && !entry.Deleted {
-			entries = append(entries, *entry)
-		}
-		return entry != nil
-	})
-	return entries, err
-}
-
 // Watch calls seen with each matching record and then with each change to one,
-// until ctx ends. It calls seen with nil once, between the two.
+// until ctx ends. It calls seen with nil once, between the two;
+// a record that is being written just then may come only after that.
 func (t Table[T]) Watch(ctx context.Context, pattern string, seen func(*Entry[T])) error {
-	return t.watch(ctx, pattern, func(entry *Entry[T]) bool {
-		seen(entry)
-		return true
-	})
-}
-
-func (t Table[T]) watch(ctx context.Context, pattern string, more func(*Entry[T]) bool) error {
 	watcher, err := t.kv.Watch(ctx, t.prefix+pattern)
 	if err != nil {
 		return t.explain("watch", pattern, err)
@@ -140,9 +122,7 @@ func (t Table[T]) watch(ctx context.Context, pattern string, more func(*Entry[T]
 			}
 			entry = &decoded
 		}
-		if !more(entry) {
-			return nil
-		}
+		seen(entry)
 	}
 	if err := context.Cause(ctx); err != nil {
 		return err

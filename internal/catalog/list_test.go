@@ -1,0 +1,53 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"millrace/internal/broker"
+	"millrace/schema"
+)
+
+func TestListHasEachKeyOnceWhileKeysAreWritten(t *testing.T) {
+	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	defer server.Close()
+	js, err := broker.Connect(server.Address, "test")
+	require.NoError(t, err)
+	defer js.Conn().Close()
+	c, err := Open(t.Context(), js)
+	require.NoError(t, err)
+	var keys []string
+	for i := range 16 {
+		keys = append(keys, fmt.Sprint(i))
+		require.NoError(t, c.Lanes.Put(t.Context(), keys[i], schema.LaneRecord{}))
+	}
+
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var writers sync.WaitGroup
+	defer writers.Wait()
+	defer stop()
+	for range 8 {
+		writers.Go(func() {
+			for ctx.Err() == nil {
+				_ = c.Lanes.Put(ctx, keys[rand.N(len(keys))], schema.LaneRecord{})
+			}
+		})
+	}
+	for round := range 100 {
+		entries, err := c.Lanes.List(ctx, All)
+		require.NoError(t, err)
+		var listed []string
+		for _, entry := range entries {
+			listed = append(listed, entry.Key)
+		}
+		require.ElementsMatch(t, keys, listed, "round %d", round)
+	}
+}
