@@ -78,7 +78,7 @@ func (c *conn) dispatch() (err error) {
 	request := &c.request
 	command := &commands[request.Opcode]
 	if witness := c.server.Outages.Witness.Load(); witness != nil {
-		(*witness)(c.bucketName(), memd.CmdCode(request.Opcode).Name())
+		(*witness)(c.bucketName(), request.Opcode.Name())
 	}
 	switch {
 	case command.run == nil:
