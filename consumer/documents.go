@@ -29,7 +29,7 @@ func (inv *invocation) Read(at script.Address, r script.Read) (doc store.Documen
 	read := func() (doc store.Document, err error) {
 		err = inv.reach(b, func() (err error) {
 			if r.BodyOnly {
-				doc.Body, doc.JSON, err = b.documents.Get(inv.alive, rawKey)
+				doc, err = b.documents.Get(inv.alive, rawKey)
 			} else {
 				doc, err = b.documents.Lookup(inv.alive, rawKey, r.Paths)
 			}

@@ -86,14 +86,14 @@ func (s *server) getDocument(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	body, isJSON, err := documents.Get(r.Context(), keyOf(r))
+	found, err := documents.Get(r.Context(), keyOf(r))
 	if err != nil {
 		return aboutKey(r, err)
 	}
-	if isJSON {
-		return replyBytes(w, jsonType, body)
+	if found.JSON {
+		return replyBytes(w, jsonType, found.Body)
 	}
-	return replyBytes(w, "application/octet-stream", body)
+	return replyBytes(w, "application/octet-stream", found.Body)
 }
 
 func (s *server) putDocument(w http.ResponseWriter, r *http.Request) error {

@@ -197,11 +197,11 @@ func (w *world) get(keyspace schema.Keyspace, key string) string {
 	w.t.Helper()
 	documents, err := w.Store.Documents(w.ctx, keyspace)
 	require.NoError(w.t, err)
-	body, _, err := documents.Get(w.ctx, []byte(key))
+	found, err := documents.Get(w.ctx, []byte(key))
 	if !errors.Is(err, store.ErrNotFound) {
 		require.NoError(w.t, err)
 	}
-	return string(body)
+	return string(found.Body)
 }
 
 func (w *world) dump(keyspace schema.Keyspace) map[string]string {

@@ -129,10 +129,9 @@ func (d *documents) held(key []byte) *schema.Change {
 	return d.store.held(address{d.keyspace, string(key)})
 }
 
-func (d *documents) Get(ctx context.Context, key []byte) ([]byte, bool, error) {
+func (d *documents) Get(ctx context.Context, key []byte) (store.Document, error) {
 	if version := d.held(key); version != nil {
-		found, err := couchbase.ImitateLookup(version, nil)
-		return found.Body, found.JSON, err
+		return couchbase.ImitateLookup(version, nil)
 	}
 	return d.stored.Get(ctx, key)
 }

@@ -61,9 +61,9 @@ func TestHeldWritesAnswerAsRealOnesAndChangeNothing(t *testing.T) {
 		for i, documents := range []store.Documents{held, written} {
 			w.Count = new(int64)
 			_, err := documents.Write(ctx, w)
-			body, _, _ := documents.Get(ctx, w.Key)
+			whole, _ := documents.Get(ctx, w.Key)
 			found, _ := documents.Lookup(ctx, w.Key, paths)
-			answers[i] = fmt.Sprintf("%t %d %s %s", err == nil, *w.Count, body, found.Values)
+			answers[i] = fmt.Sprintf("%t %d %s %s", err == nil, *w.Count, whole.Body, found.Values)
 			// A server makes no new version for a touch that changes nothing.
 			if current, _ := documents.Current(ctx, w.Key); err == nil && w.Op != store.Touch {
 				require.Equal(t, w.Mark != nil, guard.Marked(current), "step %d", step)
@@ -72,9 +72,9 @@ func TestHeldWritesAnswerAsRealOnesAndChangeNothing(t *testing.T) {
 		require.Equal(t, answers[1], answers[0], "step %d: %+v", step, w)
 	}
 	for n := range keys {
-		body, _, err := untouched.Get(ctx, fmt.Append(nil, n))
+		found, err := untouched.Get(ctx, fmt.Append(nil, n))
 		if n < seeded {
-			assert.Equal(t, `{"a":[1],"count":7}`, string(body))
+			assert.Equal(t, `{"a":[1],"count":7}`, string(found.Body))
 		} else {
 			assert.ErrorIs(t, err, store.ErrNotFound)
 		}
@@ -87,8 +87,8 @@ func TestOldWritesAreForgotten(t *testing.T) {
 		_, err := held.Write(t.Context(), store.Write{Key: fmt.Append(nil, n), Body: make([]byte, 1<<20)})
 		require.NoError(t, err)
 	}
-	_, _, err := held.Get(t.Context(), []byte("0"))
+	_, err := held.Get(t.Context(), []byte("0"))
 	assert.ErrorIs(t, err, store.ErrNotFound)
-	_, _, err = held.Get(t.Context(), []byte("40"))
+	_, err = held.Get(t.Context(), []byte("40"))
 	assert.NoError(t, err)
 }

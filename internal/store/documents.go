@@ -17,9 +17,9 @@ const (
 
 // Documents is one collection. Nothing changes the bytes that it has returned.
 type Documents interface {
-	// Get returns ErrNotFound for a missing document.
-	Get(ctx context.Context, key []byte) (body []byte, isJSON bool, err error)
-	// Lookup is Get with the CAS and the expiry. Unless paths is nil, it reads them in place of the body.
+	// Get returns ErrNotFound for a missing document. It may leave out the expiry.
+	Get(ctx context.Context, key []byte) (Document, error)
+	// Lookup is Get with the expiry, and costs more. Unless paths is nil, it reads them in place of the body.
 	Lookup(ctx context.Context, key []byte, paths []Path) (Document, error)
 	// Write returns the new CAS. It does not keep w's slices, but gives up on them
 	// only if it returns an error: after one, the caller must not reuse them.

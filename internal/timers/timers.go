@@ -39,14 +39,14 @@ func (r Records) Creation(timer *schema.Timer) (store.Write, error) {
 
 // write takes the id, which a record that was edited by hand may no longer give.
 func (r Records) write(id schema.TimerID, timer *schema.Timer, cas uint64) (store.Write, error) {
-	body, err := schema.EncodeRecord(timer)
+	body, err := schema.EncodeTimer(timer)
 	return store.Write{Key: id.Key(r.Deployment), Body: body, CAS: cas, Durability: store.Replicated}, err
 }
 
 // Read returns store.ErrNotFound if there is no such timer.
 func (r Records) Read(ctx context.Context, id schema.TimerID) (timer schema.Timer, cas uint64, err error) {
 	key := id.Key(r.Deployment)
-	found, err := r.Documents.Lookup(ctx, key, nil)
+	found, err := r.Documents.Get(ctx, key)
 	if err != nil {
 		return timer, 0, err
 	}

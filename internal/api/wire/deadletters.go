@@ -2,14 +2,8 @@ package wire
 
 import (
 	"encoding/json"
-	"net/http"
 	"time"
 )
-
-// DeadLetterNotFound is an id that no letter of the function has.
-const DeadLetterNotFound Code = 1040
-
-func init() { codes[DeadLetterNotFound] = codeInfo{"ERR_DEAD_LETTER_NOT_FOUND", http.StatusNotFound} }
 
 // DeadLetter is a failed event in a listing, without the document's body.
 type DeadLetter struct {

@@ -37,11 +37,16 @@ const (
 	InvalidRequest     Code = 63
 	Paused             Code = 64
 
-	RouteNotFound    Code = 1000
-	DocumentNotFound Code = 1001
-	RequestTooLarge  Code = 1002
-	StoreUnavailable Code = 1003
-	DiskFull         Code = 1007
+	RouteNotFound      Code = 1000
+	DocumentNotFound   Code = 1001
+	RequestTooLarge    Code = 1002
+	StoreUnavailable   Code = 1003
+	DiskFull           Code = 1007
+	Replaying          Code = 1020
+	NoReplay           Code = 1021
+	BeforeLog          Code = 1022
+	DeadLetterNotFound Code = 1040
+	TimerNotFound      Code = 1060
 )
 
 var codes = map[Code]struct {
@@ -76,6 +81,11 @@ var codes = map[Code]struct {
 	RequestTooLarge:    {"ERR_REQUEST_TOO_LARGE", http.StatusRequestEntityTooLarge},
 	StoreUnavailable:   {"ERR_STORE_UNAVAILABLE", http.StatusServiceUnavailable},
 	DiskFull:           {"ERR_DISK_FULL", http.StatusInsufficientStorage},
+	Replaying:          {"ERR_REPLAY_UNDER_WAY", http.StatusConflict},
+	NoReplay:           {"ERR_REPLAY_NOT_FOUND", http.StatusNotFound},
+	BeforeLog:          {"ERR_BEFORE_LOG_START", http.StatusUnprocessableEntity},
+	DeadLetterNotFound: {"ERR_DEAD_LETTER_NOT_FOUND", http.StatusNotFound},
+	TimerNotFound:      {"ERR_TIMER_NOT_FOUND", http.StatusNotFound},
 }
 
 // HTTPStatus is the status of a response that carries the code.

@@ -1,30 +1,11 @@
 package wire
 
 import (
-	"net/http"
 	"time"
 
 	"millrace/internal/usertext"
 	"millrace/schema"
 )
-
-// The codes of replays.
-const (
-	Replaying Code = 1020
-	NoReplay  Code = 1021
-	BeforeLog Code = 1022
-)
-
-func init() {
-	codes[Replaying] = codeInfo{"ERR_REPLAY_UNDER_WAY", http.StatusConflict}
-	codes[NoReplay] = codeInfo{"ERR_REPLAY_NOT_FOUND", http.StatusNotFound}
-	codes[BeforeLog] = codeInfo{"ERR_BEFORE_LOG_START", http.StatusUnprocessableEntity}
-}
-
-type codeInfo = struct {
-	name   string
-	status int
-}
 
 // LogStart, as ReplayRequest.Since, is as far back as the log reaches.
 const LogStart = "start"

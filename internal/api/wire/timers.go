@@ -3,13 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 )
-
-// TimerNotFound is a reference that no timer of the function has.
-const TimerNotFound Code = 1060
-
-func init() { codes[TimerNotFound] = codeInfo{"ERR_TIMER_NOT_FOUND", http.StatusNotFound} }
 
 // How many timers a listing has, unless it is told otherwise, and at most.
 const (

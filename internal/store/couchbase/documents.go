@@ -38,17 +38,17 @@ func (c *cluster) Documents(ctx context.Context, keyspace schema.Keyspace) (stor
 // badKey is checked before sending, since the server may answer one by closing the connection.
 func (d *documents) badKey(key []byte) bool { return len(key) == 0 || len(key) > d.maxKey }
 
-func (d *documents) Get(ctx context.Context, key []byte) ([]byte, bool, error) {
+func (d *documents) Get(ctx context.Context, key []byte) (store.Document, error) {
 	if d.badKey(key) {
-		return nil, false, store.ErrBadKey
+		return store.Document{}, store.ErrBadKey
 	}
 	reply, err := await(ctx, func(done func(*gocbcore.GetResult, error)) (gocbcore.PendingOp, error) {
 		return d.agent.Get(gocbcore.GetOptions{Key: key, ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
 	})
 	if err != nil {
-		return nil, false, err
+		return store.Document{}, err
 	}
-	return reply.Value, reply.Datatype&uint8(memd.DatatypeFlagJSON) != 0, nil
+	return store.Document{Body: reply.Value, JSON: reply.Datatype&uint8(memd.DatatypeFlagJSON) != 0, CAS: uint64(reply.Cas)}, nil
 }
 
 func (d *documents) Write(ctx context.Context, w store.Write) (uint64, error) {
