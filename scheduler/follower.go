@@ -129,11 +129,8 @@ func (f *follower) note(record *schema.Change) {
 			return
 		}
 		// A record that cannot be read counts as due: the worker then says what is wrong with it.
-		timer, _ := schema.DecodeRecord[struct {
-			Due    int64
-			Worker string
-		}](record.Body)
-		q.set(id, timer.Due, timer.Worker != "")
+		due, claimed := schema.PeekTimer(record.Body)
+		q.set(id, due, claimed)
 	})
 }
 

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"container/heap"
 	"slices"
 
 	"millrace/schema"
@@ -10,7 +9,8 @@ import (
 // index orders timers by when each is next to be offered. It holds nothing else of
 // them and no pointers, so that a timer costs under 100 bytes and no collection time.
 type index struct {
-	// entries is a heap, and places finds an id in it.
+	// entries is a heap, with four children to a node since each move is a write to places,
+	// which finds an id in it.
 	entries []entry
 	places  map[schema.TimerID]uint32
 }
@@ -32,10 +32,9 @@ func (x *index) set(id schema.TimerID, at int64) {
 			x.places = map[schema.TimerID]uint32{}
 		}
 		place = uint32(len(x.entries))
-		x.entries, x.places[id] = append(x.entries, entry{id: id}), place
+		x.entries = append(x.entries, entry{})
 	}
-	x.entries[place].at = at
-	heap.Fix(x, int(place))
+	x.settle(int(place), entry{at, id})
 }
 
 func (x *index) remove(id schema.TimerID) {
@@ -43,7 +42,12 @@ func (x *index) remove(id schema.TimerID) {
 	if !known {
 		return
 	}
-	heap.Remove(x, int(place))
+	delete(x.places, id)
+	last := len(x.entries) - 1
+	moved := x.entries[last]
+	if x.entries = x.entries[:last]; int(place) < last {
+		x.settle(int(place), moved)
+	}
 	if len(x.entries) < cap(x.entries)/4 && cap(x.entries) > smallIndex {
 		// A map never gives memory back.
 		x.entries, x.places = slices.Clone(x.entries), make(map[schema.TimerID]uint32, len(x.entries))
@@ -61,21 +65,31 @@ func (x *index) first() (e entry, ok bool) {
 	return x.entries[0], true
 }
 
-// Len and the next four are heap.Interface.
 func (x *index) Len() int { return len(x.entries) }
 
-func (x *index) Less(i, j int) bool { return x.entries[i].at < x.entries[j].at }
-
-func (x *index) Swap(i, j int) {
-	x.entries[i], x.entries[j] = x.entries[j], x.entries[i]
-	x.places[x.entries[i].id], x.places[x.entries[j].id] = uint32(i), uint32(j)
+// settle puts e where it belongs, given a place that is free.
+func (x *index) settle(free int, e entry) {
+	const children = 4
+	fill := func(from int) {
+		x.put(free, x.entries[from])
+		free = from
+	}
+	for free > 0 && x.entries[(free-1)/children].at > e.at {
+		fill((free - 1) / children)
+	}
+	for first := children*free + 1; first < len(x.entries); first = children*free + 1 {
+		earliest := first
+		for child := first + 1; child < min(first+children, len(x.entries)); child++ {
+			if x.entries[child].at < x.entries[earliest].at {
+				earliest = child
+			}
+		}
+		if x.entries[earliest].at >= e.at {
+			break
+		}
+		fill(earliest)
+	}
+	x.put(free, e)
 }
 
-func (*index) Push(any) { panic("set adds entries without boxing them") }
-
-func (x *index) Pop() any {
-	last := len(x.entries) - 1
-	delete(x.places, x.entries[last].id)
-	x.entries = x.entries[:last]
-	return nil
-}
+func (x *index) put(place int, e entry) { x.entries[place], x.places[e.id] = e, uint32(place) }

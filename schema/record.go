@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 
 	fastjson "github.com/segmentio/encoding/json"
 )
@@ -39,4 +41,15 @@ func EncodeTimer(timer *Timer) ([]byte, error) {
 	const aboutTheRest = 160
 	dst := make([]byte, 0, len(timer.Context)+len(timer.Reference)+aboutTheRest)
 	return fastjson.Append(dst, envelope[*Timer]{RecordVersion, timer}, fastjson.TrustRawMessage)
+}
+
+// PeekTimer reads the first two fields of a timer's record. One that cannot be read is due.
+func PeekTimer(record []byte) (due int64, claimed bool) {
+	rest, asEncoded := bytes.CutPrefix(record, []byte(`{"version":1,"record":{"due":`))
+	digits, rest, _ := bytes.Cut(rest, []byte(","))
+	if due, err := strconv.ParseInt(string(digits), 10, 64); asEncoded && err == nil {
+		return due, bytes.HasPrefix(rest, []byte(`"worker":`))
+	}
+	timer, _ := DecodeRecord[Timer](record)
+	return timer.Due, timer.Worker != ""
 }

@@ -15,14 +15,14 @@ const TimerPrefix = "millrace::timer::"
 // Timer is a pending timer's record in the metadata keyspace.
 type Timer struct {
 	// Due is in Unix milliseconds.
-	Due      int64  `json:"due"`
+	Due int64 `json:"due"`
+	// Worker has claimed the timer, to run its callback.
+	Worker   string `json:"worker,omitempty"`
 	Callback string `json:"callback"`
 	// Reference tells one of a callback's timers from another.
 	Reference string `json:"reference"`
 	// Context is absent for undefined.
 	Context json.RawMessage `json:"context,omitempty"`
-	// Worker has claimed the timer, to run its callback.
-	Worker string `json:"worker,omitempty"`
 	// Version is the CAS with which the timer was created. The first claim stores it.
 	Version uint64 `json:"created_cas,omitempty,string"`
 	// Failures counts the attempts so far of a callback that is being retried.

@@ -30,6 +30,7 @@ type Bucket struct {
 	vbuckets []vbucket
 	lastCAS  uint64
 	locks    map[string]docLock // by the key in indexByID
+	recent   recent
 	// firstExpiry is at or below every entry of tableExpiry.
 	firstExpiry uint32
 	held        bool

@@ -56,6 +56,15 @@ func parseIndexKey(raw []byte) (collection uint32, index byte, vb uint16) {
 	return be.Uint32(raw[tablePrefixSize:]), raw[collectionPrefixSize], be.Uint16(raw[collectionPrefixSize+1:])
 }
 
+// endOfIndex is where a file that begins with a key must end: a file that spanned two
+// indexes would be compacted with everything that lies between them.
+func endOfIndex(key []byte) []byte {
+	if key[0] != tableItems || len(key) <= collectionPrefixSize {
+		return []byte{key[0] + 1}
+	}
+	return append(key[:collectionPrefixSize:collectionPrefixSize], key[collectionPrefixSize]+1)
+}
+
 func parseSeq(seqKey []byte) uint64 { return be.Uint64(seqKey[len(seqKey)-8:]) }
 
 func (b *Bucket) expiryKey(dst []byte, expiry uint32, key Key) []byte {

@@ -47,6 +47,9 @@ func pebbleOptions(fs vfs.FS, lock *pebble.Lock, log *slog.Logger) *pebble.Optio
 			RewriteMinimumAge: time.Minute, TargetGarbageRatio: 0.3,
 		}
 	}
+	options.Experimental.SpanPolicyFunc = func(first []byte) (pebble.SpanPolicy, []byte, error) {
+		return pebble.SpanPolicy{}, endOfIndex(first), nil
+	}
 	options.Experimental.ReadSamplingMultiplier = -1 // reads start no compactions
 	return options
 }

@@ -47,6 +47,8 @@ func (t *Txn) flush() error {
 	if t.batch != nil {
 		if err = t.bucket.engine.commit(t.batch, t.toDisk); err == nil {
 			t.bucket.publish(t.written)
+		} else {
+			t.bucket.recent = recent{}
 		}
 		err = errors.Join(err, t.batch.Close())
 	}
@@ -107,7 +109,7 @@ func (t *Txn) read(key Key, withBody bool) (Item, error) {
 		return t.written[i], nil
 	}
 	item := Item{Key: key}
-	header, err := t.lookUp(t.key)
+	header, err := t.header(t.key, withBody)
 	if header == nil || err != nil {
 		return item, err
 	}
@@ -121,6 +123,18 @@ func (t *Txn) read(key Key, withBody bool) (Item, error) {
 		err = item.parseStored(bytes.Clone(stored))
 	}
 	return item, err
+}
+
+// header is lookUp for a key of indexByID.
+func (t *Txn) header(key []byte, remember bool) ([]byte, error) {
+	if header := t.bucket.recent.header(key); header != nil {
+		return header, nil
+	}
+	header, err := t.lookUp(key)
+	if remember && len(header) == headerSize {
+		t.bucket.recent.add(key, header)
+	}
+	return header, err
 }
 
 // lookUp returns nil for a missing key. The value is valid until the next call.
@@ -190,6 +204,7 @@ func (t *Txn) store(item *Item) {
 	}
 	t.key = b.idKey(t.key, item.Key)
 	_ = batch.Set(t.key, header, nil)
+	b.recent.update(t.key, header)
 	if item.expires() {
 		t.key = b.expiryKey(t.key, item.Expiry, item.Key)
 		_ = batch.Set(t.key, nil, nil)
@@ -214,4 +229,5 @@ func (t *Txn) erase(item *Item) {
 	t.unindex(item)
 	t.key = t.bucket.idKey(t.key, item.Key)
 	t.delete(t.key)
+	t.bucket.recent.update(t.key, nil)
 }
