@@ -33,9 +33,9 @@ func (inv *invocation) reachMetadata() (*metadata, error) {
 	return m, err
 }
 
-// rearming returns the firing whose own timer id is, or nil.
-func (inv *invocation) rearming(id schema.TimerID) *firing {
-	if t := inv.task; t != nil && t.firing != nil && t.firing.id == id {
+// rearming returns the firing whose own timer this is, or nil.
+func (inv *invocation) rearming(callback, reference string) *firing {
+	if t := inv.task; t != nil && t.firing != nil && t.firing.timer.Callback == callback && t.firing.timer.Reference == reference {
 		return t.firing
 	}
 	return nil
@@ -70,7 +70,7 @@ func (inv *invocation) storeTimer(timer *schema.Timer) error {
 	if err != nil {
 		return err
 	}
-	if own := inv.rearming(timer.ID()); own != nil {
+	if own := inv.rearming(timer.Callback, timer.Reference); own != nil {
 		own.next = timer
 	} else if !inv.putOffUpsert(&m.binding, string(write.Key), &write) {
 		_, err = inv.write(&m.binding, &write)
@@ -84,7 +84,7 @@ func (inv *invocation) CancelTimer(callback, reference string) (cancelled bool, 
 		return false, err
 	}
 	id := schema.NewTimerID(callback, reference)
-	if own := inv.rearming(id); own != nil && own.next != nil {
+	if own := inv.rearming(callback, reference); own != nil && own.next != nil {
 		own.next, cancelled = nil, true
 	}
 	m, err := inv.reachMetadata()

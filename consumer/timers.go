@@ -30,12 +30,14 @@ type timerQueue struct {
 	// freed says that a timer is done with, and counted that there are statistics to store.
 	freed, counted tasks.Signal
 	unreadable     sync.Once
+	firing         sync.WaitGroup
 
 	mu sync.Mutex
 	// taken counts the offers of each timer that are not done with, and busy all of them.
 	taken map[schema.TimerID]int
-	busy  int
-	stats schema.TimerStats
+	// runners are the goroutines started so far, which keep their grown stacks.
+	busy, runners int
+	stats         schema.TimerStats
 }
 
 // declareTimers reports whether the deployment may have timers. It stores that before any
@@ -56,21 +58,10 @@ func contextsThatFit(settings schema.Settings) int {
 
 // serveTimers fires timers until wanted ends, and then finishes those that it has begun.
 func (w *worker) serveTimers(wanted context.Context) {
-	width := min(claimsPerTurn*w.pool.limit, wide, contextsThatFit(w.function.Settings))
+	width := min(claimsPerTurn*w.pool.limit, maxTaken, contextsThatFit(w.function.Settings))
 	q := &timerQueue{worker: w, due: make(chan schema.TimerID, width), line: newTimerLine(),
 		freed: tasks.NewSignal(), counted: tasks.NewSignal(), taken: map[schema.TimerID]int{}}
-	var firing, others sync.WaitGroup
-	for range width {
-		firing.Go(func() {
-			e := &executor{worker: w}
-			for id := range q.due {
-				if wanted.Err() == nil {
-					q.fire(wanted, e, id)
-				}
-				q.release(id)
-			}
-		})
-	}
+	var others sync.WaitGroup
 	others.Go(func() {
 		for q.counted.Wait(wanted) == nil && tasks.Sleep(wanted, statsEvery) == nil {
 			q.storeStats()
@@ -78,7 +69,7 @@ func (w *worker) serveTimers(wanted context.Context) {
 	})
 	q.pull(wanted)
 	close(q.due)
-	firing.Wait()
+	q.firing.Wait()
 	others.Wait()
 	q.storeStats()
 }
@@ -102,7 +93,7 @@ func (q *timerQueue) pull(wanted context.Context) {
 			_ = tasks.Sleep(wanted, askAgainAfter)
 		}
 		for id := range slices.Chunk(reply.IDs, len(schema.TimerID{})) {
-			q.take(schema.TimerID(id))
+			q.take(wanted, schema.TimerID(id))
 		}
 	}
 	// Timers that went to the last request would wait to be offered again.
@@ -115,12 +106,25 @@ func (q *timerQueue) room() int {
 	return cap(q.due) - q.busy
 }
 
-func (q *timerQueue) take(id schema.TimerID) {
+func (q *timerQueue) take(wanted context.Context, id schema.TimerID) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.taken[id]++
-	q.busy++
+	if q.busy++; q.busy > q.runners {
+		q.runners++
+		q.firing.Go(func() { q.run(wanted) })
+	}
 	q.due <- id
+}
+
+func (q *timerQueue) run(wanted context.Context) {
+	e := &executor{worker: q.worker}
+	for id := range q.due {
+		if wanted.Err() == nil {
+			q.fire(wanted, e, id)
+		}
+		q.release(id)
+	}
 }
 
 func (q *timerQueue) release(id schema.TimerID) {

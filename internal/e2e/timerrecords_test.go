@@ -147,9 +147,10 @@ func TestTimersOutlastTheirKeyspacesTroubles(t *testing.T) {
 
 func TestABacklogOfLargeContextsFitsInMemory(t *testing.T) {
 	t.Parallel()
-	const count, size = 120, 1 << 20
+	const count, size = 200, 1 << 20
+	roomier := func(fn *schema.Function) { fn.Settings["memory_limit"] = fn.Settings["memory_limit"].(float64) + 96 }
 	w := start(t)
-	w.deploy("f", `function OnUpdate() { cancelTimer(ring, ""); } function ring() {}`, smallMemory(), setting("timer_context_size", float64(size+2)))
+	w.deploy("f", `function OnUpdate() { cancelTimer(ring, ""); } function ring() {}`, smallMemory(), roomier, setting("timer_context_size", float64(size+2)))
 	w.pause("f")
 	for i := range count {
 		w.plant("f", fmt.Sprint(i), schema.Timer{Callback: "ring", Reference: fmt.Sprint(i), Context: fmt.Appendf(nil, "%q", strings.Repeat("x", size))})

@@ -17,7 +17,7 @@ type replicated struct {
 	active, replica store.Document
 }
 
-func (d *replicated) Lookup(context.Context, []byte, []store.Path) (store.Document, error) {
+func (d *replicated) Get(context.Context, []byte) (store.Document, error) {
 	return d.active, nil
 }
 

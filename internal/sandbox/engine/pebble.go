@@ -17,7 +17,7 @@ import (
 const (
 	memTableSize = 32 << 20
 	// Pebble takes its memtables, three in use and a spare, out of the cache's allowance.
-	cacheSize = 4*memTableSize + 16<<20
+	cacheSize = 4*memTableSize + 64<<20
 )
 
 func pebbleOptions(fs vfs.FS, lock *pebble.Lock, log *slog.Logger) *pebble.Options {
@@ -35,7 +35,7 @@ func pebbleOptions(fs vfs.FS, lock *pebble.Lock, log *slog.Logger) *pebble.Optio
 		// Level sizes include blob files, so a small base would only add levels to rewrite keys through.
 		LBaseMaxBytes: 4 << 30,
 	}
-	options.Levels[0] = pebble.LevelOptions{BlockSize: 8 << 10, IndexBlockSize: 256 << 10, FilterPolicy: bloom.FilterPolicy(10)}
+	options.Levels[0] = pebble.LevelOptions{BlockSize: 4 << 10, IndexBlockSize: 256 << 10, FilterPolicy: bloom.FilterPolicy(10)}
 	options.TargetFileSizes[0] = 2 * memTableSize
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	// Writes spread over all vBuckets, so every flush overlaps every table.

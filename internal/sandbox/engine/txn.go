@@ -15,7 +15,8 @@ import (
 type Txn struct {
 	bucket *Bucket
 	now    time.Time
-	reader *pebble.Iterator // opened by the first read
+	// Each index has its reader, opened by its first read, so that neither has to change files for the other.
+	byID, bySeq *pebble.Iterator
 	batch  *pebble.Batch    // opened by the first write
 	toDisk bool
 
@@ -52,12 +53,14 @@ func (t *Txn) flush() error {
 		}
 		err = errors.Join(err, t.batch.Close())
 	}
-	if t.reader != nil {
-		err = errors.Join(err, t.reader.Close())
+	for _, reader := range []*pebble.Iterator{t.byID, t.bySeq} {
+		if reader != nil {
+			err = errors.Join(err, reader.Close())
+		}
 	}
 	clear(t.written)
 	clear(t.latest)
-	t.reader, t.batch, t.written, t.toDisk = nil, nil, t.written[:0], false
+	t.byID, t.bySeq, t.batch, t.written, t.toDisk = nil, nil, nil, t.written[:0], false
 	return err
 }
 
@@ -139,16 +142,20 @@ func (t *Txn) header(key []byte, remember bool) ([]byte, error) {
 
 // lookUp returns nil for a missing key. The value is valid until the next call.
 func (t *Txn) lookUp(key []byte) (value []byte, err error) {
-	if t.reader == nil {
+	reader := &t.byID
+	if key[collectionPrefixSize] == indexBySeq {
+		reader = &t.bySeq
+	}
+	if *reader == nil {
 		// Unlike DB.Get, an iterator can use the bottom level's bloom filters.
-		if t.reader, err = t.bucket.engine.db.NewIter(&pebble.IterOptions{UseL6Filters: true}); err != nil {
+		if *reader, err = t.bucket.engine.db.NewIter(&pebble.IterOptions{UseL6Filters: true}); err != nil {
 			return nil, err
 		}
 	}
-	if !t.reader.SeekPrefixGE(key) {
-		return nil, t.reader.Error()
+	if !(*reader).SeekPrefixGE(key) {
+		return nil, (*reader).Error()
 	}
-	return t.reader.ValueAndErr()
+	return (*reader).ValueAndErr()
 }
 
 // Put replaces old, which Get or GetMeta has just returned, and releases its

@@ -33,12 +33,17 @@ func (f *feed) awaitSilence(ctx context.Context) error {
 // inspect asks the bucket's inspector. One that does not answer is replaced, which is
 // safe because it only reads: a write on an abandoned connection could land after later ones.
 func (s *source) inspect(ctx context.Context, ask func(*gocbcore.DCPAgent) error) error {
-	inspector, err := s.cluster.inspector(ctx, s.keyspace.Bucket)
-	if err != nil {
-		return err
+	for {
+		inspector, err := s.cluster.inspector(ctx, s.keyspace.Bucket)
+		if err != nil {
+			return err
+		}
+		if err = ask(inspector); errors.Is(err, errNoAnswer) {
+			s.cluster.inspectors.drop(s.keyspace.Bucket, inspector)
+		}
+		// Another caller may have replaced it meanwhile, over a question from before an outage ended.
+		if !errors.Is(err, gocbcore.ErrShutdown) {
+			return err
+		}
 	}
-	if err = ask(inspector); errors.Is(err, errNoAnswer) {
-		s.cluster.inspectors.drop(s.keyspace.Bucket, inspector)
-	}
-	return err
 }
