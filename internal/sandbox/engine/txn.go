@@ -17,8 +17,8 @@ type Txn struct {
 	now    time.Time
 	// Each index has its reader, opened by its first read, so that neither has to change files for the other.
 	byID, bySeq *pebble.Iterator
-	batch  *pebble.Batch    // opened by the first write
-	toDisk bool
+	batch       *pebble.Batch // opened by the first write
+	toDisk      bool
 
 	written []Item
 	latest  map[string]int // key in indexByID → index in written
