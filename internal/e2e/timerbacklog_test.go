@@ -102,7 +102,8 @@ func TestAfterAThirtyDayPauseTimersAndMutationsShareTheWorkers(t *testing.T) {
 		t.Logf("%s: %d timers ran before the first mutation, and %d before the last", name, first, last)
 		assert.Less(t, last, overdue*3/4, "%s: mutations do not wait for the timers", name)
 		require.Greater(t, last-first, changed/30, "%s: timers do not wait for the mutations", name)
-		assert.Less(t, slices.Max(fired[:changed/30]), overdue/4, "%s: the oldest come first", name)
+		// A wide function takes 2,048 at once, in no order among themselves.
+		assert.Less(t, slices.Max(fired[:changed/30]), 2100, "%s: the oldest come first", name)
 		w.undeploy(name)
 		assert.Empty(t, w.dump(metadata), name)
 	}
