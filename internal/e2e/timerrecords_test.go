@@ -147,8 +147,8 @@ func TestTimersOutlastTheirKeyspacesTroubles(t *testing.T) {
 
 func TestABacklogOfLargeContextsFitsInMemory(t *testing.T) {
 	t.Parallel()
-	const count, size = 200, 1 << 20
-	roomier := func(fn *schema.Function) { fn.Settings["memory_limit"] = fn.Settings["memory_limit"].(float64) + 96 }
+	const count, size = 300, 1 << 20
+	roomier := func(fn *schema.Function) { fn.Settings["memory_limit"] = fn.Settings["memory_limit"].(float64) + 352 }
 	w := start(t)
 	w.deploy("f", `function OnUpdate() { cancelTimer(ring, ""); } function ring() {}`, smallMemory(), roomier, setting("timer_context_size", float64(size+2)))
 	w.pause("f")
