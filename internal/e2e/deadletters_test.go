@@ -127,7 +127,9 @@ func TestALongBackoffHoldsUpNothing(t *testing.T) {
 			out.WriteHeader(http.StatusBadGateway)
 		}
 	})
-	w.deploy("f", hookCode, binding, setting("fail_on_curl_error", true), setting("retry_count", 5.0), setting("retry_backoff", 3600e3), setting("on_error", "skip"))
+	// No catch-up may be under way: a waiting event keeps it from ending, and later changes from running.
+	w.deploy("f", hookCode, binding, setting("fail_on_curl_error", true), setting("retry_count", 5.0), setting("retry_backoff", 3600e3), setting("on_error", "skip"),
+		setting(schema.StreamBoundary, schema.BoundaryFromNow))
 	overtaken := neighbours(1, 2)
 	for i, key := range []string{overtaken[0], neighbours(2, 1)[0], neighbours(3, 1)[0]} {
 		w.put(key, fmt.Sprintf(`{"path":"once%d"}`, i))
