@@ -76,7 +76,7 @@ func New(o Options) http.Handler {
 		"/api/v1/documents":  {"GET": s.dumpDocuments, "POST": s.loadDocuments},
 	}
 	guarded, open := s.healthRoutes()
-	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes(), s.timerRoutes()} {
+	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes(), s.timerRoutes(), s.holdRoutes(), s.backupRoutes(), s.metricsRoutes()} {
 		maps.Copy(all, more)
 	}
 	for pattern, route := range all {
