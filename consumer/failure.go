@@ -120,7 +120,7 @@ func (inv *invocation) tryAgain() bool {
 func (w *worker) succeed(t *task) {
 	t.outcome = succeeded
 	// Without its curl calls, the handler may not have done what it failed to do.
-	partly := t.offline && t.counted[callsHeld] > 0
+	partly := t.offline && t.counted.of(callsHeld) > 0
 	retried := t.setback != nil && t.setback.retried != nil
 	if !retried && !partly && w.letterIndex().Has(t.change, t.origin) {
 		t.setback = &setback{store: w.storeLetter}

@@ -67,9 +67,6 @@ func (inv *invocation) reachStore(target schema.Keyspace, operation func() error
 // count adds one to a statistic, when the event is settled.
 func (inv *invocation) count(counter schema.Counter) {
 	if t := inv.task; t != nil {
-		if t.counted == nil {
-			t.counted = schema.Counters{}
-		}
-		t.counted[counter]++
+		t.counted.add(counter)
 	}
 }

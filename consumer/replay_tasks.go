@@ -148,8 +148,8 @@ func countReplayed(counts *schema.ReplayCounts, t *task) {
 	if t.role == mending {
 		counts.Latest++
 	}
-	counts.CallsHeld += t.counted[callsHeld]
-	if dropped := t.counted[schema.GuardDropped]; dropped > 0 {
+	counts.CallsHeld += t.counted.of(callsHeld)
+	if dropped := t.counted.of(schema.GuardDropped); dropped > 0 {
 		counts.Add(schema.ReplayCounts{GuardDropped: dropped, DroppedKeys: []string{string(t.change.Key)}})
 	}
 }

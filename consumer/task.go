@@ -39,8 +39,7 @@ type task struct {
 // result is written by whoever runs the task.
 type result struct {
 	outcome outcome
-	// counted is nil unless the handler's calls have added to a statistic.
-	counted schema.Counters
+	counted counts
 }
 
 type outcome uint8
@@ -70,12 +69,7 @@ func (t *tally) add(task *task) {
 		return
 	}
 	t.byOp[task.change.Op][task.outcome]++
-	if task.counted != nil {
-		if t.counted == nil {
-			t.counted = schema.Counters{}
-		}
-		t.counted.Add(task.counted)
-	}
+	t.counted = task.counted.addedTo(t.counted)
 }
 
 func (t *tally) empty() bool { return t.byOp == tally{}.byOp && t.replay.Events == 0 }

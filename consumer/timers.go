@@ -148,7 +148,7 @@ func (q *timerQueue) takenTwice(id schema.TimerID) bool {
 func (q *timerQueue) note(t *task, late time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.stats.Add(schema.TimerStats{Counters: t.counted})
+	q.stats.Counters = t.counted.addedTo(q.stats.Counters)
 	countOutcome(q.stats.Counters, schema.Firing, t.outcome, 1)
 	q.stats.Lateness.Note(late.Milliseconds())
 	q.counted.Raise()

@@ -1,16 +1,10 @@
 package schema
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"strings"
 )
-
-// TimerPrefix begins the key of every timer's record. The deployment's id and the timer's follow.
-const TimerPrefix = "millrace::timer::"
 
 // Timer is a pending timer's record in the metadata keyspace.
 type Timer struct {
@@ -29,34 +23,8 @@ type Timer struct {
 	Failures int `json:"failures,omitempty"`
 }
 
-// TimerID names a timer within its deployment. It is stored in keys, so the recipe must not change.
-type TimerID [12]byte
-
-// NewTimerID needs a callback whose name has no colon.
-func NewTimerID(callback, reference string) TimerID {
-	sum := sha256.Sum256([]byte(callback + ":" + reference))
-	return TimerID(sum[:len(TimerID{})])
-}
-
 // ID is the same for a timer and those that overwrite it.
 func (t *Timer) ID() TimerID { return NewTimerID(t.Callback, t.Reference) }
-
-// Key is that of the timer's record.
-func (id TimerID) Key(deployment string) []byte {
-	key := make([]byte, 0, len(TimerPrefix)+len(deployment)+2+2*len(id))
-	return hex.AppendEncode(append(append(append(key, TimerPrefix...), deployment...), "::"...), id[:])
-}
-
-// ParseTimerKey undoes Key. The deployment points into key.
-func ParseTimerKey(key []byte) (deployment []byte, id TimerID, ok bool) {
-	rest, ok := bytes.CutPrefix(key, []byte(TimerPrefix))
-	deployment, digits, _ := bytes.Cut(rest, []byte("::"))
-	if !ok || len(digits) != 2*len(id) {
-		return nil, id, false
-	}
-	_, err := hex.Decode(id[:], digits)
-	return deployment, id, err == nil
-}
 
 // Firing returns the timer as an event of its function, which a dead letter can keep.
 func (t *Timer) Firing(metadata *Collection, partition uint16) *Change {

@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"fmt"
+	"hash/crc32"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,7 +19,7 @@ func TestATimerKeepsItsStoredForm(t *testing.T) {
 	decoded, err := DecodeRecord[Timer]([]byte(stored))
 	require.NoError(t, err)
 	assert.Equal(t, timer, decoded)
-	assert.Equal(t, "millrace::timer::d::27fea97b6a1f4ab311b2784e", string(NewTimerID("ring", "k").Key("d")))
+	assert.Equal(t, "millrace::timer::d::27fea97b6a1f4ab311b200c5", string(NewTimerID("ring", "k").Key("d")))
 
 	timer.Worker = ""
 	unclaimed, err := EncodeTimer(&timer)
@@ -29,4 +31,18 @@ func TestATimerKeepsItsStoredForm(t *testing.T) {
 		assert.Equal(t, timer.Due, due)
 		assert.Equal(t, want, claimed, record)
 	}
+}
+
+func TestTimersShareAVBucketJustWhenTheirReferencesDo(t *testing.T) {
+	vBucket := func(key []byte) uint32 { return crc32.ChecksumIEEE(key) >> 16 & 0x7fff % 1024 }
+	timerOf, used := map[uint32]uint32{}, map[uint32]bool{}
+	for i := range 50_000 {
+		reference := fmt.Sprint("order::", i)
+		got := vBucket(NewTimerID(fmt.Sprint("ring", i%3), reference).Key("deployment"))
+		if want, seen := timerOf[vBucket([]byte(reference))]; seen {
+			require.Equal(t, want, got, reference)
+		}
+		timerOf[vBucket([]byte(reference))], used[got] = got, true
+	}
+	assert.Len(t, used, 1024)
 }

@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
+	"time"
 
 	"github.com/dop251/goja"
 
@@ -90,11 +90,11 @@ func (e *engine) dueTime(value goja.Value) int64 {
 	if !ok || date.ClassName() != "Date" {
 		e.misusedTimer("Second argument to createTimer must be a Date object instance")
 	}
-	milliseconds := date.ToFloat()
-	if math.IsNaN(milliseconds) {
+	due, valid := date.Export().(time.Time)
+	if !valid {
 		e.misusedTimer("Second argument to createTimer is an Invalid Date")
 	}
-	return int64(milliseconds)
+	return due.UnixMilli()
 }
 
 func (e *engine) referenceText(reference goja.Value, ifNoString string) string {
