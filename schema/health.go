@@ -8,6 +8,10 @@ type Heartbeat struct {
 	Worker     string `json:"worker"`
 	Run        int    `json:"run"`
 	PID        int    `json:"pid"`
+	// Consumer is the host and process id of the service that started the worker.
+	Consumer string `json:"consumer,omitempty"`
+	// Deaths counts the workers of this run that the consumer has had to replace.
+	Deaths int `json:"deaths,omitempty"`
 	// Lanes counts the lanes that the worker is reading.
 	Lanes int `json:"lanes"`
 	// Problem is the first of its troubles, or why it has given up.
