@@ -1,0 +1,32 @@
+package mapping
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"millrace/schema"
+)
+
+// MarkerPrefix is that of the transactional logical message with which a function
+// marks its writes to one table of its source. The message comes before them.
+const MarkerPrefix = "millrace"
+
+// Marker returns the content of such a message. It is stored in the WAL, so it must not change.
+func Marker(instance, schemaName, table string) []byte {
+	return []byte(instance + "\x00" + schemaName + "\x00" + table)
+}
+
+// ParseMarker reads what Marker wrote.
+func ParseMarker(content []byte) (instance, schemaName, table string) {
+	instance, rest, _ := strings.Cut(string(content), "\x00")
+	schemaName, table, _ = strings.Cut(rest, "\x00")
+	return instance, schemaName, table
+}
+
+// MarkerXattrs says of the change with this CAS that a function made it, as a Couchbase document would.
+func MarkerXattrs(instance string, cas uint64) schema.Xattrs {
+	marker := schema.Mark{Instance: instance}.AppendJSON(nil)
+	marker = fmt.Appendf(marker[:len(marker)-1], `,"cas":"0x%016x"}`, bits.ReverseBytes64(cas))
+	return schema.Xattrs(nil).Append(schema.MarkerXattr, marker)
+}
