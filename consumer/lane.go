@@ -107,6 +107,9 @@ func (l *lane) giveUp() error {
 			err = l.checkpoint(l.alive, l.now)
 		}
 	}
+	if errors.Is(err, store.ErrReplaced) {
+		return nil // Nothing can secure the position any more, so the last checkpoint stands.
+	}
 	return err
 }
 

@@ -51,6 +51,10 @@ type Deployment struct {
 	OnDeploy OnDeployCall `json:"on_deploy,omitzero"`
 	// Replay is the last one that was asked for.
 	Replay *Replay `json:"replay,omitempty"`
+	// Hold keeps the function paused.
+	Hold *Hold `json:"hold,omitempty"`
+	// Releases counts the holds that have ended at a new boundary. Each unsets Log until the lanes have their new positions.
+	Releases int `json:"releases,omitempty"`
 }
 
 // OnDeployCall lets one of a function's workers run OnDeploy while the others wait.

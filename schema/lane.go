@@ -12,6 +12,8 @@ type LaneRecord struct {
 	Owner string `json:"owner,omitempty"`
 	// Epoch counts takeovers.
 	Epoch int `json:"epoch"`
+	// Releases is the deployment's count when the lane was given its boundary.
+	Releases int `json:"releases,omitempty"`
 	// Positions are by slot. The source has made each one safe from failover.
 	Positions []Position `json:"positions"`
 	// Read is a hint: no log message up to this one is needed again.

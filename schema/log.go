@@ -5,12 +5,16 @@ import "time"
 // DefaultLanes is the number of lanes in a new log.
 const DefaultLanes = 16
 
-// Log describes the change log of one source keyspace. It never changes.
+// Log describes the change log of one source keyspace. It never changes, except that a missing Identity is filled in.
 type Log struct {
 	ID         string   `json:"id"`
 	Source     Keyspace `json:"source"`
 	Lanes      int      `json:"lanes"`
 	Partitions int      `json:"partitions"`
+	// Identity is that of the source whose changes the log holds.
+	Identity string `json:"identity,omitempty"`
+	// Successor means that the log was made while the keyspace still had one of another identity.
+	Successor bool `json:"successor,omitempty"`
 }
 
 // LaneOf returns the lane that carries a partition.

@@ -35,7 +35,7 @@ func (s *server) healthRoutes() (guarded, open routes) {
 
 func (s *server) statusOf(record *schema.FunctionRecord) wire.Status {
 	fn := &record.Function
-	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(),
+	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Held: record.Held() != "",
 		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator)}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
 	switch record.State {

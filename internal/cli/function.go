@@ -15,7 +15,7 @@ func (a *app) functionCommand() *cobra.Command {
 		a.importCommand(), a.applyCommand(), a.exportCommand(), a.listCommand(), a.deployCommand(), a.statsCommand(), a.logsCommand(), a.replayCommand(),
 		a.waiting("undeploy NAME", "Stop a function and discard its position", transitionTimeout, a.onFunction((*client.Client).Undeploy, "undeployed")),
 		a.waiting("pause NAME", "Stop a function and keep its position", transitionTimeout, a.onFunction((*client.Client).Pause, "paused")),
-		a.waiting("resume NAME", "Run a paused function from where it stopped", transitionTimeout, a.onFunction((*client.Client).Resume, "resumed")),
+		a.resumeCommand(),
 		a.waiting("wait NAME", "Return once every change made so far is handled", 0, a.onFunction((*client.Client).Wait, "has caught up")),
 		a.remote("delete NAME", "Remove an undeployed function, its log and its dead letters", a.onFunction((*client.Client).Delete, "deleted")),
 	)
@@ -31,14 +31,38 @@ func (a *app) onFunction(act func(*client.Client, context.Context, string) error
 	}
 }
 
+// boundaryOf reads a --from flag, which may be empty.
+func boundaryOf(from string) (string, error) {
+	boundary, known := map[string]string{"": "", "everything": schema.BoundaryEverything, "now": schema.BoundaryFromNow, "from_now": schema.BoundaryFromNow}[from]
+	if !known {
+		return "", fmt.Errorf("--from is %q, but must be everything or now", from)
+	}
+	return boundary, nil
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	var from string
+	resume := func(server *client.Client, ctx context.Context, name string) error { //nolint:revive // The shape of a method.
+		boundary, err := boundaryOf(from)
+		if err != nil {
+			return err
+		} else if boundary == "" {
+			return server.Resume(ctx, name)
+		}
+		return server.Release(ctx, name, boundary)
+	}
+	command := a.waiting("resume NAME", "Run a paused function from where it stopped", transitionTimeout, a.onFunction(resume, "resumed"))
+	command.Flags().StringVar(&from, "from", "", "`where` a held function starts again: everything or now")
+	return command
+}
+
 func (a *app) deployCommand() *cobra.Command {
-	boundaries := map[string]string{"": "", "everything": schema.BoundaryEverything, "now": schema.BoundaryFromNow, "from_now": schema.BoundaryFromNow}
 	var from string
 	var paused bool
 	command := a.waiting("deploy NAME", "Start a function", transitionTimeout, func(ctx context.Context, server *client.Client, args []string) error {
-		boundary, known := boundaries[from]
-		if !known {
-			return fmt.Errorf("--from is %q, but must be everything or now", from)
+		boundary, err := boundaryOf(from)
+		if err != nil {
+			return err
 		}
 		return a.deploy(ctx, server, args[0], client.DeployOptions{Boundary: boundary, Paused: paused})
 	})

@@ -22,6 +22,7 @@ func (m *Manager) Run(ctx context.Context) {
 	defer background.Wait()
 	background.Go(func() { m.Storage.Disk.WhileRoom(board.Run)(ctx) })
 	background.Go(func() { m.watchHealth(ctx, board) })
+	background.Go(func() { m.holdReplaced(ctx) })
 	var transitions tasks.Set[string]
 	defer transitions.Stop()
 	_ = tasks.Retry(ctx, tasks.Warn(m.Logger, "watching functions"), func() error {
@@ -139,9 +140,9 @@ func (t *transition) undeploy(ctx context.Context) error {
 		return err
 	}
 	id := t.record.Deployment.ID
-	err := errors.Join(t.deleteLanes(ctx), t.Catalog.Warnings.DeleteAll(ctx, catalog.Under(id)))
+	err := errors.Join(t.deleteLanes(ctx, t.record.Deployment.Releases+1), t.Catalog.Warnings.DeleteAll(ctx, catalog.Under(id)))
 	if err == nil {
-		err = t.leaveLog(ctx, t.record.Function.Config.Source(), id)
+		err = t.leaveLogs(ctx, t.record.Function.Config.Source(), id, "")
 	}
 	if err == nil && t.record.Deployment.Timers {
 		err = errors.Join(timers.RemoveAll(ctx, t.Store, t.record.Function.Config.Metadata(), id), t.Catalog.TimerStats().Delete(ctx, id, 0))

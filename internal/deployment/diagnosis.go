@@ -87,7 +87,11 @@ func stall(cause, advice string, lanes ...int) schema.Finding {
 	return schema.Finding{Severity: schema.Stalled, Lanes: lanes, Cause: cause, Advice: advice}
 }
 
+// givenUp tells why a function has been stopped unasked.
 func givenUp(record *schema.FunctionRecord) schema.Findings {
+	if held := record.Held(); held != "" {
+		return schema.Findings{{Severity: schema.Stalled, Function: record.Function.PrintedName(), Cause: held, Advice: adviceHeld}}
+	}
 	if record.Problem == "" {
 		return nil
 	}

@@ -51,6 +51,12 @@ func (t *transition) prepare(ctx context.Context) error {
 	if err := eachLane(ctx, log, func(ctx context.Context, lane int) error { return t.createLane(ctx, source, log, lane) }); err != nil {
 		return err
 	}
+	if d := t.record.Deployment; d.Releases > 0 {
+		// The source that it was held on may have had more lanes, and another log.
+		if err := errors.Join(t.deleteLanes(ctx, d.Releases), t.leaveLogs(ctx, keyspace, d.ID, log.ID)); err != nil {
+			return err
+		}
+	}
 	return t.update(ctx, func(record *schema.FunctionRecord) {
 		record.Deployment.Log, record.Problem = &log, ""
 		if record.Deployment.StartPaused {
@@ -61,7 +67,7 @@ func (t *transition) prepare(ctx context.Context) error {
 
 func (t *transition) createLane(ctx context.Context, source store.Source, log schema.Log, lane int) (err error) {
 	deployment, partitions := t.record.Deployment, log.PartitionsOf(lane)
-	record := schema.LaneRecord{Deployment: deployment.ID, Log: log, Lane: lane, Behind: !deployment.FromNow}
+	record := schema.LaneRecord{Deployment: deployment.ID, Log: log, Lane: lane, Releases: deployment.Releases, Behind: !deployment.FromNow}
 	// The log's end is read first, so that the source's present is past every frame before it.
 	if record.Read, err = eventlog.Lane(t.JetStream, log, lane).End(ctx); err != nil {
 		return err
@@ -80,7 +86,19 @@ func (t *transition) createLane(ctx context.Context, source store.Source, log sc
 			return err
 		}
 	}
-	return keepFirst(t.Catalog.Lanes.Swap(ctx, catalog.LaneKey(deployment.ID, lane), record, 0))
+	_, err = t.Catalog.Lanes.Modify(ctx, catalog.LaneKey(deployment.ID, lane), func(stored *schema.LaneRecord, exists bool) error {
+		if !exists {
+			*stored = record
+			return nil
+		} else if stored.Releases >= record.Releases {
+			return catalog.Unchanged
+		}
+		// The new epoch fences a worker from before the hold.
+		record.Epoch, record.Counters = stored.Epoch+1, stored.Counters
+		*stored = record
+		return eventlog.Queue(t.JetStream, deployment.ID, lane).Delete(ctx)
+	})
+	return err
 }
 
 // keepFirst accepts that an earlier attempt made the record.
@@ -91,12 +109,21 @@ func keepFirst(_ uint64, err error) error {
 	return err
 }
 
-func (t *transition) deleteLanes(ctx context.Context) error {
-	deployment := t.record.Deployment
-	if err := t.Catalog.Lanes.DeleteAll(ctx, catalog.Under(deployment.ID)); err != nil || deployment.Log == nil {
-		return err
+// deleteLanes removes, with their queues, the lanes that have had fewer releases than given.
+func (t *transition) deleteLanes(ctx context.Context, releases int) error {
+	id := t.record.Deployment.ID
+	entries, err := t.Catalog.Lanes.List(ctx, catalog.Under(id))
+	var group errgroup.Group
+	for _, entry := range entries {
+		if entry.Value.Releases < releases {
+			group.Go(func() error {
+				// The record goes last, so that a crash leaves a trail to the queue.
+				if err := eventlog.Queue(t.JetStream, id, entry.Value.Lane).Delete(ctx); err != nil {
+					return err
+				}
+				return t.Catalog.Lanes.Delete(ctx, entry.Key, 0)
+			})
+		}
 	}
-	return eachLane(ctx, *deployment.Log, func(ctx context.Context, lane int) error {
-		return eventlog.Queue(t.JetStream, deployment.ID, lane).Delete(ctx)
-	})
+	return errors.Join(err, group.Wait())
 }

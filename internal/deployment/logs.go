@@ -11,13 +11,39 @@ import (
 	"millrace/schema"
 )
 
+// logFor describes a new log of the source, under the key of the one that it may have already.
+func (m *Manager) logFor(ctx context.Context, keyspace schema.Keyspace, source store.Source) (schema.Log, error) {
+	partitions := source.Partitions()
+	log := schema.Log{ID: schema.NewID(), Source: keyspace, Lanes: min(schema.DefaultLanes, partitions), Partitions: partitions, Identity: source.Identity()}
+	others, err := m.logsOf(ctx, keyspace)
+	for _, other := range others {
+		if store.Feeds(source, other.Value.Log) {
+			log.Successor = other.Value.Successor
+			break
+		}
+		log.Successor = true
+	}
+	return log, err
+}
+
+// logsOf returns more than one log only while functions are held on a source that has been replaced.
+func (m *Manager) logsOf(ctx context.Context, keyspace schema.Keyspace) ([]catalog.Entry[schema.LogRecord], error) {
+	entries, err := m.Catalog.Logs.List(ctx, catalog.All)
+	return slices.DeleteFunc(entries, func(entry catalog.Entry[schema.LogRecord]) bool { return entry.Value.Source != keyspace }), err
+}
+
 // joinLog adds a deployment to its source's log, which it creates if there is none.
 func (m *Manager) joinLog(ctx context.Context, keyspace schema.Keyspace, source store.Source, deployment string) (schema.Log, error) {
-	key := catalog.TextKey(keyspace.String())
+	fresh, err := m.logFor(ctx, keyspace, source)
+	if err != nil {
+		return fresh, err
+	}
+	key := catalog.LogKey(fresh)
 	entry, err := m.Catalog.Logs.Modify(ctx, key, func(record *schema.LogRecord, exists bool) error {
 		if !exists {
-			partitions := source.Partitions()
-			record.Log = schema.Log{ID: schema.NewID(), Source: keyspace, Lanes: min(schema.DefaultLanes, partitions), Partitions: partitions}
+			record.Log = fresh
+		} else if !store.Feeds(source, record.Log) {
+			return catalog.ErrConflict
 		} else if len(record.Deployments) == 0 || slices.Contains(record.Deployments, deployment) {
 			return catalog.Unchanged
 		}
@@ -58,9 +84,20 @@ func (m *Manager) joinLog(ctx context.Context, keyspace schema.Keyspace, source 
 	return log, err
 }
 
+// leaveLogs takes a deployment off each of the keyspace's logs but the one with the id except.
+func (m *Manager) leaveLogs(ctx context.Context, keyspace schema.Keyspace, deployment, except string) error {
+	entries, err := m.logsOf(ctx, keyspace)
+	for _, entry := range entries {
+		if entry.Value.ID != except {
+			err = errors.Join(err, m.leaveLog(ctx, entry.Key, deployment))
+		}
+	}
+	return err
+}
+
 // leaveLog deletes the log after its last deployment.
-func (m *Manager) leaveLog(ctx context.Context, keyspace schema.Keyspace, deployment string) error {
-	entry, err := m.Catalog.Logs.Modify(ctx, catalog.TextKey(keyspace.String()), func(record *schema.LogRecord, _ bool) error {
+func (m *Manager) leaveLog(ctx context.Context, key, deployment string) error {
+	entry, err := m.Catalog.Logs.Modify(ctx, key, func(record *schema.LogRecord, _ bool) error {
 		i := slices.Index(record.Deployments, deployment)
 		if i < 0 {
 			return catalog.Unchanged

@@ -95,7 +95,9 @@ func (m *Manager) Backlog(ctx context.Context, record *schema.FunctionRecord) (b
 	}
 	log := *record.Deployment.Log
 	last, err := m.lastChanges(ctx, log)
-	if err != nil {
+	if errors.Is(err, store.ErrReplaced) {
+		return 0, nil
+	} else if err != nil {
 		return 0, err
 	}
 	lanes, err := m.lanes(ctx, record.Deployment)

@@ -17,6 +17,7 @@ import (
 
 // Keyspaces is the part of a store that a deploy is checked against.
 type Keyspaces interface {
+	store.Sources
 	CheckKeyspace(ctx context.Context, keyspace schema.Keyspace) error
 }
 
@@ -118,6 +119,9 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 			return err
 		}
 		if err := s.CheckKeyspaces(ctx, record.Function.Config.Keyspaces()...); err != nil {
+			return err
+		}
+		if err := s.liftHold(ctx, record); err != nil {
 			return err
 		}
 		// A function that starts paused is checked when it is resumed.

@@ -5,7 +5,6 @@ package store
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"millrace/schema"
 )
@@ -47,6 +46,8 @@ type Store interface {
 // several partitions are parallel.
 type Source interface {
 	Partitions() int
+	// Identity tells the source from any other that has had its name. It never changes in one value.
+	Identity() string
 	// HighSeqs returns every partition's newest seqno, whichever collection used it.
 	HighSeqs(ctx context.Context) ([]uint64, error)
 	// LastChanges returns for every partition the seqno that a reader of this
@@ -58,16 +59,6 @@ type Source interface {
 	Secure(ctx context.Context, partitions []uint16, histories []uint64) error
 	// OpenFeed makes a connection for streams. A blocked Sink holds up all of them.
 	OpenFeed(ctx context.Context) (Feed, error)
-}
-
-// SourceOf returns the source that a log follows.
-func SourceOf(ctx context.Context, s Store, log schema.Log) (Source, error) {
-	source, err := s.Source(ctx, log.Source)
-	if err == nil && source.Partitions() != log.Partitions {
-		err = fmt.Errorf("bucket %q has %d vBuckets and its log has %d: undeploy its functions, then deploy them again",
-			log.Source.Bucket, source.Partitions(), log.Partitions)
-	}
-	return source, err
 }
 
 // Endless is the end of a stream that follows a partition for ever.

@@ -28,6 +28,8 @@ type Status struct {
 	RedeployRequired   bool                 `json:"redeploy_required"`
 
 	Source string `json:"source"`
+	// Held means that only a choice of boundary resumes the function.
+	Held bool `json:"held,omitempty"`
 	// Problem is all that holds the function up, or why its last transition was given up.
 	Problem string `json:"problem,omitempty"`
 }

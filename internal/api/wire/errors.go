@@ -47,6 +47,8 @@ const (
 	BeforeLog          Code = 1022
 	DeadLetterNotFound Code = 1040
 	TimerNotFound      Code = 1060
+	Held               Code = 1080
+	NotHeld            Code = 1081
 )
 
 var codes = map[Code]struct {
@@ -85,6 +87,8 @@ var codes = map[Code]struct {
 	NoReplay:           {"ERR_REPLAY_NOT_FOUND", http.StatusNotFound},
 	BeforeLog:          {"ERR_BEFORE_LOG_START", http.StatusUnprocessableEntity},
 	DeadLetterNotFound: {"ERR_DEAD_LETTER_NOT_FOUND", http.StatusNotFound},
+	Held:               {"ERR_APP_HELD", http.StatusConflict},
+	NotHeld:            {"ERR_APP_NOT_HELD", http.StatusConflict},
 	TimerNotFound:      {"ERR_TIMER_NOT_FOUND", http.StatusNotFound},
 }
 

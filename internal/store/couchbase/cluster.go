@@ -58,21 +58,24 @@ func Open(clusters []Cluster) store.Store {
 
 type cluster struct {
 	Cluster
-	// agents has a KV agent per bucket, and one under "" for management.
-	agents shared[*gocbcore.Agent]
-	// inspectors has a DCP agent per bucket, for the questions that only DCP answers.
-	inspectors shared[*gocbcore.DCPAgent]
+	// managers has one agent, with no bucket.
+	managers  shared[*gocbcore.Agent]
+	connected shared[*bucket]
 }
 
 func (c *cluster) String() string { return c.URL }
 
-func (c *cluster) Close() error { return errors.Join(c.inspectors.close(), c.agents.close()) }
+func (c *cluster) Close() error { return errors.Join(c.connected.close(), c.managers.close()) }
 
-func (c *cluster) agentConfig(bucket string) (gocbcore.AgentConfig, error) {
+func (c *cluster) signIn() gocbcore.PasswordAuthProvider {
+	return gocbcore.PasswordAuthProvider{Username: c.User, Password: c.Password}
+}
+
+func (c *cluster) agentConfig(bucket string, auth gocbcore.AuthProvider) (gocbcore.AgentConfig, error) {
 	config := gocbcore.AgentConfig{
 		UserAgent:      "millrace",
 		BucketName:     bucket,
-		SecurityConfig: gocbcore.SecurityConfig{Auth: gocbcore.PasswordAuthProvider{Username: c.User, Password: c.Password}},
+		SecurityConfig: gocbcore.SecurityConfig{Auth: auth},
 		IoConfig:       gocbcore.IoConfig{UseCollections: true, UseOutOfOrderResponses: true},
 		KVConfig:       gocbcore.KVConfig{MaxQueueSize: queueSize, ConnectionBufferSize: readBuffer, ServerWaitBackoff: time.Second},
 		HTTPConfig:     gocbcore.HTTPConfig{MaxIdleConnsPerHost: idleHTTPConnections, ConnectTimeout: httpDialTimeout},
@@ -83,36 +86,29 @@ func (c *cluster) agentConfig(bucket string) (gocbcore.AgentConfig, error) {
 	return config, nil
 }
 
-func (c *cluster) agent(ctx context.Context, bucket string) (*gocbcore.Agent, error) {
-	return c.agents.get(bucket, func() (*gocbcore.Agent, error) {
-		config, err := c.agentConfig(bucket)
-		if err != nil {
-			return nil, err
-		}
-		agent, err := gocbcore.CreateAgent(&config)
-		if err != nil {
-			return nil, err
-		}
-		// Other callers may be waiting for this dial.
-		return agent, c.awaitReady(context.WithoutCancel(ctx), bucket, agent)
-	})
+// dial goes on if ctx ends, since other callers may be waiting for it.
+func (c *cluster) dial(ctx context.Context, bucket string, auth gocbcore.AuthProvider) (*gocbcore.Agent, error) {
+	config, err := c.agentConfig(bucket, auth)
+	if err != nil {
+		return nil, err
+	}
+	agent, err := gocbcore.CreateAgent(&config)
+	if err != nil {
+		return nil, err
+	}
+	return agent, c.awaitReady(context.WithoutCancel(ctx), bucket, agent)
 }
 
-func (c *cluster) inspector(ctx context.Context, bucket string) (*gocbcore.DCPAgent, error) {
-	return c.inspectors.get(bucket, func() (*gocbcore.DCPAgent, error) {
-		return c.dialDCP(context.WithoutCancel(ctx), bucket, idleWindow)
-	})
-}
-
-func (c *cluster) dialDCP(ctx context.Context, bucket string, window int) (*gocbcore.DCPAgent, error) {
-	config, err := c.agentConfig(bucket)
+func (b *bucket) dialDCP(ctx context.Context, window int) (*gocbcore.DCPAgent, error) {
+	gate := &gate{PasswordAuthProvider: b.cluster.signIn()}
+	config, err := b.cluster.agentConfig(b.name, gate)
 	if err != nil {
 		return nil, err
 	}
 	// A name in use would close its owner's connection.
 	name := "millrace:" + schema.NewID()
 	agent, err := gocbcore.CreateDcpAgent(&gocbcore.DCPAgentConfig{
-		UserAgent: config.UserAgent, BucketName: bucket, SeedConfig: config.SeedConfig,
+		UserAgent: config.UserAgent, BucketName: b.name, SeedConfig: config.SeedConfig,
 		SecurityConfig: config.SecurityConfig, KVConfig: config.KVConfig,
 		IoConfig:  gocbcore.IoConfig{UseCollections: true, NetworkType: config.IoConfig.NetworkType},
 		DCPConfig: gocbcore.DCPConfig{UseExpiryOpcode: true, BufferSize: window},
@@ -120,7 +116,18 @@ func (c *cluster) dialDCP(ctx context.Context, bucket string, window int) (*gocb
 	if err != nil {
 		return nil, err
 	}
-	return agent, c.awaitReady(ctx, bucket, agent)
+	if err := b.cluster.awaitReady(ctx, b.name, agent); err != nil {
+		return nil, err
+	}
+	gate.bucket.Store(b)
+	topology, err := agent.ConfigSnapshot()
+	if err == nil {
+		err = b.confirm(topology.BucketUUID())
+	}
+	if err != nil {
+		return nil, errors.Join(err, hangUp(agent))
+	}
+	return agent, nil
 }
 
 type connection interface {

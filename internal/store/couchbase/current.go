@@ -18,8 +18,11 @@ func getXattr(path string) gocbcore.SubDocOp {
 }
 
 func (d *documents) lookup(ctx context.Context, key []byte, flags memd.SubdocDocFlag, ops ...gocbcore.SubDocOp) (*gocbcore.LookupInResult, error) {
+	if err := d.refresh(ctx); err != nil {
+		return nil, err
+	}
 	return await(ctx, func(done func(*gocbcore.LookupInResult, error)) (gocbcore.PendingOp, error) {
-		return d.agent.LookupIn(gocbcore.LookupInOptions{Key: key, Flags: flags, Ops: ops,
+		return d.agent().LookupIn(gocbcore.LookupInOptions{Key: key, Flags: flags, Ops: ops,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
 	})
 }

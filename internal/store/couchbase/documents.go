@@ -1,6 +1,7 @@
 package couchbase
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -18,17 +19,16 @@ const (
 )
 
 type documents struct {
-	agent             *gocbcore.Agent
+	follower
 	scope, collection string
 	maxKey            int
 }
 
 func (c *cluster) Documents(ctx context.Context, keyspace schema.Keyspace) (store.Documents, error) {
-	agent, err := c.agent(ctx, keyspace.Bucket)
-	if err != nil {
+	d := &documents{scope: keyspace.Scope, collection: keyspace.Collection, maxKey: store.SafeKeySize}
+	if err := d.follow(ctx, c, keyspace.Bucket); err != nil {
 		return nil, err
 	}
-	d := &documents{agent, keyspace.Scope, keyspace.Collection, store.SafeKeySize}
 	if keyspace == schema.NewKeyspace(keyspace.Bucket, "", "") {
 		d.maxKey = maxKey
 	}
@@ -42,8 +42,11 @@ func (d *documents) Get(ctx context.Context, key []byte) (store.Document, error)
 	if d.badKey(key) {
 		return store.Document{}, store.ErrBadKey
 	}
+	if err := d.refresh(ctx); err != nil {
+		return store.Document{}, err
+	}
 	reply, err := await(ctx, func(done func(*gocbcore.GetResult, error)) (gocbcore.PendingOp, error) {
-		return d.agent.Get(gocbcore.GetOptions{Key: key, ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
+		return d.agent().Get(gocbcore.GetOptions{Key: key, ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, done)
 	})
 	if err != nil {
 		return store.Document{}, err
@@ -52,14 +55,14 @@ func (d *documents) Get(ctx context.Context, key []byte) (store.Document, error)
 }
 
 func (d *documents) Write(ctx context.Context, w store.Write) (uint64, error) {
-	if err := d.check(&w); err != nil {
+	if err := cmp.Or(d.refresh(ctx), d.check(&w)); err != nil {
 		return 0, err
 	}
 	return await(ctx, func(done func(uint64, error)) (gocbcore.PendingOp, error) { return d.start(&w, done) })
 }
 
 func (d *documents) Send(w store.Write, done func(uint64, error)) {
-	err := d.check(&w)
+	err := cmp.Or(d.refresh(context.Background()), d.check(&w))
 	if err == nil {
 		_, err = d.start(&w, func(cas uint64, err error) { done(cas, translate(err)) })
 		err = translate(err)
@@ -82,7 +85,7 @@ func (d *documents) check(w *store.Write) error {
 	case size > maxBody:
 		return store.ErrTooLarge
 	case w.Durability != store.NotDurable && w.Durability != store.Replicated &&
-		d.agent.Internal().BucketCapabilityStatus(gocbcore.BucketCapabilityDurableWrites) == gocbcore.CapabilityStatusUnsupported:
+		d.agent().Internal().BucketCapabilityStatus(gocbcore.BucketCapabilityDurableWrites) == gocbcore.CapabilityStatusUnsupported:
 		return errNoSuchDurability
 	}
 	return nil
@@ -110,7 +113,7 @@ const durabilityTimeout = opTimeout * 9 / 10
 
 // majorityIfPossible needs a replica, and servers for a majority of the copies. Couchbase has no durable writes with three replicas.
 func (d *documents) majorityIfPossible(key []byte) store.Durability {
-	topology, err := d.agent.ConfigSnapshot()
+	topology, err := d.agent().ConfigSnapshot()
 	if err != nil {
 		return store.NotDurable
 	}
@@ -133,11 +136,11 @@ func (d *documents) start(w *store.Write, done func(uint64, error)) (gocbcore.Pe
 	level := durabilityLevels[w.Durability]
 	switch w.Op {
 	case store.Touch:
-		return d.agent.Touch(gocbcore.TouchOptions{Key: w.Key, Expiry: w.Expiry,
+		return d.agent().Touch(gocbcore.TouchOptions{Key: w.Key, Expiry: w.Expiry,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
 		}, withCAS(done, func(reply *gocbcore.TouchResult) gocbcore.Cas { return reply.Cas }))
 	case store.Delete:
-		return d.agent.Delete(gocbcore.DeleteOptions{Key: w.Key, Cas: gocbcore.Cas(w.CAS),
+		return d.agent().Delete(gocbcore.DeleteOptions{Key: w.Key, Cas: gocbcore.Cas(w.CAS),
 			DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
 		}, withCAS(done, func(reply *gocbcore.DeleteResult) gocbcore.Cas { return reply.Cas }))
@@ -145,15 +148,15 @@ func (d *documents) start(w *store.Write, done func(uint64, error)) (gocbcore.Pe
 	stored := withCAS(done, func(reply *gocbcore.StoreResult) gocbcore.Cas { return reply.Cas })
 	switch {
 	case w.Op == store.Insert:
-		return d.agent.Add(gocbcore.AddOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+		return d.agent().Add(gocbcore.AddOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
 			DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
 	case w.Op == store.Replace || w.CAS != 0:
-		return d.agent.Replace(gocbcore.ReplaceOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+		return d.agent().Replace(gocbcore.ReplaceOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
 			Cas: gocbcore.Cas(w.CAS), DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 			ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
 	}
-	return d.agent.Set(gocbcore.SetOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
+	return d.agent().Set(gocbcore.SetOptions{Key: w.Key, Value: w.Body, Flags: w.Flags, Expiry: w.Expiry,
 		DurabilityLevel: level, DurabilityLevelTimeout: durabilityTimeout,
 		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline()}, stored)
 }

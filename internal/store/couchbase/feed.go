@@ -27,11 +27,11 @@ type feed struct {
 
 // OpenFeed dials first: a new connection is told why it is refused, where an old one only times out.
 func (s *source) OpenFeed(ctx context.Context) (store.Feed, error) {
-	agent, err := s.cluster.dialDCP(ctx, s.keyspace.Bucket, dcpWindow)
+	agent, err := s.dialDCP(ctx, dcpWindow)
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.cluster.manifest(ctx, s.keyspace.Bucket)
+	m, err := s.manifest(ctx)
 	f := &feed{source: s, agent: agent, scopes: m.scopes, wanted: map[uint32]*schema.Collection{}}
 	if err == nil {
 		f.filter, err = m.filter(s.keyspace)
@@ -43,7 +43,7 @@ func (s *source) OpenFeed(ctx context.Context) (store.Feed, error) {
 	for _, collection := range m.collections {
 		f.want(collection)
 	}
-	f.answering, f.stop = context.WithCancelCause(context.Background())
+	f.answering, f.stop = context.WithCancelCause(s.lasts)
 	go func() { f.stop(f.awaitSilence(f.answering)) }()
 	return f, nil
 }

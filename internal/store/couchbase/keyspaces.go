@@ -27,11 +27,12 @@ const (
 type bucketInfo struct {
 	Name string `json:"name"`
 	Type string `json:"bucketType"`
+	UUID string `json:"uuid"`
 }
 
 // manage makes one call to the management service: a GET, or with a form a POST.
 func (c *cluster) manage(ctx context.Context, path string, form url.Values) ([]byte, error) {
-	agent, err := c.agent(ctx, "")
+	agent, err := c.managers.get("", func() (*gocbcore.Agent, error) { return c.dial(ctx, "", c.signIn()) })
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,14 @@ func (c *cluster) buckets(ctx context.Context) (buckets []bucketInfo, err error)
 	if err != nil {
 		return nil, fmt.Errorf("list buckets: %w", err)
 	}
-	return buckets, json.Unmarshal(body, &buckets)
+	err = json.Unmarshal(body, &buckets)
+	for _, listed := range buckets {
+		if b, ok := c.connected.open.Load(listed.Name); ok && b.(*bucket).uuid != listed.UUID {
+			// The list may be older than the connection.
+			_ = b.(*bucket).identify()
+		}
+	}
+	return buckets, err
 }
 
 func (c *cluster) bucket(ctx context.Context, name string) (bucketInfo, error) {
@@ -82,25 +90,29 @@ type manifest struct {
 }
 
 func (c *cluster) manifest(ctx context.Context, bucket string) (manifest, error) {
-	agent, err := c.agent(ctx, bucket)
+	b, err := c.connect(ctx, bucket)
 	if err != nil {
 		return manifest{}, err
 	}
+	return b.manifest(ctx)
+}
+
+func (b *bucket) manifest(ctx context.Context) (manifest, error) {
 	reply, err := await(ctx, func(done func(*gocbcore.GetCollectionManifestResult, error)) (gocbcore.PendingOp, error) {
-		return agent.GetCollectionManifest(gocbcore.GetCollectionManifestOptions{Deadline: deadline()}, done)
+		return b.agent.GetCollectionManifest(gocbcore.GetCollectionManifestOptions{Deadline: deadline()}, done)
 	})
 	var sent gocbcore.Manifest
 	if err == nil {
 		err = json.Unmarshal(reply.Manifest, &sent)
 	}
 	if err != nil {
-		return manifest{}, fmt.Errorf("list collections of bucket %q: %w", bucket, err)
+		return manifest{}, fmt.Errorf("list collections of bucket %q: %w", b.name, err)
 	}
 	m := manifest{scopes: map[uint32]string{}}
 	for _, scope := range sent.Scopes {
 		m.scopes[scope.UID] = scope.Name
 		for _, collection := range scope.Collections {
-			keyspace := schema.Keyspace{Bucket: bucket, Scope: scope.Name, Collection: collection.Name}
+			keyspace := schema.Keyspace{Bucket: b.name, Scope: scope.Name, Collection: collection.Name}
 			m.collections = append(m.collections, schema.Collection{Keyspace: keyspace, ID: collection.UID})
 		}
 	}

@@ -35,7 +35,7 @@ var lostPlanCodes = []int{4040, 4050, 4060, 4070, 4080, 4090}
 // queries lets gocbcore pick the node, connect and authenticate, but does not use its query
 // calls: they pass every parameter through a float64, and take a cut-off reply for a success.
 type queries struct {
-	agent *gocbcore.Agent
+	follower
 
 	mu sync.Mutex
 	// plans has the name under which the service keeps each prepared statement.
@@ -43,18 +43,21 @@ type queries struct {
 }
 
 func (c *cluster) Queries(ctx context.Context, keyspace schema.Keyspace) (store.Queries, error) {
-	agent, err := c.agent(ctx, keyspace.Bucket)
-	if err != nil {
+	s := &queries{plans: map[string]string{}}
+	if err := s.follow(ctx, c, keyspace.Bucket); err != nil {
 		return nil, err
 	}
-	return &queries{agent: agent, plans: map[string]string{}}, nil
+	return s, nil
 }
 
 func (s *queries) Offers(service store.QueryService) bool {
-	return len(services[service].endpoints(s.agent)) > 0
+	return len(services[service].endpoints(s.agent())) > 0
 }
 
 func (s *queries) Query(ctx context.Context, q *store.Query) (store.Rows, error) {
+	if err := s.refresh(ctx); err != nil {
+		return nil, err
+	}
 	// The service times the query itself, and gets a moment to say so.
 	ctx, cancel := context.WithTimeoutCause(ctx, q.Timeout+min(q.Timeout/2, time.Second), errQueryTimeout)
 	rows, err := s.start(ctx, q)
@@ -127,7 +130,7 @@ func (s *queries) send(ctx context.Context, q *store.Query, what object) (*rowRe
 // post ties the request, and the reading of its reply, to ctx.
 func (s *queries) post(ctx context.Context, request *gocbcore.HTTPRequest) (response *gocbcore.HTTPResponse, err error) {
 	answered := make(chan struct{})
-	op, unsent := s.agent.DoHTTPRequest(request, func(r *gocbcore.HTTPResponse, failure error) {
+	op, unsent := s.agent().DoHTTPRequest(request, func(r *gocbcore.HTTPResponse, failure error) {
 		response, err = r, failure
 		close(answered)
 	})

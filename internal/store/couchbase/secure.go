@@ -1,6 +1,7 @@
 package couchbase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,10 @@ func (s *source) Secure(ctx context.Context, partitions []uint16, histories []ui
 			return nil
 		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return cmp.Or(s.replaced(), err)
+	}
+	return nil
 }
 
 func (s *source) secure(ctx context.Context, partition uint16, history uint64) error {

@@ -1,6 +1,7 @@
 package couchbase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +35,12 @@ func (f *feed) awaitSilence(ctx context.Context) error {
 // safe because it only reads: a write on an abandoned connection could land after later ones.
 func (s *source) inspect(ctx context.Context, ask func(*gocbcore.DCPAgent) error) error {
 	for {
-		inspector, err := s.cluster.inspector(ctx, s.keyspace.Bucket)
-		if err != nil {
+		inspector, err := s.inspectors.get("", func() (*gocbcore.DCPAgent, error) { return s.dialDCP(context.WithoutCancel(ctx), idleWindow) })
+		if err := cmp.Or(s.replaced(), err); err != nil {
 			return err
 		}
 		if err = ask(inspector); errors.Is(err, errNoAnswer) {
-			s.cluster.inspectors.drop(s.keyspace.Bucket, inspector)
+			s.inspectors.drop("", inspector)
 		}
 		// Another caller may have replaced it meanwhile, over a question from before an outage ended.
 		if !errors.Is(err, gocbcore.ErrShutdown) {

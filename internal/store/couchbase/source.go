@@ -14,11 +14,10 @@ import (
 	"millrace/schema"
 )
 
+// source stays with the bucket that it was made for.
 type source struct {
-	cluster    *cluster
-	keyspace   schema.Keyspace
-	agent      *gocbcore.Agent
-	partitions int
+	*bucket
+	keyspace schema.Keyspace
 
 	mu sync.Mutex
 	// about is fetched when it is first needed.
@@ -26,23 +25,23 @@ type source struct {
 }
 
 func (c *cluster) Source(ctx context.Context, keyspace schema.Keyspace) (store.Source, error) {
-	s := &source{cluster: c, keyspace: keyspace}
-	var err error
-	if s.agent, err = c.agent(ctx, keyspace.Bucket); err != nil {
-		return nil, err
-	}
-	inspector, err := c.inspector(ctx, keyspace.Bucket)
+	b, err := c.connect(ctx, keyspace.Bucket)
 	if err != nil {
 		return nil, err
 	}
-	topology, err := inspector.ConfigSnapshot()
-	if err == nil {
-		s.partitions, err = topology.NumVbuckets()
-	}
-	return s, translate(err)
+	return &source{bucket: b, keyspace: keyspace}, nil
 }
 
-func (s *source) Partitions() int { return s.partitions }
+func (s *source) Partitions() int  { return s.partitions }
+func (s *source) Identity() string { return s.uuid }
+
+// replaced returns nil for as long as the bucket lasts.
+func (s *source) replaced() error {
+	if s.lasts.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("the source %s %w", s.keyspace, store.ErrReplaced)
+}
 
 func (s *source) HighSeqs(ctx context.Context) ([]uint64, error) {
 	return s.highSeqs(ctx, nil)
@@ -52,7 +51,7 @@ func (s *source) LastChanges(ctx context.Context) ([]uint64, error) {
 	if s.keyspace.Scope == schema.Wildcard {
 		return s.HighSeqs(ctx)
 	}
-	m, err := s.cluster.manifest(ctx, s.keyspace.Bucket)
+	m, err := s.manifest(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +79,7 @@ func (s *source) highSeqs(ctx context.Context, filter *gocbcore.GetVbucketSeqnoF
 	seqs, answered := make([]uint64, s.partitions), make([]bool, s.partitions)
 	err := s.inspect(ctx, func(inspector *gocbcore.DCPAgent) error {
 		return eachServersSeqnos(ctx, inspector, filter, func(entry gocbcore.VbSeqNoEntry) {
-			// A bucket that was dropped and made again may have more.
-			if int(entry.VbID) < s.partitions {
-				seqs[entry.VbID], answered[entry.VbID] = uint64(entry.SeqNo), true
-			}
+			seqs[entry.VbID], answered[entry.VbID] = uint64(entry.SeqNo), true
 		})
 	})
 	if err != nil {

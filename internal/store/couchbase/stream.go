@@ -76,7 +76,7 @@ func needsNewFeed(err error) bool {
 		gocbcore.ErrDCPStreamFilterEmpty, gocbcore.ErrCollectionNotFound, gocbcore.ErrScopeNotFound,
 		gocbcore.ErrMemdCollectionNotFound, gocbcore.ErrShutdown,
 		// The server may still hold a stream that we gave up waiting for.
-		errNoAnswer, errSilent, store.ErrConflict,
+		errNoAnswer, errSilent, store.ErrConflict, errRetired,
 	} {
 		if errors.Is(err, cause) {
 			return true

@@ -144,7 +144,7 @@ func (d *documents) startSubdoc(w *store.Write, done func(uint64, error)) (gocbc
 		flags = memd.SubdocDocFlagMkDoc
 	}
 	count := w.Count
-	return d.agent.MutateIn(gocbcore.MutateInOptions{
+	return d.agent().MutateIn(gocbcore.MutateInOptions{
 		Key: w.Key, Ops: ops, Flags: flags, Cas: gocbcore.Cas(w.CAS), Expiry: w.Expiry, PreserveExpiry: w.KeepExpiry,
 		DurabilityLevel: durabilityLevels[w.Durability], DurabilityLevelTimeout: durabilityTimeout,
 		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
