@@ -87,7 +87,7 @@ func (h *heartbeat) health() schema.Heartbeat {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	beat := schema.Heartbeat{Deployment: h.job.Deployment, Worker: h.job.Worker, Run: h.job.Run,
-		PID: os.Getpid(), Lanes: h.lanes, Limited: h.limited.Swap(false), Activity: activity}
+		PID: os.Getpid(), Consumer: ParentName(), Deaths: h.job.Past.Deaths, Lanes: h.lanes, Limited: h.limited.Swap(false), Activity: activity}
 	for _, t := range h.problems {
 		if t.Lanes == nil {
 			t.Lanes = unfinished
