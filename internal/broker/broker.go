@@ -20,18 +20,34 @@ import (
 
 // Address is all that a process needs to reach NATS.
 type Address struct {
-	URL   string
-	Token string
+	// URL may list several servers, with commas between.
+	URL string
+	// At most one of Token, User and CredentialsFile is set.
+	Token, User, Password, CredentialsFile string
+	// Replicas is the number of copies of each stream. It is zero for an embedded server.
+	Replicas int
 }
 
 // Connect dials NATS. The connection redials for ever; close it with Conn().Close.
 func Connect(address Address, name string) (jetstream.JetStream, error) {
-	conn, err := nats.Connect(address.URL, nats.Name(name), nats.Token(address.Token),
-		nats.MaxReconnects(-1), nats.ReconnectWait(250*time.Millisecond))
+	options := []nats.Option{nats.Name(name), nats.Token(address.Token), nats.UserInfo(address.User, address.Password),
+		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort()}
+	if address.CredentialsFile != "" {
+		options = append(options, nats.UserCredentials(address.CredentialsFile))
+	}
+	if address.Replicas > 0 {
+		// By default, a server that has frozen or been cut off is given up only after minutes.
+		options = append(options, nats.PingInterval(500*time.Millisecond), nats.MaxPingsOutstanding(3))
+	}
+	conn, err := nats.Connect(address.URL, options...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	return jetstream.New(conn, jetstream.WithPublishAsyncTimeout(10*time.Second), jetstream.WithPublishAsyncMaxPending(1<<16))
+	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(10*time.Second), jetstream.WithPublishAsyncMaxPending(1<<16))
+	if err != nil || address.Replicas == 0 {
+		return js, err
+	}
+	return replicated{js, address.Replicas}, nil
 }
 
 // Embedded is a NATS server inside this process. Restart and Close must not overlap.

@@ -25,6 +25,8 @@ type Process struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Getenv         func(name string) string
+	// Environ is only searched for misspelt settings.
+	Environ []string
 }
 
 type app struct {
@@ -42,7 +44,7 @@ func Run(ctx context.Context, args []string, process Process) int {
 	root.AddCommand(slices.Concat(a.healthCommands(), a.serveCommands(), a.backupCommands())...)
 	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentFlags().StringVar(&a.dir, "dir", "", "the data `folder` of dev or sandbox (default "+datadir.Default+")")
+	root.PersistentFlags().StringVar(&a.dir, "dir", "", "the data `folder` of dev or sandbox (default "+datadir.Default+"), or of serve all")
 	root.SetFlagErrorFunc(misuse)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(a.Stdout)

@@ -18,12 +18,15 @@ import (
 
 func (a *app) devCommand() *cobra.Command {
 	var options dev.Options
-	var kvListen, configPath string
+	var kvListen, configPath, postgresURL string
 	var limits storage.Limits
 	command := leaf("dev [FILE...]", "Run everything on this machine, and keep each FILE deployed as it is edited", func(ctx context.Context, files []string) (err error) {
-		if configPath != "" {
-			if options.Config, err = config.Read(configPath, a.Getenv); err != nil {
-				return err
+		if options.Config, err = config.Read(configPath, a.Getenv); err != nil {
+			return err
+		}
+		if postgresURL != "" {
+			if err := options.Config.AddPostgres(postgresURL); err != nil {
+				return fmt.Errorf("--postgres: %w", err)
 			}
 		}
 		options.Config.Storage = limits.Or(options.Config.Storage)
@@ -43,6 +46,7 @@ binding src and the bucket "output" as its binding dst.`
 	command.Flags().BoolVar(&options.Demo, "demo", false, "load sample documents and run the enrichment example on them")
 	command.Flags().StringVar(&options.Listen, "listen", defaultListen, "the REST API's `address`; port 0 takes a free one")
 	command.Flags().StringVar(&configPath, "config", "", "a YAML `file` that puts buckets on Couchbase clusters instead of the sandbox, or limits storage")
+	command.Flags().StringVar(&postgresURL, "postgres", "", "the `URL` of a PostgreSQL database, whose tables become the keyspaces postgres.SCHEMA.TABLE")
 	command.Flags().Func("replay-window", "how long a log keeps what every function has read: a `duration` such as 90m or 7d (default 24h)", limits.SetWindow)
 	command.Flags().Func("max-log-size", "the most that one source's log may hold: a `size` such as 500MB (default 4GiB)", limits.SetLogSize)
 	command.Flags().Func("storage-budget", "the `size` for all logs, queues and dead letters together (default a quarter of the disk, up to 16GiB)", limits.SetBudget)

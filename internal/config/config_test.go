@@ -11,6 +11,14 @@ import (
 	"millrace/internal/store/couchbase"
 )
 
+func parse(text []byte, getenv func(string) string) (Config, error) {
+	given, err := decode(text)
+	if err != nil {
+		return Config{}, err
+	}
+	return given.resolve(getenv)
+}
+
 func getenv(name string) string { return map[string]string{"SECRET": "from-env"}[name] }
 
 func TestClustersClaimBuckets(t *testing.T) {

@@ -12,20 +12,16 @@ import (
 	"net/http"
 	"sync/atomic"
 	"syscall"
-	"time"
 
-	"millrace/internal/api"
 	"millrace/internal/api/wire"
 	"millrace/internal/client"
 	"millrace/internal/config"
 	"millrace/internal/datadir"
 	"millrace/internal/funcfile"
+	"millrace/internal/serve"
 	"millrace/internal/stack"
 	"millrace/internal/storage"
-	"millrace/producer"
 )
-
-const shutdownPatience = 5 * time.Second
 
 // Local is what dev and the lone sandbox both need.
 type Local struct {
@@ -91,23 +87,22 @@ func Run(ctx context.Context, o Options) (err error) {
 		return fmt.Errorf("REST API: %w", err)
 	}
 	defer listener.Close() //nolint:errcheck // The server has closed it, if it came that far.
-	services, err := stack.Start(ctx, stack.Options{
-		Dir: o.Dir, KVListen: o.KVListen, User: wire.User, Password: o.Password, Clusters: o.Config.Clusters, Logger: o.Logger,
-		Retention: producer.Retention{Window: o.Config.Storage.Window, MaxBytes: o.Config.Storage.LogSize}, Budget: o.Config.Storage.Budget,
-	})
+	options := serve.StackOptions(o.Config, o.Logger)
+	options.Dir, options.KVListen, options.User, options.Password = o.Dir, o.KVListen, wire.User, o.Password
+	services, err := stack.Start(ctx, options)
 	if err != nil {
-		return unlessStopped(ctx, err)
+		return serve.UnlessStopped(ctx, err)
 	}
 	defer func() { err = errors.Join(err, services.Close()) }()
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var started atomic.Bool
-	handler := api.New(api.Options{Catalog: services.Catalog, Store: services.Store, Deployments: services.Deployments, Password: o.Password, Logger: o.Logger})
-	defer serve(listener, notReadyUntil(&started, handler), o.Logger, fail)()
+	handler := serve.API(services, o.Password, o.Logger)
+	defer serve.HTTP(listener, notReadyUntil(&started, handler), o.Logger, fail)(0)
 
 	address := datadir.Address{
-		URL: "http://" + dialable(listener.Addr().String()), KV: "couchbase://" + dialable(services.Sandbox.KVAddr()),
+		URL: "http://" + serve.Dialable(listener.Addr().String()), KV: "couchbase://" + serve.Dialable(services.Sandbox.KVAddr()),
 		User: wire.User, Password: o.Password,
 	}
 	if err := dir.Publish(address); err != nil {
@@ -117,46 +112,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer s.close()
 	s.printf("millrace dev, with its data in %s\n  REST API  %s\n  Sandbox   %s (management on http://%s)\n  Sign in   %s\n\n",
 		o.Dir, address.URL, address.KV, services.Sandbox.MgmtAddr(), signIn)
-	return unlessStopped(ctx, s.run(ctx, files, func() { started.Store(true) }))
-}
-
-// errServing marks the one cause of a context's end that is a failure.
-var errServing = errors.New("the REST API has stopped")
-
-// unlessStopped drops an error that only comes of having been asked to stop.
-func unlessStopped(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); errors.Is(cause, errServing) {
-		return cause
-	} else if cause != nil {
-		return nil
-	}
-	return err
-}
-
-// serve returns a function that ends every request and waits for the server.
-func serve(listener net.Listener, handler http.Handler, logger *slog.Logger, fail context.CancelCauseFunc) (stop func()) {
-	requests, endRequests := context.WithCancel(context.Background())
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
-		BaseContext: func(net.Listener) context.Context { return requests },
-		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
-	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			fail(fmt.Errorf("%w: %w", errServing, err))
-		}
-	}()
-	return func() {
-		endRequests()
-		ctx, cancel := context.WithTimeout(context.Background(), shutdownPatience)
-		defer cancel()
-		if server.Shutdown(ctx) != nil {
-			_ = server.Close()
-		}
-		<-done
-	}
+	return serve.UnlessStopped(ctx, s.run(ctx, files, func() { started.Store(true) }))
 }
 
 // notReadyUntil lets a script take /readyz to mean that the files are deployed.
@@ -168,13 +124,4 @@ func notReadyUntil(started *atomic.Bool, next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, r)
 	})
-}
-
-// dialable turns a listener's address into one that a client on this machine can use.
-func dialable(address string) string {
-	host, port, err := net.SplitHostPort(address)
-	if err == nil && net.ParseIP(host).IsUnspecified() {
-		return net.JoinHostPort("127.0.0.1", port)
-	}
-	return address
 }

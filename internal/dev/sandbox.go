@@ -7,6 +7,7 @@ import (
 
 	"millrace/internal/api/wire"
 	"millrace/internal/sandbox"
+	"millrace/internal/serve"
 	"millrace/internal/stack"
 	"millrace/internal/storage"
 	"millrace/schema"
@@ -41,7 +42,7 @@ func RunSandbox(ctx context.Context, l Local, mgmtListen string, keyspaces []sch
 		}
 	}
 	_, _ = fmt.Fprintf(l.Output, "millrace sandbox, with its data in %s\n  Sandbox     couchbase://%s\n  Management  http://%s\n  Sign in     %s\n\n%s",
-		l.Dir, dialable(server.KVAddr()), dialable(server.MgmtAddr()), signIn, readyText)
+		l.Dir, serve.Dialable(server.KVAddr()), serve.Dialable(server.MgmtAddr()), signIn, readyText)
 	<-ctx.Done()
 	return nil
 }

@@ -1,4 +1,5 @@
-// Package stack runs the sandbox, JetStream and the pipeline's services in one process.
+// Package stack wires up one process: some or all of the pipeline's services, and
+// the sandbox and JetStream if they are embedded.
 package stack
 
 import (
@@ -8,7 +9,6 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -16,22 +16,47 @@ import (
 	"millrace/internal/broker"
 	"millrace/internal/catalog"
 	"millrace/internal/deployment"
+	"millrace/internal/lease"
 	"millrace/internal/sandbox"
 	"millrace/internal/storage"
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
+	"millrace/internal/store/postgres"
 	"millrace/producer"
 	"millrace/scheduler"
 )
 
+// Role is the part of the work that a process does.
+type Role string
+
+// The roles. That of API includes ending lifecycle transitions.
+const (
+	All       Role = "all"
+	API       Role = "api"
+	Producer  Role = "producer"
+	Consumer  Role = "consumer"
+	Scheduler Role = "scheduler"
+)
+
+// Has reports whether r includes other.
+func (r Role) Has(other Role) bool { return r == All || r == other }
+
 // Options configure a Stack.
 type Options struct {
+	// Role is All if it is empty.
+	Role Role
+	// NATS, if it has a URL, takes the place of both the embedded JetStream and the sandbox.
+	NATS broker.Address
+	// Waiting is told why an external NATS cannot be used yet.
+	Waiting func(error)
 	// Dir holds the sandbox's and JetStream's data.
-	Dir string
+	Dir       string
+	NoSandbox bool
 	// KVListen, User and Password are the sandbox's.
 	KVListen, User, Password string
 	// Clusters serve the buckets that they claim, and the sandbox the rest.
 	Clusters []couchbase.Cluster
+	Postgres []postgres.Connection
 	// Retention takes from producer.DefaultRetention whatever it leaves zero.
 	Retention producer.Retention
 	// Budget bounds all of JetStream's data. Zero stands for a share of the disk.
@@ -50,27 +75,15 @@ type Stack struct {
 	Catalog     *catalog.Catalog
 	Store       store.Store
 	Deployments *deployment.Manager
-	// Producer, Scheduler and Consumer are running when Start returns.
+	// Producer, Scheduler and Consumer are running when Start returns, if the role has them.
 	Producer, Scheduler, Consumer *Service
+	// Lease is the producer's on an external NATS. An embedded one has its folder's lock instead.
+	Lease *lease.Lease
+	Disk  *storage.Disk
 
 	// closers run last to first.
 	closers []func() error
 }
-
-// connections is what a worker process needs.
-type connections struct {
-	NATS     broker.Address
-	Clusters []couchbase.Cluster
-}
-
-func connect(c connections) (jetstream.JetStream, store.Store, error) {
-	js, err := broker.Connect(c.NATS, "millrace")
-	return js, couchbase.Open(c.Clusters), err
-}
-
-// RunWorkerIfAsked must be the first call of any executable that starts a Stack:
-// workers are that executable, run again.
-func RunWorkerIfAsked() { consumer.RunWorkerIfAsked(connect) }
 
 // Start returns once the stack can take requests. ctx bounds only that.
 func Start(ctx context.Context, o Options) (*Stack, error) {
@@ -79,6 +92,7 @@ func Start(ctx context.Context, o Options) (*Stack, error) {
 	}
 	o.Retention.Window = cmp.Or(o.Retention.Window, producer.DefaultRetention.Window)
 	o.Retention.MaxBytes = cmp.Or(o.Retention.MaxBytes, producer.DefaultRetention.MaxBytes)
+	o.Role = cmp.Or(o.Role, All)
 	s := &Stack{}
 	if err := s.start(ctx, o); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -86,51 +100,46 @@ func Start(ctx context.Context, o Options) (*Stack, error) {
 	return s, nil
 }
 
-func (s *Stack) start(ctx context.Context, o Options) (err error) {
-	disk, err := storage.OpenDisk(o.Dir, o.Logger)
+func (s *Stack) start(ctx context.Context, o Options) error {
+	reach := connections{o.NATS, slices.Clone(o.Clusters), o.Postgres}
+	external := o.NATS.URL != ""
+	var err error
+	if external {
+		err = s.join(ctx, o)
+	} else {
+		err = s.embed(ctx, o, &reach)
+	}
 	if err != nil {
 		return err
 	}
-	s.run(disk.Watch)
-	var closeSandbox func() error
-	s.Sandbox, closeSandbox, err = OpenSandbox(disk, sandbox.Options{Dir: SandboxDir(o.Dir), KVListen: o.KVListen, User: o.User, Password: o.Password, Logger: o.Logger})
-	if err != nil {
-		return err
-	}
-	s.closers = append(s.closers, closeSandbox)
-	embedded, err := broker.Embed(o.Dir, o.Logger)
-	if err != nil {
-		return err
-	}
-	s.onClose(embedded.Close)
-
-	s.NATS = embedded.Address
-	sandboxCluster := couchbase.Cluster{URL: "couchbase://" + s.Sandbox.KVAddr(), User: o.User, Password: o.Password}
-	reach := connections{s.NATS, append(slices.Clone(o.Clusters), sandboxCluster)}
-	if s.JetStream, s.Store, err = connect(reach); err != nil {
-		return err
-	}
-	s.onClose(s.JetStream.Conn().Close)
+	s.NATS, s.Store = reach.NATS, reach.openStore()
 	s.closers = append(s.closers, s.Store.Close)
-	s.onClose(disk.Add(restartedStore{embedded, s}))
-	if s.Catalog, err = catalog.Open(ctx, s.JetStream); err != nil {
-		return err
-	}
 
-	// Workers die with their parent, so the lanes and timers of a run that was killed are free already.
-	if err := errors.Join(s.Catalog.Heartbeats.DeleteAll(ctx, catalog.All), s.Catalog.Services().DeleteAll(ctx, catalog.All)); err != nil {
-		return err
-	}
-
-	keeper := &storage.Keeper{JetStream: s.JetStream, Catalog: s.Catalog, Disk: disk, Logger: o.Logger,
+	keeper := &storage.Keeper{JetStream: s.JetStream, Catalog: s.Catalog, Disk: s.Disk, Logger: o.Logger,
 		Limits: storage.Limits{Window: o.Retention.Window, LogSize: o.Retention.MaxBytes, Budget: o.Budget}}
-	s.run(keeper.Run)
 	o.Retention.QueueBytes = keeper.QueueBytes
 	s.Deployments = &deployment.Manager{Storage: keeper, JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
-	s.Producer = s.run(disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run))
-	s.Scheduler = s.run(disk.WhileRoom(s.anewAfterReconnect((&scheduler.Scheduler{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}).Run)))
-	s.run(s.anewAfterReconnect(s.Deployments.Run))
-	s.Consumer = s.run(disk.WhileRoom((&consumer.Consumer{JetStream: s.JetStream, Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run))
+	produce := s.Disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run)
+	switch {
+	case !external:
+		s.run(keeper.Run)
+		s.Producer = s.run(produce)
+	case o.Role.Has(Producer):
+		s.Lease = &lease.Lease{Table: s.Catalog.Leases(), Name: string(Producer), Logger: o.Logger}
+		s.Producer = s.run(func(ctx context.Context) { s.Lease.Run(ctx, together(keeper.Run, produce)) })
+	}
+	if o.Role.Has(Scheduler) {
+		s.Scheduler = s.run(s.Disk.WhileRoom(s.anewAfterReconnect((&scheduler.Scheduler{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}).Run)))
+	}
+	if o.Role.Has(API) {
+		if external {
+			s.run(keeper.Observe)
+		}
+		s.run(s.anewAfterReconnect(s.Deployments.Run))
+	}
+	if o.Role.Has(Consumer) {
+		s.Consumer = s.run(s.Disk.WhileRoom((&consumer.Consumer{JetStream: s.JetStream, Catalog: s.Catalog, Connections: reach, Logger: o.Logger}).Run))
+	}
 	return nil
 }
 
@@ -155,35 +164,4 @@ func (s *Stack) Close() (err error) {
 	}
 	s.closers = nil
 	return err
-}
-
-// Service is one of the pipeline's services. Each Start adds a copy of it.
-type Service struct {
-	run   func(context.Context)
-	stops []func()
-}
-
-// Start runs another copy.
-func (s *Service) Start() {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { s.run(ctx) })
-	s.stops = append(s.stops, func() {
-		cancel()
-		running.Wait()
-	})
-}
-
-// StopOne ends the newest copy and waits for it.
-func (s *Service) StopOne() {
-	last := len(s.stops) - 1
-	s.stops[last]()
-	s.stops = s.stops[:last]
-}
-
-// Stop ends every copy.
-func (s *Service) Stop() {
-	for len(s.stops) > 0 {
-		s.StopOne()
-	}
 }

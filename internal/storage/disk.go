@@ -2,35 +2,30 @@ package storage
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"millrace/internal/tasks"
 )
 
-const (
-	diskCheckEvery = 100 * time.Millisecond
-	// recoverEvery spaces out attempts that fail although the disk shows room, as under a quota.
-	recoverEvery = time.Second
-	reserveFile  = "millrace-reserve"
-)
+// recoverEvery spaces out attempts that fail although the disk shows room, as under a quota.
+const recoverEvery = time.Second
 
 // ErrFull ends the sentence "the disk that holds DIR".
 var ErrFull = errors.New("is full")
 
 // FullError names the disk of a folder as full.
-func FullError(dir string) error { return fmt.Errorf("the disk that holds %s %w", dir, ErrFull) }
+func FullError(dir string) error { return fullError(folder(dir)) }
+
+func fullError(v volume) error { return fmt.Errorf("%s %w", v, ErrFull) }
 
 // marks are amounts of free space.
 type marks struct {
@@ -48,14 +43,16 @@ func marksFor(size uint64) marks {
 	return marks{low: 4 * full, resume: full + full/2 + reserve, full: full, reserve: reserve, open: reserve / 2}
 }
 
-// Disk watches the file system of a data folder. It counts as full a little
-// before it is, so that writers can stop in good order.
+// Disk watches the file system of a data folder, or the account on an external NATS.
+// It counts as full a little before it is, so that writers can stop in good order.
 type Disk struct {
-	dir    string
-	logger *slog.Logger
-	space  atomic.Pointer[vfs.DiskUsage]
-	room   atomic.Pointer[room]
-	stuck  atomic.Bool
+	volume volume
+	// replicas is how many times JetStream counts each byte.
+	replicas uint64
+	logger   *slog.Logger
+	space    atomic.Pointer[space]
+	room     atomic.Pointer[room]
+	stuck    atomic.Bool
 
 	// checking guards the rest.
 	checking  sync.Mutex
@@ -82,19 +79,26 @@ func OpenDisk(dir string, logger *slog.Logger) (*Disk, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	d := &Disk{dir: dir, logger: logger}
+	d := &Disk{volume: folder(dir), replicas: 1, logger: logger}
 	if err := d.measure(); err != nil {
 		return nil, fmt.Errorf("measure the disk that holds %s: %w", dir, err)
 	}
 	d.beginRoom()
 	if free, marks := d.free(); free >= marks.resume {
-		_ = d.keepReserve() // The stores will meet the same fault, and report it.
+		_ = d.volume.keepReserve(marks.reserve) // The stores will meet the same fault, and report it.
 	}
 	d.Check()
 	if free, marks := d.free(); free < marks.open {
 		return nil, FullError(dir)
 	}
 	return d, nil
+}
+
+// OpenAccount returns the Disk of an external NATS.
+func OpenAccount(js jetstream.JetStream, replicas int, logger *slog.Logger) (*Disk, error) {
+	d := &Disk{volume: account{js, uint64(replicas)}, replicas: uint64(replicas), logger: logger}
+	d.beginRoom()
+	return d, d.measure()
 }
 
 // Add makes the disk count as full whenever a store has found it so.
@@ -112,7 +116,7 @@ func (d *Disk) Add(store Store) (remove func()) {
 
 // Watch checks the disk until ctx ends.
 func (d *Disk) Watch(ctx context.Context) {
-	for tasks.Sleep(ctx, diskCheckEvery) == nil {
+	for tasks.Sleep(ctx, d.volume.checkEvery()) == nil {
 		d.Check()
 	}
 }
@@ -158,9 +162,9 @@ func (d *Disk) Check() {
 	_ = d.measure()
 	failed := d.failedStores()
 	if free, marks := d.free(); d.Full() == nil && (free < marks.full || len(failed) > 0) {
-		full := FullError(d.dir)
+		full := fullError(d.volume)
 		d.room.Load().end(full)
-		_ = os.Remove(filepath.Join(d.dir, reserveFile))
+		d.volume.dropReserve()
 		_ = d.measure()
 		d.logger.Error(full.Error() + ": functions and writes wait until there is room")
 	}
@@ -196,11 +200,11 @@ func (d *Disk) recover(failed []Store) error {
 	if free < marks.resume || len(d.failedStores()) > 0 {
 		return nil
 	}
-	if err := d.keepReserve(); err != nil {
+	if err := d.volume.keepReserve(marks.reserve); err != nil {
 		return err
 	}
 	d.beginRoom()
-	d.logger.Warn("the disk that holds " + d.dir + " has room again: work goes on")
+	d.logger.Warn(d.volume.String() + " has room again: work goes on")
 	return nil
 }
 
@@ -209,26 +213,8 @@ func (d *Disk) beginRoom() {
 	d.room.Store(&room{ctx, end})
 }
 
-// keepReserve writes random bytes, which no file system can compress or leave as a hole.
-func (d *Disk) keepReserve() error {
-	_, marks := d.free()
-	path := filepath.Join(d.dir, reserveFile)
-	if info, err := os.Stat(path); err == nil && uint64(info.Size()) >= marks.reserve {
-		return nil
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(file, rand.Reader, int64(marks.reserve))
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
-}
-
 func (d *Disk) measure() error {
-	space, err := vfs.Default.GetDiskUsage(d.dir)
+	space, err := d.volume.measure()
 	if err == nil {
 		d.space.Store(&space)
 	}
@@ -237,5 +223,5 @@ func (d *Disk) measure() error {
 
 func (d *Disk) free() (uint64, marks) {
 	space := d.space.Load()
-	return space.AvailBytes, marksFor(space.TotalBytes)
+	return space.free, marksFor(space.size)
 }

@@ -43,7 +43,7 @@ type Keeper struct {
 }
 
 func (k *Keeper) budget() uint64 {
-	return cmp.Or(k.Limits.Budget, min(k.Disk.space.Load().TotalBytes/4, maxDefaultBudget))
+	return cmp.Or(k.Limits.Budget, min(k.Disk.space.Load().size/4, maxDefaultBudget))
 }
 
 // allowance is the budget, or less if that would give the disk back its margin.
@@ -71,8 +71,8 @@ func (k *Keeper) Health() (problems, warnings []string) {
 	if full := k.Disk.Full(); full != nil {
 		problems = append(problems, fmt.Sprintf("%v: work goes on once %s is free", full, humanize.IBytes(marks.resume)))
 	} else if free < marks.low {
-		warnings = append(warnings, fmt.Sprintf("the disk that holds %s has less than %s free: replay history and old log lines are being dropped, and work stops at %s",
-			k.Disk.dir, humanize.IBytes(marks.low), humanize.IBytes(marks.full)))
+		warnings = append(warnings, fmt.Sprintf("%s has less than %s free: replay history and old log lines are being dropped, and work stops at %s",
+			k.Disk.volume, humanize.IBytes(marks.low), humanize.IBytes(marks.full)))
 	}
 	if text := k.overBudget.Load(); text != nil {
 		warnings = append(warnings, *text)
@@ -81,14 +81,22 @@ func (k *Keeper) Health() (problems, warnings []string) {
 }
 
 // Run gives up data as needed, until ctx ends.
-func (k *Keeper) Run(ctx context.Context) {
+func (k *Keeper) Run(ctx context.Context) { k.check(ctx, k.readFrames, k.logLines, k.unreadFrames) }
+
+// Observe keeps Health up to date in a process that leaves Run to another.
+func (k *Keeper) Observe(ctx context.Context) { k.check(ctx) }
+
+// A remedy lists the owners of one kind of data.
+type remedy func(context.Context, *census) []owner
+
+func (k *Keeper) check(ctx context.Context, remedies ...remedy) {
 	warn := tasks.Warn(k.Logger, "keeping to the storage budget")
 	for tasks.Sleep(ctx, budgetCheckEvery) == nil {
 		// A trim must write before it frees anything.
 		if k.Disk.Stuck() {
 			continue
 		}
-		if err := k.relieve(ctx); err != nil && ctx.Err() == nil && k.Disk.Full() == nil {
+		if err := k.relieve(ctx, remedies); err != nil && ctx.Err() == nil && k.Disk.Full() == nil {
 			warn(err)
 		}
 	}
@@ -101,18 +109,27 @@ type owner struct {
 }
 
 // relieve gives up what costs least first.
-func (k *Keeper) relieve(ctx context.Context) error {
+func (k *Keeper) relieve(ctx context.Context, remedies []remedy) error {
 	account, err := k.JetStream.AccountInfo(ctx)
 	if err != nil {
 		return err
 	}
-	allowed := k.allowance(account.Store)
-	if account.Store <= allowed {
+	// The account's figure is cheap, but includes the streams of other programs.
+	used := account.Store / k.Disk.replicas
+	if used > k.allowance(used) {
+		c, err := k.count(ctx)
+		if err != nil {
+			return err
+		}
+		used = c.total
+	}
+	allowed := k.allowance(used)
+	if used <= allowed {
 		k.crowded.Store(false)
 		k.overBudget.Store(nil)
 		return nil
 	}
-	for _, owners := range []func(context.Context, *census) []owner{k.readFrames, k.logLines, k.unreadFrames} {
+	for _, owners := range remedies {
 		c, err := k.count(ctx)
 		if err != nil || c.total <= allowed {
 			return err

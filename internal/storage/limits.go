@@ -45,17 +45,18 @@ func (l *Limits) SetWindow(text string) error {
 
 // SetLogSize reads a size with its unit.
 func (l *Limits) SetLogSize(text string) (err error) {
-	l.LogSize, err = parseSize(text, minLogSize)
+	l.LogSize, err = ParseSize(text, minLogSize)
 	return err
 }
 
 // SetBudget reads a size with its unit.
 func (l *Limits) SetBudget(text string) (err error) {
-	l.Budget, err = parseSize(text, minBudget)
+	l.Budget, err = ParseSize(text, minBudget)
 	return err
 }
 
-func parseSize(text string, least uint64) (uint64, error) {
+// ParseSize reads a size with its unit.
+func ParseSize(text string, least uint64) (uint64, error) {
 	size, err := humanize.ParseBytes(text)
 	// ParseBytes would take 1,5GB for 15GB.
 	if err != nil || size < least || size > math.MaxInt64 || strings.Contains(text, ",") {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/broker"
 	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
 	"millrace/schema"
@@ -41,6 +42,9 @@ func (k *Keeper) count(ctx context.Context) (*census, error) {
 	c := &census{bytes: map[string]map[string]uint64{logKind: {}, queueKind: {}, appLogKind: {}, deadLetterKind: {}}}
 	streams := k.JetStream.ListStreams(ctx)
 	for info := range streams.Info() {
+		if !broker.Ours(info.Config.Name) {
+			continue
+		}
 		c.total += info.State.Bytes
 		if name := strings.Split(info.Config.Name, "_"); len(name) > 2 && name[0] == "millrace" && c.bytes[name[1]] != nil {
 			c.bytes[name[1]][name[2]] += info.State.Bytes
@@ -71,11 +75,10 @@ func (k *Keeper) Usage(ctx context.Context) (wire.Storage, error) {
 	if err != nil {
 		return wire.Storage{}, err
 	}
-	space := k.Disk.space.Load()
 	problems, warnings := k.Health()
 	usage := wire.Storage{
 		Bytes: c.total, OtherBytes: c.total, Budget: k.budget(), MaxLogSize: k.Limits.LogSize, ReplayWindow: k.Limits.Window.Seconds(),
-		Disk: wire.Disk{Dir: k.Disk.dir, Size: space.TotalBytes, Free: space.AvailBytes},
+		Disk: k.Disk.usage(),
 		Logs: []wire.LogUsage{}, Functions: []wire.FunctionUsage{},
 		Problems: append([]string{}, problems...), Warnings: append([]string{}, warnings...),
 	}
@@ -102,6 +105,16 @@ func (k *Keeper) Usage(ctx context.Context) (wire.Storage, error) {
 	}
 	slices.SortFunc(usage.Logs, func(a, b wire.LogUsage) int { return strings.Compare(a.Source, b.Source) })
 	return usage, nil
+}
+
+// usage has no folder for an account, and no size for one without a limit.
+func (d *Disk) usage() wire.Disk {
+	space := d.space.Load()
+	if space.size == unlimited {
+		return wire.Disk{}
+	}
+	dir, _ := d.volume.(folder)
+	return wire.Disk{Dir: string(dir), Size: space.size, Free: space.free}
 }
 
 func (c *census) readersOf(log schema.LogRecord) []string {

@@ -33,6 +33,9 @@ func (r *Router) route(keyspace schema.Keyspace) Store {
 	if s, ok := r.byBucket[keyspace.Bucket]; ok {
 		return s
 	}
+	if r.fallback == nil {
+		return unclaimed{}
+	}
 	return r.fallback
 }
 

@@ -1,0 +1,164 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"millrace/internal/broker"
+	"millrace/internal/storage"
+)
+
+type limits struct {
+	ReplayWindow *string `yaml:"replay_window"`
+	MaxLogSize   *string `yaml:"max_log_size"`
+	Budget       *string `yaml:"budget"`
+}
+
+func (l limits) resolve() (resolved storage.Limits, err error) {
+	err = errors.Join(setting("storage.replay_window", l.ReplayWindow, resolved.SetWindow),
+		setting("storage.max_log_size", l.MaxLogSize, resolved.SetLogSize), setting("storage.budget", l.Budget, resolved.SetBudget))
+	return resolved, err
+}
+
+// setting reads a value that is no secret, if it is given.
+func setting(key string, text *string, set func(string) error) error {
+	if text == nil {
+		return nil
+	}
+	if err := set(*text); err != nil {
+		return fmt.Errorf("%s is %q, but %w", key, *text, err)
+	}
+	return nil
+}
+
+type nats struct {
+	URLs            []string `yaml:"urls"`
+	Token           `yaml:",inline"`
+	User            string `yaml:"user"`
+	Password        `yaml:",inline"`
+	CredentialsFile string  `yaml:"credentials_file"`
+	Replicas        *string `yaml:"replicas"`
+}
+
+// maxReplicas is JetStream's.
+const maxReplicas = 5
+
+func (n nats) resolve(getenv func(string) string) (address broker.Address, err error) {
+	address = broker.Address{URL: strings.Join(n.URLs, ","), User: n.User, CredentialsFile: n.CredentialsFile, Replicas: 1}
+	if err := setting("nats.replicas", n.Replicas, func(text string) (err error) {
+		if address.Replicas, err = strconv.Atoi(text); err != nil || address.Replicas < 1 || address.Replicas > maxReplicas {
+			return fmt.Errorf("it must be a number from 1 to %d", maxReplicas)
+		}
+		return nil
+	}); err != nil {
+		return address, err
+	}
+	if address.Token, err = Password(n.Token).read("token", getenv); err == nil {
+		address.Password, err = n.read("password", getenv)
+	}
+	ways := slices.DeleteFunc([]string{address.Token, n.User, n.CredentialsFile}, func(way string) bool { return way == "" })
+	switch {
+	case err != nil:
+		return address, fmt.Errorf("nats: %w", err)
+	case address == broker.Address{Replicas: 1} && n.URLs == nil:
+		return broker.Address{}, nil
+	case len(n.URLs) == 0:
+		return address, errors.New("nats.urls is missing: name the servers, or leave all of nats out to embed JetStream")
+	case len(ways) > 1:
+		return address, errors.New("nats: give only one of token, user and credentials_file")
+	case (n.User == "") != (address.Password == ""):
+		return address, errors.New("nats: user and password go together")
+	}
+	for i, text := range n.URLs {
+		server, err := url.Parse(text)
+		if err != nil || (server.Scheme != "nats" && server.Scheme != "tls") || server.Hostname() == "" ||
+			strings.TrimSuffix(text, "/") != server.Scheme+"://"+server.Host || strings.Contains(text, ",") {
+			return address, fmt.Errorf("nats.urls[%d] must be nats://HOST:PORT or tls://HOST:PORT; a token, user or password has a key of its own", i)
+		}
+	}
+	return address, nil
+}
+
+type api struct {
+	Listen   string `yaml:"listen"`
+	Password `yaml:",inline"`
+}
+
+// API is the REST API's settings.
+type API struct {
+	Listen string
+	// Password is read only by a process that serves the API, so that no other needs its file.
+	Password func() (string, error)
+}
+
+func (a api) resolve(getenv func(string) string) (API, error) {
+	return API{a.Listen, func() (string, error) {
+		password, err := a.read("password", getenv)
+		if err != nil {
+			return "", fmt.Errorf("api: %w", err)
+		}
+		if password = cmp.Or(password, getenv("MILLRACE_PASSWORD")); password == "" {
+			return "", errors.New("the REST API has no password: set api.password_file in the config, or MILLRACE_API_PASSWORD")
+		}
+		return password, nil
+	}}, checkListen("api.listen", a.Listen)
+}
+
+// Health says where a process answers for itself.
+type Health struct {
+	Listen string `yaml:"listen"`
+}
+
+func checkListen(key, address string) error {
+	if address == "" {
+		return nil
+	}
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return fmt.Errorf("%s is %q, but it must be HOST:PORT, such as 127.0.0.1:8096", key, address)
+	}
+	return nil
+}
+
+type log struct {
+	Format *string `yaml:"format"`
+	Level  *string `yaml:"level"`
+}
+
+// Log is how a service writes its own output.
+type Log struct {
+	JSON  bool
+	Level slog.Level
+}
+
+func (l log) resolve() (resolved Log, err error) {
+	err = errors.Join(setting("log.format", l.Format, func(text string) error {
+		if resolved.JSON = text == "json"; !resolved.JSON && text != "text" {
+			return errors.New("it must be text or json")
+		}
+		return nil
+	}), setting("log.level", l.Level, func(text string) error {
+		if resolved.Level.UnmarshalText([]byte(text)) != nil {
+			return errors.New("it must be debug, info, warn or error")
+		}
+		return nil
+	}))
+	return resolved, err
+}
+
+// Logger writes to w.
+func (l Log) Logger(w io.Writer) *slog.Logger {
+	options := &slog.HandlerOptions{Level: l.Level}
+	if l.JSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
+}
