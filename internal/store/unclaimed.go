@@ -2,36 +2,43 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"millrace/schema"
 )
 
-// ErrUnclaimed is the ErrNoBucket of a name that the config gives to no store.
-var ErrUnclaimed = fmt.Errorf("%w: the config names it under neither clusters nor postgres", ErrNoBucket)
+// ErrUnclaimed is a bucket that the config gives to no store.
+var ErrUnclaimed = errors.New("the config names it under neither clusters nor postgres")
 
-// unclaimed is the Store of such names.
+// unclaimed is the Store of such buckets. To whoever uses one it is unavailable rather than
+// missing, so that a process with an outdated config holds events instead of failing them.
 type unclaimed struct{}
 
+func refuse(keyspace schema.Keyspace, as error) error {
+	return fmt.Errorf("%q: %w: %w", keyspace.Bucket, as, ErrUnclaimed)
+}
+
 func (unclaimed) Keyspaces(context.Context) ([]schema.Keyspace, error) { return nil, nil }
-func (unclaimed) Close() error                                         { return nil }
 
 func (unclaimed) CheckKeyspace(_ context.Context, keyspace schema.Keyspace) error {
-	return fmt.Errorf("%s: %w", keyspace.Bucket, ErrUnclaimed)
+	return refuse(keyspace, ErrNoBucket)
 }
 
-func (u unclaimed) CreateKeyspace(ctx context.Context, keyspace schema.Keyspace) error {
-	return u.CheckKeyspace(ctx, keyspace)
+func (unclaimed) CreateKeyspace(_ context.Context, keyspace schema.Keyspace) error {
+	return refuse(keyspace, ErrNoBucket)
 }
 
-func (u unclaimed) Documents(ctx context.Context, keyspace schema.Keyspace) (Documents, error) {
-	return nil, u.CheckKeyspace(ctx, keyspace)
+func (unclaimed) Documents(_ context.Context, keyspace schema.Keyspace) (Documents, error) {
+	return nil, refuse(keyspace, ErrUnavailable)
 }
 
-func (u unclaimed) Source(ctx context.Context, keyspace schema.Keyspace) (Source, error) {
-	return nil, u.CheckKeyspace(ctx, keyspace)
+func (unclaimed) Source(_ context.Context, keyspace schema.Keyspace) (Source, error) {
+	return nil, refuse(keyspace, ErrUnavailable)
 }
 
-func (u unclaimed) Queries(ctx context.Context, keyspace schema.Keyspace) (Queries, error) {
-	return nil, u.CheckKeyspace(ctx, keyspace)
+func (unclaimed) Queries(_ context.Context, keyspace schema.Keyspace) (Queries, error) {
+	return nil, refuse(keyspace, ErrUnavailable)
 }
+
+func (unclaimed) Close() error { return nil }
