@@ -43,5 +43,16 @@ func storageRows(usage wire.Storage) [][]string {
 	return append(rows, nil,
 		[]string{"In all", fmt.Sprintf("%s of a budget of %s", size(usage.Bytes), size(usage.Budget))},
 		[]string{"Each log", fmt.Sprintf("up to %s and %s", size(usage.MaxLogSize), window)},
-		[]string{"Disk", fmt.Sprintf("%s free of %s, at %s", size(usage.Disk.Free), size(usage.Disk.Size), usage.Disk.Dir)})
+		diskRow(usage.Disk))
+}
+
+func diskRow(disk wire.Disk) []string {
+	room := fmt.Sprintf("%s free of %s", humanize.IBytes(disk.Free), humanize.IBytes(disk.Size))
+	switch {
+	case disk.Dir != "":
+		return []string{"Disk", room + ", at " + disk.Dir}
+	case disk.Size == 0:
+		room = "no limit; millrace cannot see the servers' disks"
+	}
+	return []string{"NATS account", room}
 }

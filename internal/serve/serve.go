@@ -84,10 +84,16 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	p.started.Store(&started{services, API(services, password, logger)})
 	logger.Info("ready")
 
-	<-ctx.Done()
+	var lost error
+	if c.NATS.URL == "" {
+		<-ctx.Done()
+	} else {
+		lost = services.Catalog.AwaitLoss(ctx)
+		fail(nil)
+	}
 	logger.Info("draining")
 	stopAPI(requestGrace)
-	err = errors.Join(UnlessStopped(ctx, nil), services.Close())
+	err = errors.Join(lost, UnlessStopped(ctx, nil), services.Close())
 	logger.Info("stopped")
 	return err
 }

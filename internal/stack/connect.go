@@ -31,7 +31,9 @@ type connections struct {
 
 func (c connections) openStore() store.Store {
 	router := couchbase.Open(c.Clusters).(*store.Router)
-	//PG
+	for _, connection := range c.Postgres {
+		router.Add(postgres.Open(connection), []string{connection.Name})
+	}
 	return router
 }
 

@@ -159,7 +159,7 @@ func (l Log) measure(ctx context.Context) (lanes []spare, size uint64, err error
 
 // narrowToRead ends each lane at the last message that every function has checkpointed.
 func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
-	users, err := l.Catalog.Logs.Get(ctx, catalog.TextKey(l.Source.String()))
+	users, err := l.Catalog.Logs.Get(ctx, catalog.LogKey(l.Log))
 	if err != nil {
 		return err
 	}
