@@ -26,12 +26,15 @@ type Address struct {
 	Token, User, Password, CredentialsFile string
 	// Replicas is the number of copies of each stream. It is zero for an embedded server.
 	Replicas int
+	// SyncInterval is how long an external server may keep what it has acknowledged off its disk.
+	SyncInterval time.Duration
 }
 
 // Connect dials NATS. The connection redials for ever; close it with Conn().Close.
 func Connect(address Address, name string) (jetstream.JetStream, error) {
 	options := []nats.Option{nats.Name(name), nats.Token(address.Token), nats.UserInfo(address.User, address.Password),
-		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort()}
+		nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { slog.Warn("NATS reports an error", "error", err) })}
 	if address.CredentialsFile != "" {
 		options = append(options, nats.UserCredentials(address.CredentialsFile))
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,7 @@ func (a *app) serveCommands() []*cobra.Command {
 			}
 			c.DataDir = cmp.Or(a.dir, c.DataDir)
 			logger := c.Log.Logger(a.Stderr).With("role", role)
+			slog.SetDefault(logger)
 			if unknown := c.Unknown(a.Environ); unknown != nil {
 				logger.Warn("ignoring variables that name no setting", "variables", unknown)
 			}

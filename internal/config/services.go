@@ -7,12 +7,8 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/url"
-	"slices"
 	"strconv"
-	"strings"
 
-	"millrace/internal/broker"
 	"millrace/internal/storage"
 )
 
@@ -37,54 +33,6 @@ func setting(key string, text *string, set func(string) error) error {
 		return fmt.Errorf("%s is %q, but %w", key, *text, err)
 	}
 	return nil
-}
-
-type nats struct {
-	URLs            []string `yaml:"urls"`
-	Token           `yaml:",inline"`
-	User            string `yaml:"user"`
-	Password        `yaml:",inline"`
-	CredentialsFile string  `yaml:"credentials_file"`
-	Replicas        *string `yaml:"replicas"`
-}
-
-// maxReplicas is JetStream's.
-const maxReplicas = 5
-
-func (n nats) resolve(getenv func(string) string) (address broker.Address, err error) {
-	address = broker.Address{URL: strings.Join(n.URLs, ","), User: n.User, CredentialsFile: n.CredentialsFile, Replicas: 1}
-	if err := setting("nats.replicas", n.Replicas, func(text string) (err error) {
-		if address.Replicas, err = strconv.Atoi(text); err != nil || address.Replicas < 1 || address.Replicas > maxReplicas {
-			return fmt.Errorf("it must be a number from 1 to %d", maxReplicas)
-		}
-		return nil
-	}); err != nil {
-		return address, err
-	}
-	if address.Token, err = Password(n.Token).read("token", getenv); err == nil {
-		address.Password, err = n.read("password", getenv)
-	}
-	ways := slices.DeleteFunc([]string{address.Token, n.User, n.CredentialsFile}, func(way string) bool { return way == "" })
-	switch {
-	case err != nil:
-		return address, fmt.Errorf("nats: %w", err)
-	case address == broker.Address{Replicas: 1} && n.URLs == nil:
-		return broker.Address{}, nil
-	case len(n.URLs) == 0:
-		return address, errors.New("nats.urls is missing: name the servers, or leave all of nats out to embed JetStream")
-	case len(ways) > 1:
-		return address, errors.New("nats: give only one of token, user and credentials_file")
-	case (n.User == "") != (address.Password == ""):
-		return address, errors.New("nats: user and password go together")
-	}
-	for i, text := range n.URLs {
-		server, err := url.Parse(text)
-		if err != nil || (server.Scheme != "nats" && server.Scheme != "tls") || server.Hostname() == "" ||
-			strings.TrimSuffix(text, "/") != server.Scheme+"://"+server.Host || strings.Contains(text, ",") {
-			return address, fmt.Errorf("nats.urls[%d] must be nats://HOST:PORT or tls://HOST:PORT; a token, user or password has a key of its own", i)
-		}
-	}
-	return address, nil
 }
 
 type api struct {

@@ -68,6 +68,7 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 
 	options := StackOptions(c, logger)
 	options.Role, options.NATS, options.NoSandbox, options.Waiting = role, c.NATS, true, p.waitingFor
+	options.JSONLogs = c.Log.JSON
 	if c.NATS.URL == "" {
 		options.Dir = cmp.Or(c.DataDir, DefaultDataDir)
 		dir, err := datadir.Open(ctx, options.Dir)

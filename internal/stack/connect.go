@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -27,6 +29,7 @@ type connections struct {
 	NATS     broker.Address
 	Clusters []couchbase.Cluster
 	Postgres []postgres.Connection
+	JSONLogs bool
 }
 
 func (c connections) openStore() store.Store {
@@ -41,6 +44,9 @@ func (c connections) openStore() store.Store {
 // workers are that executable, run again.
 func RunWorkerIfAsked() {
 	consumer.RunWorkerIfAsked(func(c connections) (jetstream.JetStream, store.Store, error) {
+		if c.JSONLogs {
+			slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, nil)).With("role", "worker"))
+		}
 		js, err := broker.Connect(c.NATS, "millrace worker")
 		return js, c.openStore(), err
 	})

@@ -62,6 +62,8 @@ type Options struct {
 	// Budget bounds all of JetStream's data. Zero stands for a share of the disk.
 	Budget uint64
 	Logger *slog.Logger
+	// JSONLogs is for workers, which have loggers of their own.
+	JSONLogs bool
 }
 
 // SandboxDir is where the sandbox keeps its data under Options.Dir.
@@ -101,7 +103,7 @@ func Start(ctx context.Context, o Options) (*Stack, error) {
 }
 
 func (s *Stack) start(ctx context.Context, o Options) error {
-	reach := connections{o.NATS, slices.Clone(o.Clusters), o.Postgres}
+	reach := connections{o.NATS, slices.Clone(o.Clusters), o.Postgres, o.JSONLogs}
 	external := o.NATS.URL != ""
 	var err error
 	if external {
