@@ -1,5 +1,5 @@
 function OnUpdate(doc, meta) {
-  if (meta.id.startsWith("copy")) return;
+  if (!meta.id.startsWith("order") && !meta.id.startsWith("alarm")) return;
   const run = begin(meta, doc);
   if (meta.id.startsWith("order")) {
     doc.enriched = doc.v;
@@ -11,7 +11,7 @@ function OnUpdate(doc, meta) {
 }
 
 function OnDelete(meta) {
-  if (meta.id.startsWith("copy")) return;
+  if (!meta.id.startsWith("order") && !meta.id.startsWith("alarm")) return;
   const run = begin(meta);
   run.Cancelled = meta.id.startsWith("alarm") && cancelTimer(ring, meta.id);
   end(run);

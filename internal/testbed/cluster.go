@@ -121,22 +121,23 @@ func (c *Cluster) startService(role string, number int) (*Process, error) {
 		}
 		urls = append(urls, "nats://"+l.address())
 	}
-	config := fmt.Sprintf("listen: 127.0.0.1:0\nnats: {url: %q, replicas: %d}\n", strings.Join(urls, ","), len(c.NATS))
+	config := fmt.Sprintf("api: {listen: '127.0.0.1:0', password: %s}\nhealth: {listen: '127.0.0.1:0'}\nnats: {urls: ['%s'], replicas: %d}\n",
+		password, strings.Join(urls, "', '"), len(c.NATS))
 	if err := os.WriteFile(file, []byte(config+c.Source.Config()), 0o600); err != nil {
 		return nil, err
 	}
 	return p, p.Start()
 }
 
-var serviceListening = regexp.MustCompile(`listen\S* .*?(127\.0\.0\.1:\d+)`)
+var serviceListening = regexp.MustCompile(`msg=listening .*api=(\S+)`)
 
 func (c *Cluster) newProcess(name, program string) *Process {
 	p := &Process{Name: name, program: program}
 	p.heard = func(line string) {
 		c.Note(name, line)
-		if addresses, found := strings.CutPrefix(line, natsListening); found && program == "nats" {
+		if addresses, found := strings.CutPrefix(line, natsListening); found {
 			p.listensOn(strings.Fields(addresses)...)
-		} else if match := serviceListening.FindStringSubmatch(line); match != nil && program != "nats" && p.listener(0)() == "" {
+		} else if match := serviceListening.FindStringSubmatch(line); match != nil {
 			p.listensOn(match[1])
 		}
 		if c.heard != nil {

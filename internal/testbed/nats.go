@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/broker"
 	"millrace/internal/tasks"
 )
 
@@ -89,6 +91,15 @@ func (c *Cluster) AwaitNATS(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// Connect reaches NATS directly, until a node restarts. The caller closes the connection.
+func (c *Cluster) Connect() (jetstream.JetStream, error) {
+	var urls []string
+	for _, node := range c.NATS {
+		urls = append(urls, "nats://"+node.listener(clientPort)())
+	}
+	return broker.Connect(broker.Address{URL: strings.Join(urls, ","), Replicas: len(urls)}, "testbed")
 }
 
 func healthy(ctx context.Context, address, path string) bool {

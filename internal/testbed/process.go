@@ -18,7 +18,7 @@ import (
 )
 
 // asVariable makes this executable act as the program that it names.
-const asVariable = "MILLRACE_TESTBED_AS"
+const asVariable = "TESTBED_AS"
 
 // RunChildIfAsked must be the first call of any executable that starts a Cluster.
 func RunChildIfAsked() {
@@ -36,7 +36,7 @@ func RunChildIfAsked() {
 	if program == "nats" {
 		os.Exit(runNATS(ctx, os.Args[1]))
 	}
-	os.Exit(cli.Run(ctx, os.Args[1:], cli.Process{Stdin: strings.NewReader(""), Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
+	os.Exit(cli.Run(ctx, os.Args[1:], cli.Process{Stdin: strings.NewReader(""), Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Environ: os.Environ()}))
 }
 
 // Process is a NATS node or a service, with a process group of its own that its workers share.
@@ -65,7 +65,7 @@ func (p *Process) Start() error {
 		return err
 	}
 	command := exec.Command(self, p.args...)
-	command.Env = append(os.Environ(), asVariable+"="+p.program, "MILLRACE_PASSWORD="+password)
+	command.Env = append(os.Environ(), asVariable+"="+p.program)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, noInput := command.StdinPipe()
 	output, noOutput := command.StdoutPipe()
