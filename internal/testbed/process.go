@@ -108,7 +108,7 @@ func (p *Process) Kill() {
 
 // Stop sends SIGTERM and waits. It fails unless the process exits with status 0.
 func (p *Process) Stop() error {
-	if !p.signal(syscall.SIGTERM) {
+	if !p.Running() || syscall.Kill(p.pid, syscall.SIGTERM) != nil {
 		return fmt.Errorf("%s is not running", p.Name)
 	}
 	if <-p.exited; p.exit != nil {
