@@ -122,3 +122,20 @@ func TestAFollowerForgetsADeploymentWhoseWorkerHasLeft(t *testing.T) {
 	f.answer(&nats.Msg{Subject: "timers.d", Data: request})
 	assert.Empty(t, f.queues)
 }
+
+func TestAFollowerReadsAgainOnlyWhenItGainsTimers(t *testing.T) {
+	two, three := share{"a", []string{"a", "b"}}, share{"a", []string{"a", "b", "c"}}
+	f := &follower{share: two, queues: map[string]*queue{}}
+	kept := 0
+	for i := range 100 {
+		f.Set(fmt.Append(nil, i), schema.TimerID{}, 1, false)
+	}
+	require.True(t, f.adopt(three))
+	for deployment, q := range f.queues {
+		if assert.Equal(t, three.includes(deployment), q != nil); q != nil {
+			kept += q.timers.Len()
+		}
+	}
+	assert.InDelta(t, 33, kept, 15)
+	assert.False(t, f.adopt(two))
+}

@@ -7,8 +7,8 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
@@ -40,9 +40,12 @@ func (s *Scheduler) Run(ctx context.Context) {
 	running.Go(func() { board.Run(ctx) })
 	running.Go(func() {
 		_ = tasks.Retry(ctx, tasks.Warn(s.Logger, "watching other schedulers"), func() error {
-			isScheduler := func(beat *schema.ServiceHeartbeat) bool { return beat.Service == schema.Scheduler }
-			return s.Catalog.Services().WatchLiving(ctx, "", board.ID, isScheduler, func(all []string) {
-				p.change(ctx, func() { p.share = share{board.ID, all} })
+			// One that cannot read its timers goes on trying, but the others no longer leave them to it.
+			serves := func(beat *schema.ServiceHeartbeat) bool {
+				return beat.Service == schema.Scheduler && len(beat.Troubles) == 0
+			}
+			return s.Catalog.Services().WatchLiving(ctx, "", board.ID, serves, func(all []string) {
+				p.change(ctx, func() { p.shares.set(share{board.ID, all}) })
 			})
 		})
 	})
@@ -73,8 +76,9 @@ type plan struct {
 	*Scheduler
 	board *trouble.Board
 
-	mu    sync.Mutex
-	share share
+	shares shares
+
+	mu sync.Mutex
 	// users are by function.
 	users     map[string]user
 	followed  map[schema.Keyspace]bool
@@ -91,11 +95,12 @@ func (p *plan) change(ctx context.Context, edit func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	edit()
-	mine, needed := p.share, map[schema.Keyspace]bool{}
+	mine, _ := p.shares.current()
+	needed := map[schema.Keyspace]bool{}
 	for _, u := range p.users {
 		if mine.all != nil && !needed[u.metadata] && mine.includes(u.deployment) {
 			needed[u.metadata] = true
-			p.followers.Ensure(ctx, u.metadata, strings.Join(mine.all, " "), func(ctx context.Context) { p.keepFollowing(ctx, u.metadata, mine) })
+			p.followers.Ensure(ctx, u.metadata, "following", func(ctx context.Context) { p.keepFollowing(ctx, u.metadata) })
 		}
 	}
 	for keyspace := range p.followed {
@@ -106,7 +111,7 @@ func (p *plan) change(ctx context.Context, edit func()) {
 	p.followed = needed
 }
 
-func (p *plan) keepFollowing(ctx context.Context, keyspace schema.Keyspace, mine share) {
+func (p *plan) keepFollowing(ctx context.Context, keyspace schema.Keyspace) {
 	what := "following the timers in " + keyspace.String()
 	job, warn := p.board.Job(keyspace.String(), what), tasks.Warn(p.Logger, what)
 	defer job.End()
@@ -114,5 +119,11 @@ func (p *plan) keepFollowing(ctx context.Context, keyspace schema.Keyspace, mine
 		warn(err)
 		job.Fail(err)
 	}
-	_ = tasks.Retry(ctx, failed, func() error { return p.follow(ctx, keyspace, mine, job) })
+	_ = tasks.Retry(ctx, failed, func() error {
+		for {
+			if err := p.follow(ctx, keyspace, &p.shares, job); !errors.Is(err, errShareGrew) {
+				return err
+			}
+		}
+	})
 }

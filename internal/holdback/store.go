@@ -64,6 +64,22 @@ func (s *Store) Source(ctx context.Context, keyspace schema.Keyspace) (store.Sou
 // Close implements store.Store.
 func (s *Store) Close() error { return s.database.Close() }
 
+// Timers implements store.TimerKeeper.
+func (s *Store) Timers(metadata schema.Keyspace) store.Timers {
+	return heldTimers{store.TimersIn(s.database, metadata), s, metadata}
+}
+
+type heldTimers struct {
+	store.Timers
+	held     *Store
+	keyspace schema.Keyspace
+}
+
+func (t heldTimers) Records(ctx context.Context) (store.Documents, error) {
+	stored, err := t.Timers.Records(ctx)
+	return &documents{t.held, t.keyspace, stored}, err
+}
+
 // Documents implements store.Store.
 func (s *Store) Documents(ctx context.Context, keyspace schema.Keyspace) (store.Documents, error) {
 	stored, err := s.database.Documents(ctx, keyspace)

@@ -10,15 +10,7 @@ import (
 // Dump calls visit, one at a time and in no set order, with each live document of
 // a keyspace. The change is valid only during the call.
 func Dump(ctx context.Context, s Store, keyspace schema.Keyspace, visit func(*schema.Change) error) error {
-	source, err := s.Source(ctx, keyspace)
-	if err != nil {
-		return err
-	}
-	ends, err := source.LastChanges(ctx)
-	if err != nil {
-		return err
-	}
-	feed, err := source.OpenFeed(ctx)
+	feed, ends, err := openFeedOf(ctx, s, keyspace)
 	if err != nil {
 		return err
 	}
@@ -41,6 +33,18 @@ func Dump(ctx context.Context, s Store, keyspace schema.Keyspace, visit func(*sc
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// openFeedOf also returns how far each partition must be read for every change made so far.
+func openFeedOf(ctx context.Context, s Store, keyspace schema.Keyspace) (feed Feed, ends []uint64, err error) {
+	source, err := s.Source(ctx, keyspace)
+	if err == nil {
+		ends, err = source.LastChanges(ctx)
+	}
+	if err == nil {
+		feed, err = source.OpenFeed(ctx)
+	}
+	return feed, ends, err
 }
 
 type liveDocuments func(*schema.Change)

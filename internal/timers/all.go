@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,21 +15,12 @@ import (
 // inFlight keeps a connection full.
 const inFlight = 256
 
-func eachRecord(ctx context.Context, s store.Store, metadata schema.Keyspace, deployment string, visit func(schema.TimerID, *schema.Change) error) error {
-	return store.Dump(ctx, s, metadata, func(record *schema.Change) error {
-		if owner, id, ok := schema.ParseTimerKey(record.Key); ok && string(owner) == deployment {
-			return visit(id, record)
-		}
-		return nil
-	})
-}
-
-// Each visits a deployment's timers, in no set order. It reads the whole keyspace.
+// Each visits a deployment's timers, in no set order.
 func Each(ctx context.Context, s store.Store, metadata schema.Keyspace, deployment string, visit func(*schema.Timer) error) error {
-	return eachRecord(ctx, s, metadata, deployment, func(_ schema.TimerID, record *schema.Change) error {
-		timer, err := schema.DecodeRecord[schema.Timer](record.Body)
+	return store.TimersIn(s, metadata).Each(ctx, deployment, func(id schema.TimerID, record []byte) error {
+		timer, err := schema.DecodeRecord[schema.Timer](record)
 		if err != nil {
-			return fmt.Errorf("read %s: %w", record.Key, err)
+			return fmt.Errorf("read %s: %w", id.Key(deployment), err)
 		}
 		return visit(&timer)
 	})
@@ -36,16 +28,14 @@ func Each(ctx context.Context, s store.Store, metadata schema.Keyspace, deployme
 
 // RemoveAll deletes the timers of a deployment that has no workers, claimed or not.
 func RemoveAll(ctx context.Context, s store.Store, metadata schema.Keyspace, deployment string) error {
-	if err := s.CheckKeyspace(ctx, metadata); errors.Is(err, store.ErrNoBucket) || errors.Is(err, store.ErrNoCollection) {
-		return nil
-	}
-	records, err := Open(ctx, s, metadata, deployment)
-	if err != nil {
-		return err
-	}
+	open := sync.OnceValues(func() (Records, error) { return Open(ctx, s, metadata, deployment) })
 	deletes, ctx := errgroup.WithContext(ctx)
 	deletes.SetLimit(inFlight)
-	err = eachRecord(ctx, s, metadata, deployment, func(id schema.TimerID, _ *schema.Change) error {
+	err := store.TimersIn(s, metadata).Each(ctx, deployment, func(id schema.TimerID, _ []byte) error {
+		records, err := open()
+		if err != nil {
+			return err
+		}
 		deletes.Go(func() error { return records.Finish(ctx, id, 0, nil) })
 		return nil
 	})

@@ -70,7 +70,7 @@ func (s *Soonest) Sorted() []*schema.Timer {
 // Cancellations counts what became of the selected timers.
 type Cancellations struct{ Cancelled, Firing int }
 
-// CancelSelected reads the whole keyspace unless one timer is named. The counts hold after an error too.
+// CancelSelected reads every record unless one timer is named. The counts hold after an error too.
 func CancelSelected(ctx context.Context, s store.Store, metadata schema.Keyspace, deployment string, selector Selector) (counts Cancellations, err error) {
 	records, err := Open(ctx, s, metadata, deployment)
 	if err != nil {

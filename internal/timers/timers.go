@@ -24,7 +24,7 @@ type Records struct {
 
 // Open reaches the timers of a deployment.
 func Open(ctx context.Context, s store.Store, metadata schema.Keyspace, deployment string) (Records, error) {
-	documents, err := s.Documents(ctx, metadata)
+	documents, err := store.TimersIn(s, metadata).Records(ctx)
 	return Records{documents, deployment}, err
 }
 
