@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"millrace/internal/guard"
 	"millrace/internal/script"
 	"millrace/internal/store"
 	"millrace/schema"
@@ -20,6 +21,8 @@ type binding struct {
 	inSource  bool
 	// chosen means that a handler named the collection, so that its absence is the event's failure.
 	chosen bool
+	// mayRefuse means that the handler could tell if a write were put off: it may catch a table's refusal.
+	mayRefuse bool
 }
 
 // bindingState is what a function's bindings share.
@@ -28,6 +31,7 @@ type bindingState struct {
 	// mark keeps a write to the source from triggering the function. It has no origin.
 	mark  schema.Mark
 	cache documentCache
+	rows  guard.RowLedger
 	// collections has a *binding for each keyspace that a wildcard has led to.
 	collections sync.Map
 }
@@ -40,7 +44,7 @@ func (w *worker) connectBindings(ctx context.Context) (err error) {
 	for _, b := range w.function.Config.Buckets {
 		bound := binding{bindingState: state, keyspace: b.Keyspace(), inSource: b.Keyspace().Overlaps(w.log.Source)}
 		if !bound.keyspace.HasWildcard() {
-			if bound.documents, err = w.store.Documents(ctx, bound.keyspace); err != nil {
+			if err = w.connectBinding(ctx, &bound); err != nil {
 				return fmt.Errorf("binding %s: %w", b.Alias, err)
 			}
 		}
@@ -48,6 +52,17 @@ func (w *worker) connectBindings(ctx context.Context) (err error) {
 	}
 	return nil
 }
+
+func (w *worker) connectBinding(ctx context.Context, b *binding) (err error) {
+	b.documents, err = w.store.Documents(ctx, b.keyspace)
+	if table, ok := b.documents.(store.Table); ok && err == nil {
+		b.documents, b.mayRefuse = b.rows.Watch(table, b.keyspace, w.holdsLease), w.program.Traits().Catches
+	}
+	return err
+}
+
+// holdsLease fences a write that has its row locked: whoever takes the lane next must wait for that lock.
+func (w *worker) holdsLease() bool { return w.beat.leased(w.beat.now()) }
 
 // bindingAt returns the collection of an address.
 func (inv *invocation) bindingAt(at *script.Address) (*binding, error) {
@@ -65,7 +80,7 @@ func (inv *invocation) bindingAt(at *script.Address) (*binding, error) {
 	b = &binding{bindingState: b.bindingState, keyspace: keyspace, inSource: keyspace.Overlaps(inv.log.Source), chosen: true}
 	err := inv.reachStore(inv.bindings[at.Binding].keyspace, func() (err error) {
 		if err = inv.store.CheckKeyspace(inv.alive, keyspace); err == nil {
-			b.documents, err = inv.store.Documents(inv.alive, keyspace)
+			err = inv.connectBinding(inv.alive, b)
 		}
 		if errors.Is(err, store.ErrNoCollection) {
 			return err

@@ -31,7 +31,7 @@ func (w *putOffWrite) isTo(keyspace schema.Keyspace, key string) bool {
 // putOffUpsert reports false for a write that must be made at once.
 func (inv *invocation) putOffUpsert(b *binding, key string, upsert *store.Write) bool {
 	durable := upsert.Durability != store.NotDurable && upsert.Durability != store.Replicated
-	mayBeRefused := b.chosen || durable || len(key) == 0 || len(key) > store.SafeKeySize
+	mayBeRefused := b.chosen || b.mayRefuse || durable || len(key) == 0 || len(key) > store.SafeKeySize
 	if inv.task == nil || inv.putOff.givenUp || len(upsert.Body) > maxPutOffBody || mayBeRefused {
 		return false
 	}

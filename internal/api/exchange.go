@@ -70,7 +70,7 @@ func asRefusal(err error) *wire.Error {
 		code = wire.CollectionMissing
 	case errors.Is(err, store.ErrTooLarge):
 		code = wire.RequestTooLarge
-	case errors.Is(err, store.ErrBadKey), errors.Is(err, doclines.ErrBadInput):
+	case errors.Is(err, store.ErrBadKey), errors.Is(err, doclines.ErrBadInput), errors.As(err, new(*store.Refusal)):
 		code = wire.InvalidRequest
 	case errors.Is(err, store.ErrUnavailable):
 		code = wire.StoreUnavailable

@@ -37,6 +37,8 @@ type WriteBack struct {
 	// unmarked means that the origin is our own write without a marker, whose seqno is not known yet.
 	unmarked bool
 	unseen   *schema.Change
+	// base is the body that the handler was given, or has last written to a row.
+	base []byte
 }
 
 // Begin starts an invocation on event, with the origin that Admit gave. If event is
@@ -47,6 +49,9 @@ func (g *WriteBack) Begin(instance string, event *schema.Change, origin schema.O
 	}
 	// An insert cannot name the tombstone that it replaces, so OnDelete looks first.
 	*g = WriteBack{event: event, mark: schema.Mark{Instance: instance, Origin: origin}, expected: event.Op == schema.Mutation, cas: event.CAS}
+	if g.expected {
+		g.base = event.Body
+	}
 }
 
 // Unseen returns the version that made a write be dropped, if no event will bring
@@ -70,7 +75,7 @@ func (g *WriteBack) Write(ctx context.Context, docs Documents, w store.Write) (c
 			if err != nil {
 				return 0, Dropped, err
 			}
-			if !g.expected {
+			if !g.expected && (w.Op == store.Delete || !g.adoptRow(current, w.Body)) {
 				g.noteUnseen(current)
 				return g.event.CAS, Dropped, nil
 			}
@@ -107,7 +112,9 @@ func (g *WriteBack) pinned(w store.Write, mark *schema.Mark) store.Write {
 	}
 	switch {
 	case !g.gone:
-		w.CAS = g.cas
+		if w.CAS = g.cas; g.expected {
+			w.Base = g.base
+		}
 	case w.Op.Counts():
 		w.MustCreate = true
 	default:
@@ -121,6 +128,9 @@ func (g *WriteBack) send(ctx context.Context, docs Documents, w store.Write) (ui
 	ours := g.expected
 	cas, err := docs.Write(ctx, w)
 	g.expected, g.gone, g.cas = ours && err == nil, w.Op == store.Delete, cas
+	if _, isRow := docs.(*rows); isRow && g.expected && w.Body != nil {
+		g.base = bytes.Clone(w.Body)
+	}
 	if g.expected && w.Mark == nil {
 		// The function will run on this version, so later writes derive from it.
 		g.mark.Origin, g.unmarked, g.expected = schema.Origin{CAS: cas}, true, false
@@ -146,12 +156,18 @@ func (g *WriteBack) look(ctx context.Context, docs Documents) (*schema.Change, e
 		g.mark.Origin, _ = Admit(g.mark.Instance, current, 0)
 		g.unmarked = false
 	}
+	if !g.expected {
+		g.adoptRow(current, g.event.Body)
+	}
 	return current, nil
 }
 
 func (g *WriteBack) noteUnseen(current *schema.Change) {
 	if !g.gone && g.event.Op == schema.Mutation && relate(g.event, g.mark, current) == ownUnrelated {
 		current.Collection, current.Partition = g.event.Collection, g.event.Partition
+		if current.Seq == rowSeq {
+			current.Seq = g.event.Seq
+		}
 		g.unseen = current
 	}
 }
@@ -182,7 +198,7 @@ func relate(event *schema.Change, mark schema.Mark, current *schema.Change) rela
 	switch {
 	case current.CAS == event.CAS, v.root == origin.CAS, relocked, own && v.mark.Origin.CAS == origin.CAS && v.mark.Origin.CAS != 0:
 		return same
-	case own && current.CAS > event.CAS && !traced(v.mark.Origin):
+	case own && (current.CAS > event.CAS || current.Seq == rowSeq) && !traced(v.mark.Origin):
 		return ownUnrelated
 	}
 	return newer

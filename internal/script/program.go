@@ -23,6 +23,8 @@ type Traits struct {
 	CallsOut bool
 	// Timers is whether it may create or cancel a timer.
 	Timers bool
+	// Catches is whether it may go on after an exception.
+	Catches bool
 	// Services are those whose built-ins the code names. It may reach others by a computed name.
 	Services []store.QueryService
 	// Bindings is parallel to the function's bucket bindings.

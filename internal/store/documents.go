@@ -31,6 +31,15 @@ type Documents interface {
 	Current(ctx context.Context, key []byte) (*schema.Change, error)
 }
 
+// Table is the Documents of a table with columns. Its CAS is a hash of a row's values, which has no
+// order, and it keeps no tombstones. It may refuse any write for what the body holds. Send gives
+// no CAS for an upsert without a Mark.
+type Table interface {
+	Documents
+	// Dump is the function Dump for this table.
+	Dump(ctx context.Context, visit func(*schema.Change) error) error
+}
+
 // Document is what a lookup found.
 type Document struct {
 	Body []byte
@@ -93,6 +102,11 @@ type Write struct {
 	Count *int64
 	// Mark, if set, is stored in the same operation.
 	Mark *schema.Mark
+	// Base, if set, is the document that Body was made from. A Table changes only the columns in which they differ.
+	Base []byte
+	// Confirm, if set, is asked by a Table while it has the row locked, just before the commit, and may
+	// be asked again. It is given the CAS that done would get. If it says no, the write is ErrUnavailable.
+	Confirm func(cas uint64) bool
 }
 
 // EditOp is the kind of an Edit.

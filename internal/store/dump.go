@@ -10,6 +10,13 @@ import (
 // Dump calls visit, one at a time and in no set order, with each live document of
 // a keyspace. The change is valid only during the call.
 func Dump(ctx context.Context, s Store, keyspace schema.Keyspace, visit func(*schema.Change) error) error {
+	documents, err := s.Documents(ctx, keyspace)
+	if err != nil {
+		return err
+	}
+	if table, ok := documents.(Table); ok {
+		return table.Dump(ctx, visit)
+	}
 	feed, ends, err := openFeedOf(ctx, s, keyspace)
 	if err != nil {
 		return err

@@ -83,7 +83,11 @@ func (s *Store) pool(context.Context) (*pgxpool.Pool, error) { return s.tablePoo
 
 // withConn lends a connection of the pool. One that is left in a transaction is closed.
 func (s *Store) withConn(ctx context.Context, use func(*pgconn.PgConn) error) error {
-	pool, err := s.pool(ctx)
+	return s.lend(ctx, s.tablePool, use)
+}
+
+func (s *Store) lend(ctx context.Context, from func() (*pgxpool.Pool, error), use func(*pgconn.PgConn) error) error {
+	pool, err := from()
 	if err != nil {
 		return err
 	}

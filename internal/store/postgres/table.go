@@ -2,12 +2,118 @@ package postgres
 
 import (
 	"context"
+	"errors"
+	"slices"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/couchbase"
 	"millrace/schema"
 )
 
+const maxBody = 20 << 20
+
+var (
+	errNoExpiry = refusal(unsupported, "a table's rows do not expire: leave out expiry_date, and delete the row from a timer")
+	errNoXattrs = refusal(unsupported, "a table's rows have no xattrs: use a column")
+)
+
+// table is a store.Table. Concurrent calls share statements.
+type table struct {
+	store         *Store
+	keyspace      schema.Keyspace
+	description   description
+	reads, writes queue
+}
+
 // Documents implements store.Store.
-func (s *Store) Documents(context.Context, schema.Keyspace) (store.Documents, error) {
-	return nil, refusal(unsupported, "tables cannot be bound yet")
+func (s *Store) Documents(_ context.Context, keyspace schema.Keyspace) (store.Documents, error) {
+	t := &table{store: s, keyspace: keyspace}
+	t.reads.run = func(batch []*request) { t.serve(batch, (*round).read) }
+	t.writes.run, t.writes.distinct = func(batch []*request) { t.serve(batch, (*round).write) }, true
+	known, _ := s.tables.LoadOrStore(keyspace, t)
+	return known.(*table), nil
+}
+
+func (t *table) Get(ctx context.Context, key []byte) (store.Document, error) {
+	return t.reads.await(ctx, store.Write{Key: key})
+}
+
+func (t *table) Current(ctx context.Context, key []byte) (*schema.Change, error) {
+	found, err := t.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return &schema.Change{Key: key, Body: found.Body, CAS: found.CAS, JSON: true}, nil
+}
+
+func (t *table) Lookup(ctx context.Context, key []byte, paths []store.Path) (store.Document, error) {
+	if slices.ContainsFunc(paths, func(path store.Path) bool { return path.Xattr }) {
+		return store.Document{}, errNoXattrs
+	}
+	current, err := t.Current(ctx, key)
+	if err != nil {
+		return store.Document{}, err
+	}
+	return couchbase.ImitateLookup(current, paths)
+}
+
+func (t *table) Write(ctx context.Context, w store.Write) (uint64, error) {
+	if err := checkWrite(&w); err != nil {
+		return 0, err
+	}
+	written, err := t.writes.await(ctx, w)
+	return written.CAS, err
+}
+
+func (t *table) Send(w store.Write, done func(uint64, error)) {
+	if err := checkWrite(&w); err != nil {
+		done(0, err)
+		return
+	}
+	t.writes.add(&request{Write: w, wantsCAS: w.Mark != nil || w.Op != store.Upsert || w.CAS != 0, done: done})
+}
+
+func checkWrite(w *store.Write) error {
+	switch {
+	case w.Expiry != 0 || w.Op == store.Touch:
+		return errNoExpiry
+	case slices.ContainsFunc(w.Edits, func(edit store.Edit) bool { return edit.Path.Xattr }):
+		return errNoXattrs
+	case len(w.Body) > maxBody:
+		return store.ErrTooLarge
+	}
+	return nil
+}
+
+// Dump reads one snapshot, at the pace of visit.
+func (t *table) Dump(ctx context.Context, visit func(*schema.Change) error) error {
+	described, err := t.describe(ctx, 0)
+	if err != nil {
+		return err
+	}
+	var stopped error
+	err = t.store.lend(ctx, t.store.queryPool, func(conn *pgconn.PgConn) error {
+		if err := conn.Exec(ctx, "BEGIN READ ONLY; SET LOCAL statement_timeout = 0; "+formats).Close(); err != nil {
+			return err
+		}
+		rows := conn.ExecParams(ctx, "SELECT * FROM "+described.SQL, nil, nil, nil, nil)
+		change := schema.Change{JSON: true, Collection: &schema.Collection{Keyspace: t.keyspace}}
+		for rows.NextRow() {
+			if !describes(described, rows.FieldDescriptions()) {
+				stopped = errAltered
+				return nil
+			}
+			change.Key, change.Body = described.AppendKey(change.Key[:0], rows.Values()), described.AppendDocument(change.Body[:0], rows.Values())
+			if stopped = visit(&change); stopped != nil {
+				return nil
+			}
+		}
+		if _, err := rows.Close(); err != nil {
+			return err
+		}
+		return conn.Exec(ctx, "COMMIT").Close()
+	})
+	return errors.Join(stopped, err)
 }

@@ -2,27 +2,10 @@ package mapping
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
 	"millrace/internal/script/jsonscan"
 )
-
-// Members yields the name and the JSON text of each field of a valid object.
-func Members(object string) iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		s := jsonscan.Scanner{Text: object}
-		for i, more := s.First(s.Space(0), '}'); more; {
-			nameEnd, _ := s.String(i)
-			start := s.Colon(nameEnd)
-			end := s.Value(start, 1)
-			if !yield(jsonscan.Unquote(object[i:nameEnd]), object[start:end]) {
-				return
-			}
-			i, more = s.Next(end, '}')
-		}
-	}
-}
 
 // elements splits a valid array.
 func elements(array string) (all []string) {
@@ -108,7 +91,7 @@ func (t *Type) appendItem(dst []byte, json, null string) ([]byte, error) {
 // pick returns the named fields of an object, which may have no other.
 func (t *Type) pick(object string, names ...string) ([]string, error) {
 	values := make([]string, len(names))
-	for name, value := range Members(object) {
+	for name, value := range jsonscan.Fields(object) {
 		i := slices.Index(names, name)
 		if i < 0 {
 			return nil, fmt.Errorf("type %s has no field %q", t.SQL, name)

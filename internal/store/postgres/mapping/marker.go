@@ -1,8 +1,6 @@
 package mapping
 
 import (
-	"fmt"
-	"math/bits"
 	"strings"
 
 	"millrace/schema"
@@ -26,7 +24,5 @@ func ParseMarker(content []byte) (instance, schemaName, table string) {
 
 // MarkerXattrs says of the change with this CAS that a function made it, as a Couchbase document would.
 func MarkerXattrs(instance string, cas uint64) schema.Xattrs {
-	marker := schema.Mark{Instance: instance}.AppendJSON(nil)
-	marker = fmt.Appendf(marker[:len(marker)-1], `,"cas":"0x%016x"}`, bits.ReverseBytes64(cas))
-	return schema.Xattrs(nil).Append(schema.MarkerXattr, marker)
+	return schema.Mark{Instance: instance}.Xattrs(cas)
 }

@@ -1,0 +1,111 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+
+	"millrace/internal/script/jsonscan"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+const (
+	// rowSeq stands for the seqno that a row read from its table does not have.
+	rowSeq = math.MaxUint64
+	// A RowLedger remembers at least the last ledgerGeneration writes, and at most twice as many.
+	ledgerGeneration = 1 << 16
+)
+
+// RowLedger remembers the marks of one worker's writes to tables. A row has no room for
+// a marker, so the ledger puts it back on what the guard reads, and the same rules apply.
+type RowLedger struct {
+	mu sync.Mutex
+	// The keys are a row's CAS, which covers its key, mixed with its table.
+	recent, older map[uint64]schema.Mark
+}
+
+func (l *RowLedger) note(version uint64, mark schema.Mark) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.recent == nil || len(l.recent) >= ledgerGeneration {
+		l.recent, l.older = map[uint64]schema.Mark{}, l.recent
+	}
+	l.recent[version] = mark
+}
+
+func (l *RowLedger) find(version uint64) schema.Mark {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return cmp.Or(l.recent[version], l.older[version])
+}
+
+// Watch returns the table for the guard and all other writes to use. None of them is committed unless leased agrees.
+func (l *RowLedger) Watch(table store.Table, keyspace schema.Keyspace, leased func() bool) store.Documents {
+	return &rows{table, l, xxhash.Sum64String(keyspace.String()), func(uint64) bool { return leased() }}
+}
+
+type rows struct {
+	store.Table
+	ledger *RowLedger
+	salt   uint64
+	fence  func(uint64) bool
+}
+
+// confirming notes a mark before its write commits, so that no reader finds the row without it.
+func (r *rows) confirming(w store.Write) store.Write {
+	if w.Confirm = r.fence; w.Mark != nil && w.Op != store.Delete {
+		mark, before := *w.Mark, w.CAS
+		w.Confirm = func(cas uint64) bool {
+			// A write that changed nothing leaves the row as whoever wrote it did.
+			if cas != before {
+				r.ledger.note(cas^r.salt, mark)
+			}
+			return r.fence(cas)
+		}
+	}
+	return w
+}
+
+func (r *rows) Write(ctx context.Context, w store.Write) (uint64, error) {
+	return r.Table.Write(ctx, r.confirming(w))
+}
+
+func (r *rows) Send(w store.Write, done func(uint64, error)) { r.Table.Send(r.confirming(w), done) }
+
+func (r *rows) Current(ctx context.Context, key []byte) (*schema.Change, error) {
+	current, err := r.Table.Current(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	current.Seq = rowSeq
+	if mark := r.ledger.find(current.CAS ^ r.salt); mark.Instance != "" {
+		current.Xattrs = mark.Xattrs(current.CAS)
+	}
+	return current, nil
+}
+
+// adoptRow takes a row for the event's version if it has the values of body in all of the event's columns.
+// The table has then gained or lost a column, or the write was made before a crash. If it was
+// the application's doing after all, its event follows, and finds itself the origin.
+func (g *WriteBack) adoptRow(current *schema.Change, body []byte) bool {
+	if current == nil || current.Seq != rowSeq || g.event.Op != schema.Mutation {
+		return false
+	}
+	row, wanted := fieldsOf(current.Body), fieldsOf(body)
+	for name := range fieldsOf(g.event.Body) {
+		if value, exists := row[name]; exists && !jsonscan.Equal(value, cmp.Or(wanted[name], "null")) {
+			return false
+		}
+	}
+	g.expected, g.mark.Origin = true, schema.Origin{CAS: current.CAS, Seq: rowSeq}
+	return true
+}
+
+func fieldsOf(body []byte) map[string]string {
+	return maps.Collect(jsonscan.Fields(jsonscan.Borrow(body)))
+}

@@ -1,0 +1,103 @@
+package postgres
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// placeColumn is the first column of selectRows: which request a row is for, from 1.
+const placeColumn = "millrace_place"
+
+// input is requests as a relation u, which has one array of text for each column.
+// Nothing of a key or a body is ever part of a statement's text.
+type input struct {
+	// names and casts are each column's quoted name in the table, and its value in u. The key's come first.
+	names, casts []string
+	from, match  string
+	arrays       [][]byte
+}
+
+func (r *round) input(group []*request, columns string) (in input) {
+	var parameters, aliases, matches []string
+	add := func(place int, value func(*request) []byte) {
+		column, n := &r.Columns[place], len(in.arrays)+1
+		in.names, in.casts = append(in.names, quoted(column.Name)), append(in.casts, fmt.Sprintf("u.c%d::%s", n, column.Type.SQL))
+		parameters, aliases = append(parameters, fmt.Sprintf("unnest($%d)", n)), append(aliases, fmt.Sprint("c", n))
+		in.arrays = append(in.arrays, textArray(group, value))
+	}
+	for part, place := range r.Key {
+		add(place, func(q *request) []byte { return q.key[part] })
+		// A domain over an enum has no operators of its own.
+		matches = append(matches, fmt.Sprintf("t.%s::%s = %s", in.names[part], r.Columns[place].Type.SQL, in.casts[part]))
+	}
+	for place := range len(columns) {
+		if columns[place] != 0 {
+			add(place, func(q *request) []byte { return q.change.values[place] })
+		}
+	}
+	in.from = fmt.Sprintf("ROWS FROM (%s) WITH ORDINALITY u(%s, place)", list(parameters), list(aliases))
+	in.match = strings.Join(matches, " AND ")
+	return in
+}
+
+func list(items []string) string { return strings.Join(items, ", ") }
+
+func (in *input) queue(statements *pgconn.Batch, sql string) {
+	statements.ExecParams(sql, in.arrays, slices.Repeat([]uint32{pgtype.TextArrayOID}, len(in.arrays)), []int16{pgtype.BinaryFormatCode}, nil)
+}
+
+// textArray encodes a text[] in the binary format, which needs no escapes.
+func textArray(group []*request, value func(*request) []byte) []byte {
+	header := []uint32{1, 1, pgtype.TextOID, uint32(len(group)), 1} // Dimensions, nulls, type, length, first index.
+	size := 4 * (len(header) + len(group))
+	for _, q := range group {
+		size += len(value(q))
+	}
+	array := make([]byte, 0, size)
+	for _, number := range header {
+		array = binary.BigEndian.AppendUint32(array, number)
+	}
+	for _, q := range group {
+		if text := value(q); text == nil {
+			array = binary.BigEndian.AppendUint32(array, math.MaxUint32)
+		} else {
+			array = append(binary.BigEndian.AppendUint32(array, uint32(len(text))), text...)
+		}
+	}
+	return array
+}
+
+func (r *round) selectRows(statements *pgconn.Batch, group []*request, locking string) {
+	in := r.input(group, "")
+	in.queue(statements, fmt.Sprintf("SELECT u.place AS %s, t.* FROM %s JOIN %s t ON %s%s", placeColumn, in.from, r.SQL, in.match, locking))
+}
+
+func (r *round) changeRows(statements *pgconn.Batch, s shape, group []*request) {
+	in, parts := r.input(group, s.columns), len(r.Key)
+	var assignments []string
+	for i := parts; i < len(in.names); i++ {
+		if s.verb == updateRow {
+			assignments = append(assignments, in.names[i]+" = "+in.casts[i])
+		} else {
+			assignments = append(assignments, in.names[i]+" = excluded."+in.names[i])
+		}
+	}
+	sql := fmt.Sprintf("INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s", r.SQL, list(in.names), list(in.casts), in.from)
+	switch {
+	case s.verb == deleteRow:
+		sql = fmt.Sprintf("DELETE FROM %s t USING %s WHERE %s", r.SQL, in.from, in.match)
+	case s.verb == updateRow:
+		sql = fmt.Sprintf("UPDATE %s t SET %s FROM %s WHERE %s", r.SQL, list(assignments), in.from, in.match)
+	case s.verb == upsertRow && assignments == nil:
+		sql += fmt.Sprintf(" ON CONFLICT (%s) DO NOTHING", list(in.names))
+	case s.verb == upsertRow:
+		sql += fmt.Sprintf(" ON CONFLICT (%s) DO UPDATE SET %s", list(in.names[:parts]), list(assignments))
+	}
+	in.queue(statements, sql)
+}
