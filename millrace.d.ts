@@ -195,6 +195,8 @@ declare namespace Millrace {
 
     interface QueryOptions extends AnalyticsOptions {
         isPrepared?: boolean;
+        /** Runs the statement on this PostgreSQL connection, wherever the function's source is. */
+        connection?: string;
     }
 
     /** One cursor: a second loop goes on where the first stopped. */

@@ -26,7 +26,8 @@ func (w *worker) connectQueries(ctx context.Context) (err error) {
 func (w *worker) checkQueryServices() {
 	var missing []string
 	for _, service := range w.program.Traits().Services {
-		if !w.queries.Offers(service) {
+		elsewhere := service == store.SQL && w.program.Traits().NamesConnection
+		if !w.queries.Offers(service) && !elsewhere {
 			missing = append(missing, string(service))
 		}
 	}
@@ -46,14 +47,26 @@ func (w *worker) checkQueryServices() {
 
 // Query implements script.Host. If the service cannot be reached, the event waits for it.
 func (inv *invocation) Query(ctx context.Context, q *store.Query) (store.Rows, error) {
+	queries, target := inv.queries.Queries, inv.log.Source
+	if q.Connection != "" {
+		if !store.OnPostgres(inv.store, q.Connection) {
+			return nil, &store.QueryError{Message: fmt.Sprintf("No PostgreSQL connection is named %q: add it to the configuration", q.Connection)}
+		}
+		var err error
+		target = schema.Keyspace{Bucket: q.Connection, Scope: schema.Wildcard, Collection: schema.Wildcard}
+		if queries, err = inv.store.Queries(ctx, target); err != nil {
+			return nil, err
+		}
+	}
+	q.Confirm = inv.holdsLease
 	var rows store.Rows
 	start := func() (err error) {
-		rows, err = inv.queries.Query(ctx, q)
+		rows, err = queries.Query(ctx, q)
 		return err
 	}
 	err := inv.callOut(start)
 	if errors.Is(err, store.ErrUnavailable) {
-		err = inv.reachStore(inv.log.Source, start)
+		err = inv.reachStore(target, start)
 	}
 	if err != nil {
 		return nil, err

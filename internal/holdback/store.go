@@ -92,12 +92,16 @@ func (s *Store) Queries(ctx context.Context, keyspace schema.Keyspace) (store.Qu
 	return readingQueries{queries}, err
 }
 
+// OnPostgres serves store.OnPostgres.
+func (s *Store) OnPostgres(bucket string) bool { return store.OnPostgres(s.database, bucket) }
+
 type readingQueries struct{ store.Queries }
 
 func (r readingQueries) Query(ctx context.Context, q *store.Query) (store.Rows, error) {
 	if q.MayWrite {
 		return noRows{}, nil
 	}
+	q.ReadOnly = true
 	return r.Queries.Query(ctx, q)
 }
 

@@ -47,7 +47,8 @@ func (p *plan) entry(change *schema.Change) *entryPlan {
 
 func newTraits(script *analysis.Script, entries map[string]*ast.FunctionLiteral, aliases []string) Traits {
 	traits := Traits{OnUpdate: entries[onUpdate] != nil, OnDelete: entries[onDelete] != nil, OnDeploy: entries[onDeploy] != nil,
-		CallsOut: script.CallsOut(), Timers: script.UsesTimers(), Catches: script.Catches(), Services: namedServices(script)}
+		CallsOut: script.CallsOut(), Timers: script.UsesTimers(), Catches: script.Catches(), Services: namedServices(script),
+		NamesConnection: script.Names("connection")}
 	for _, alias := range aliases {
 		traits.Bindings = append(traits.Bindings, Use(script.BindingAccess(alias)))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"millrace/internal/script/analysis"
+	"millrace/internal/script/sqlpp"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -27,6 +28,8 @@ type Traits struct {
 	Catches bool
 	// Services are those whose built-ins the code names. It may reach others by a computed name.
 	Services []store.QueryService
+	// NamesConnection is whether its SQL may be meant for another store than that of its source.
+	NamesConnection bool
 	// Bindings is parallel to the function's bucket bindings.
 	Bindings []Use
 }
@@ -52,13 +55,24 @@ type Program struct {
 
 // Compile checks and compiles a function without running any of it. A mistake
 // in the function is returned as a *CompileError.
-func Compile(fn *schema.Function) (program *Program, err error) {
+func Compile(fn *schema.Function) (*Program, error) { return CompileFor(nil, fn) }
+
+// DialectOf returns the SQL of the store that holds a function's source. See store.OnPostgres for stores.
+func DialectOf(stores any, fn *schema.Function) sqlpp.Dialect {
+	if store.OnPostgres(stores, fn.Config.SourceBucket) {
+		return sqlpp.Postgres
+	}
+	return sqlpp.Couchbase
+}
+
+// CompileFor is Compile for a function whose source, and so its inline SQL, may be PostgreSQL's.
+func CompileFor(stores any, fn *schema.Function) (program *Program, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			program, err = nil, &CompileError{Message: fmt.Sprint("the JavaScript compiler failed: ", cause)}
 		}
 	}()
-	source, err := newSource(fn)
+	source, err := newSource(fn, DialectOf(stores, fn))
 	if err != nil {
 		return nil, err
 	}

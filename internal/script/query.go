@@ -73,7 +73,6 @@ func (e *engine) readStatement(service store.QueryService, call goja.FunctionCal
 		e.throwQuery(service, "Expecting a string for the first parameter")
 	}
 	q := &store.Query{Service: service, Text: call.Argument(0).String()}
-	q.MayWrite = sqlpp.MayWrite(q.Text)
 	if settings := e.program.function.Settings; service == store.SQL {
 		q.Consistent, q.Prepared = settings.Text("n1ql_consistency") == "request", settings.Bool("n1ql_prepare_all")
 	}
@@ -85,6 +84,11 @@ func (e *engine) readStatement(service store.QueryService, call goja.FunctionCal
 	if options, ok := call.Argument(2).(*goja.Object); ok {
 		e.readQueryOptions(q, options)
 	}
+	dialect := e.program.source.dialect
+	if q.Connection != "" {
+		dialect = sqlpp.Postgres
+	}
+	q.MayWrite = dialect.MayWrite(q.Text)
 	return q
 }
 
@@ -126,6 +130,11 @@ func (e *engine) readQueryOptions(q *store.Query, options *goja.Object) {
 	}
 	if id := orUndefined(options.Get("clientContextId")); !goja.IsUndefined(id) {
 		q.ContextID = string(e.queryValue(q, id, "for clientContextId"))
+	}
+	if name := orUndefined(options.Get("connection")); !goja.IsUndefined(name) {
+		if q.Connection = name.String(); !goja.IsString(name) || q.Connection == "" {
+			e.throwQuery(q.Service, "Expecting the name of a PostgreSQL connection for connection")
+		}
 	}
 	if prepared := orUndefined(options.Get("isPrepared")); !goja.IsUndefined(prepared) {
 		if q.Prepared = prepared.ToBoolean(); !prepared.StrictEquals(e.vm.ToValue(q.Prepared)) {

@@ -29,6 +29,7 @@ const (
 // statements are then put in the order in which they run.
 type source struct {
 	fileName string
+	dialect  sqlpp.Dialect
 	// parts is the code, the headers, the footers, then each constant.
 	parts []part
 	// code is as the user wrote it, and rewritten as its part has it, with calls for its SQL++.
@@ -52,8 +53,8 @@ type part struct {
 	statements []ast.Statement
 }
 
-func newSource(fn *schema.Function) (*source, error) {
-	s := &source{fileName: fn.Name + ".js", code: fn.Code, parts: []part{
+func newSource(fn *schema.Function, dialect sqlpp.Dialect) (*source, error) {
+	s := &source{fileName: fn.Name + ".js", dialect: dialect, code: fn.Code, parts: []part{
 		{name: "the code", text: fn.Code},
 		{name: "handler_headers", text: strings.Join(fn.Settings.Lines("handler_headers"), "\n")},
 		{name: "handler_footers", text: strings.Join(fn.Settings.Lines("handler_footers"), "\n")},
@@ -94,11 +95,11 @@ func (s *source) rewriteStatements(fn *schema.Function) error {
 	for _, p := range s.parts[headersPart:] {
 		outside = append(outside, sqlpp.Variables(p.text)...)
 	}
-	statements, err := sqlpp.Find(s.code, outside)
+	statements, err := s.dialect.Find(s.code, outside)
 	if unclosed, ok := errors.AsType[*sqlpp.UnclosedError](err); ok {
 		return s.errorInCode(unclosed.Start, "SyntaxError: "+unclosed.Error())
 	}
-	s.rewritten = sqlpp.Rewrite(s.code, statements)
+	s.rewritten = s.dialect.Rewrite(s.code, statements)
 	s.parts[codePart].text, s.rewrittenStarts = s.rewritten.Text, lineStarts(s.rewritten.Text)
 	s.layOut()
 	return err

@@ -21,6 +21,8 @@ type Query struct {
 	Service QueryService
 	// Text is the statement, or for a search the request as a JSON object.
 	Text string
+	// Connection, if set, names the PostgreSQL connection that is to run it. A store ignores it.
+	Connection string
 	// Index is what a search looks in.
 	Index string
 	// Named has no $ in its keys.
@@ -28,6 +30,10 @@ type Query struct {
 	Positional []json.RawMessage
 	// MayWrite is false only if the query is sure to change nothing.
 	MayWrite bool
+	// ReadOnly has a store that can do so refuse every change, even one made by a function that the query calls.
+	ReadOnly bool
+	// Confirm, if set, is asked just before the query's transaction commits, by a store that has them.
+	Confirm func() bool
 	// Consistent makes the query see every write that came before it.
 	Consistent bool
 	// Prepared asks the store to keep the statement's plan.
@@ -61,3 +67,13 @@ type Rows interface {
 type QueryError struct{ Message string }
 
 func (e *QueryError) Error() string { return e.Message }
+
+// OnPostgres reports whether stores, which is a Store, some of one's methods or nil,
+// takes a bucket's name for that of a PostgreSQL connection. It asks no database.
+func OnPostgres(stores any, bucket string) bool {
+	s, ok := stores.(interface{ OnPostgres(bucket string) bool })
+	return ok && s.OnPostgres(bucket)
+}
+
+// OnPostgres serves the function of that name.
+func (r *Router) OnPostgres(bucket string) bool { return OnPostgres(r.byBucket[bucket], bucket) }

@@ -36,14 +36,18 @@ type opening struct {
 var closers = map[string]string{"(": ")", "[": "]", "{": "}"}
 
 // read begins at verb, before which stand so many parentheses that may belong to it.
-func (c *candidate) read(text string, verb token, parentheses int) {
+func (c *candidate) read(dialect Dialect, text string, verb token, parentheses int) {
 	*c = candidate{
-		lexer: lexer{text, verb.end()}, tokens: append(c.tokens[:0], verb), clauses: c.clauses[:0], open: c.open[:0],
+		lexer: lexer{text: text, at: verb.end()}, tokens: append(c.tokens[:0], verb), clauses: c.clauses[:0], open: c.open[:0],
 		afterOperand: verb.text != "delete",
 	}
 	for {
+		// What may yet be the arguments of a call has JavaScript's strings, which are like those of SQL++.
+		if c.dialect = dialect; !c.foreign && len(c.open) > 0 {
+			c.dialect = Couchbase
+		}
 		t := c.nextSQL()
-		if t.kind == end || t.text == ";" {
+		if c.dialect = dialect; t.kind == end || t.text == ";" {
 			c.closed = t.kind != end && len(c.open) == 0 && (c.foreign || c.afterValue)
 			return
 		}
@@ -69,17 +73,17 @@ func (c *candidate) token(i int) token {
 
 // clashes reports whether JavaScript could not have t here.
 func (c *candidate) clashes(t token) bool {
-	if t.kind == literal && hasDoubledQuote(t.text) {
+	if t.kind == literal && hasDoubledQuote(t.text) || c.dialect == Postgres && t.text == ":" && c.sees(":") {
 		return true
 	}
 	if t.text == "{" && len(c.tokens) == 1 {
 		return !t.startsLine
 	}
-	return c.afterOperand && !t.startsLine && (t.kind == literal || t.kind == word && !infixWords[t.text])
+	return c.afterOperand && !t.startsLine && (t.kind == literal || t.text[0] == '"' || t.kind == word && !infixWords[t.text])
 }
 
 func hasDoubledQuote(text string) bool {
-	first := lexer{text, 1}
+	first := lexer{text: text, at: 1}
 	return (text[0] == '\'' || text[0] == '"') && first.skipPast(text[:1]) != 0 && first.at < len(text)
 }
 
@@ -94,7 +98,7 @@ func (c *candidate) beginsJavaScript(t token) bool {
 	switch {
 	case t.text == "if" || t.text == "for":
 		return next.text == "("
-	case !c.afterValue:
+	case !c.afterValue, c.dialect == Postgres && next.is("nothing"):
 		return false
 	case verbs.has(t):
 		return !c.foreign && !t.is("from") && !c.tokens[0].is("from")

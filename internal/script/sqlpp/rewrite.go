@@ -40,8 +40,8 @@ var (
 )
 
 // Rewrite replaces each statement that Find returned with a call of couchbase.n1qlQuery.
-func Rewrite(code string, statements []Statement) *Rewritten {
-	w := writer{code: code}
+func (d Dialect) Rewrite(code string, statements []Statement) *Rewritten {
+	w := writer{code: code, dialect: d}
 	copied := 0
 	for _, statement := range statements {
 		w.write(code[copied:statement.Start], copied, true)
@@ -54,6 +54,7 @@ func Rewrite(code string, statements []Statement) *Rewritten {
 
 type writer struct {
 	code    string
+	dialect Dialect
 	text    strings.Builder
 	anchors []anchor
 }
@@ -65,7 +66,7 @@ func (w *writer) write(text string, from int, copied bool) {
 
 // call puts the statement's text on its first line, and each variable on the line that first names it.
 func (w *writer) call(statement Statement) {
-	text, parameters := split(lexer{w.code[:statement.End], statement.Start})
+	text, parameters := split(lexer{w.code[:statement.End], statement.Start, w.dialect})
 	quoted, _ := json.Marshal(text) // A string always encodes.
 	w.write(" couchbase.n1qlQuery("+string(quoted)+", {", statement.Start, false)
 	reached := statement.Start

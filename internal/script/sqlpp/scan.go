@@ -19,7 +19,7 @@ import (
 type Statement struct {
 	// Start and End are offsets in the code. End is just after the semicolon.
 	Start, End int
-	// Writes is the collection that DML names, or the zero keyspace.
+	// Writes is the collection that DML names, or the zero keyspace. A table's has no bucket.
 	Writes schema.Keyspace
 
 	// verb is set if a variable of that name would make the text JavaScript.
@@ -37,24 +37,24 @@ func (*UnclosedError) Error() string {
 
 // Find returns the statements in order, or an *UnclosedError. globals are the
 // variables that are declared outside the code.
-func Find(code string, globals []string) ([]Statement, error) {
+func (d Dialect) Find(code string, globals []string) ([]Statement, error) {
 	variables := words{}
 	for _, name := range globals {
 		variables[name] = true
 	}
 	// A variable can be used above its declaration, so a second reading may know better.
-	first := newScanner(code, variables)
+	first := newScanner(d, code, variables)
 	if first.scan(); !slices.ContainsFunc(first.found, func(s Statement) bool { return variables[s.verb] }) {
 		return first.result()
 	}
-	second := newScanner(code, variables)
+	second := newScanner(d, code, variables)
 	second.scan()
 	return second.result()
 }
 
 // Variables returns the verbs that a piece of JavaScript uses as variables.
 func Variables(code string) []string {
-	s := newScanner(code, words{})
+	s := newScanner(Couchbase, code, words{})
 	s.scan()
 	return slices.Collect(maps.Keys(s.variables))
 }
@@ -64,6 +64,7 @@ const maxRereading = 8
 
 type scanner struct {
 	javascript
+	sql       Dialect
 	candidate candidate
 	// variables gains each verb that the code uses as a variable.
 	variables words
@@ -76,8 +77,8 @@ type scanner struct {
 	allowance, readTo int
 }
 
-func newScanner(code string, variables words) *scanner {
-	return &scanner{javascript: javascript{lexer: lexer{text: code}}, variables: variables, allowance: maxRereading * len(code)}
+func newScanner(sql Dialect, code string, variables words) *scanner {
+	return &scanner{javascript: javascript{lexer: lexer{text: code}}, sql: sql, variables: variables, allowance: maxRereading * len(code)}
 }
 
 func (s *scanner) result() ([]Statement, error) {
@@ -119,7 +120,7 @@ func (s *scanner) tryStatement(verb, before token) bool {
 		s.parentheses = s.parentheses[:0]
 	}
 	c := &s.candidate
-	c.read(s.text, verb, len(s.parentheses))
+	c.read(s.sql, s.text, verb, len(s.parentheses))
 	statement, ok := s.judge(c, before)
 	if !ok || !c.closed {
 		s.readTo = max(c.at, c.lookedTo)
@@ -161,3 +162,6 @@ func (s *scanner) judge(c *candidate, before token) (statement Statement, ok boo
 	hidesEnd := c.closed && strings.Contains(s.text[verb.start:c.at], "--") && strings.Contains(s.text[verb.start:c.at-1], ";")
 	return statement, !s.variables[statement.verb] && before.text != "," && !hidesEnd && (c.closed || likeness == plain)
 }
+
+// Find is Couchbase.Find.
+func Find(code string, globals []string) ([]Statement, error) { return Couchbase.Find(code, globals) }

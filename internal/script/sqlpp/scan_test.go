@@ -79,7 +79,7 @@ var (
 
 func marked(t *testing.T, code string, globals ...string) string {
 	t.Helper()
-	statements, err := Find(code, globals)
+	statements, err := Couchbase.Find(code, globals)
 	assert.NoError(t, err, code)
 	for i := len(statements) - 1; i >= 0; i-- {
 		s := statements[i]
@@ -111,16 +111,16 @@ func TestJavaScriptIsLeftAlone(t *testing.T) {
 
 func TestMissingSemicolonIsAnError(t *testing.T) {
 	for _, code := range unclosed {
-		_, err := Find(unmarked.Replace(code), nil)
+		_, err := Couchbase.Find(unmarked.Replace(code), nil)
 		assert.Equal(t, &UnclosedError{strings.Index(code, "«")}, err, code)
 	}
 }
 
 func rewrite(t *testing.T, code string) *Rewritten {
 	t.Helper()
-	statements, err := Find(code, nil)
+	statements, err := Couchbase.Find(code, nil)
 	require.NoError(t, err)
-	return Rewrite(code, statements)
+	return Couchbase.Rewrite(code, statements)
 }
 
 func TestRewriteBindsVariablesWhereTheyStand(t *testing.T) {
@@ -142,7 +142,7 @@ func TestTargetsOfDML(t *testing.T) {
 		"SELECT * FROM b;": {}, "EXPLAIN DELETE FROM b;": {}, "DELETE FROM system:prepareds;": {}, "DELETE FROM $b;": {},
 		"UPDATE STATISTICS FOR b(a);": {}, "UPDATE statistics SET a = 1;": schema.NewKeyspace("statistics", "", ""),
 	} {
-		statements, err := Find(code, nil)
+		statements, err := Couchbase.Find(code, nil)
 		require.NoError(t, err, code)
 		require.Len(t, statements, 1, code)
 		assert.Equal(t, want, statements[0].Writes, code)
@@ -155,7 +155,7 @@ func TestMayWrite(t *testing.T) {
 		"update b set a = 1": true, "WITH x AS (DELETE FROM b RETURNING a) SELECT x": true, "EXECUTE p": true, "DROP INDEX i": true,
 		"SELECT 1; DROP INDEX i": true, "": true,
 	} {
-		assert.Equal(t, want, MayWrite(statement), statement)
+		assert.Equal(t, want, Couchbase.MayWrite(statement), statement)
 	}
 }
 
@@ -169,8 +169,8 @@ func TestHostileInputTakesLinearTime(t *testing.T) {
 	}
 	for _, code := range texts {
 		began := time.Now()
-		statements, _ := Find(code, nil)
-		Rewrite(code, statements)
+		statements, _ := Couchbase.Find(code, nil)
+		Couchbase.Rewrite(code, statements)
 		// Each takes a tenth of a second at most, and would take a minute in quadratic time.
 		assert.Less(t, time.Since(began), 5*time.Second, code[:20])
 	}
@@ -183,9 +183,9 @@ func FuzzRewrite(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, code string) {
-		MayWrite(code)
-		statements, _ := Find(code, nil)
-		r := Rewrite(code, statements)
+		Couchbase.MayWrite(code)
+		statements, _ := Couchbase.Find(code, nil)
+		r := Couchbase.Rewrite(code, statements)
 		require.Len(t, LineBreak.FindAllString(r.Text, -1), len(LineBreak.FindAllString(code, -1)))
 		if len(statements) == 0 {
 			require.Equal(t, code, r.Text)

@@ -36,7 +36,8 @@ func (c *candidate) likeness() likeness {
 	case "from":
 		return likenessIf(c.clause("select") > 0, faint)
 	case "with":
-		return likenessIf(second.isName() && (c.token(2).is("as") || c.token(3).is("as")), plain)
+		listsColumns := c.dialect == Postgres && c.foreign && c.clause("as") > 0
+		return likenessIf(second.isName() && (c.token(2).is("as") || c.token(3).is("as") || listsColumns), plain)
 	case "insert", "upsert", "merge", "delete", "update":
 		path, next := c.target()
 		switch {
@@ -83,11 +84,14 @@ func (c *candidate) target() (path []string, next token) {
 	default:
 		return nil, token{}
 	}
+	if c.dialect == Postgres && c.token(at).is("only") {
+		at++
+	}
 	if c.token(at+1).text != ":" {
 		path = []string{"default"}
 	}
 	for ; c.token(at).isName(); at += 2 {
-		path = append(path, unquote(c.token(at)))
+		path = append(path, c.unquote(c.token(at)))
 		if next = c.token(at + 1); next.text != "." && next.text != ":" {
 			return path, next
 		}
@@ -95,11 +99,14 @@ func (c *candidate) target() (path []string, next token) {
 	return nil, token{}
 }
 
-func unquote(name token) string {
-	if name.kind == word {
+func (c *candidate) unquote(name token) string {
+	if name.kind == word && c.dialect == Postgres {
+		return strings.ToLower(name.text)
+	} else if name.kind == word {
 		return name.text
 	}
-	return strings.ReplaceAll(strings.TrimSuffix(name.text[1:], "`"), "``", "`")
+	quote := name.text[:1]
+	return strings.ReplaceAll(strings.TrimSuffix(name.text[1:], quote), quote+quote, quote)
 }
 
 // written returns the zero keyspace unless the statement is DML that names a collection.
@@ -108,6 +115,10 @@ func (c *candidate) written() schema.Keyspace {
 	switch {
 	case path == nil || !strings.EqualFold(path[0], "default") || len(path) == 2 && path[1] != "" && path[1][0] == '$':
 	case c.tokens[0].is("update") && c.token(1).is("statistics") && c.clause("set") < 0 && c.clause("unset") < 0:
+	case c.dialect == Postgres && len(path) == 2:
+		return schema.Keyspace{Scope: defaultSchema, Collection: path[1]}
+	case c.dialect == Postgres:
+		return schema.Keyspace{Scope: path[len(path)-2], Collection: path[len(path)-1]}
 	case len(path) == 2:
 		return schema.NewKeyspace(path[1], "", "")
 	case len(path) == 4:
@@ -118,8 +129,8 @@ func (c *candidate) written() schema.Keyspace {
 
 // MayWrite reports false only for a statement that is sure to be a query.
 // It cannot see into the functions that one calls.
-func MayWrite(statement string) bool {
-	l := lexer{text: statement}
+func (d Dialect) MayWrite(statement string) bool {
+	l := lexer{text: statement, dialect: d}
 	t := l.nextSQL()
 	for t.text == "(" {
 		t = l.nextSQL()

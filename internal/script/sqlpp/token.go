@@ -15,7 +15,7 @@ const (
 	word
 	// literal is a number or a string, and in JavaScript a regular expression or a template.
 	literal
-	// quotedName is a name in backticks.
+	// quotedName is a name in backticks, or on PostgreSQL in double quotes.
 	quotedName
 	punctuation
 )
@@ -39,8 +39,9 @@ func (t token) isName() bool { return t.kind == word || t.kind == quotedName }
 
 // lexer holds what the two languages share.
 type lexer struct {
-	text string
-	at   int
+	text    string
+	at      int
+	dialect Dialect
 }
 
 const lineBreaks = "\n\r\u2028\u2029"
@@ -55,6 +56,8 @@ func (l *lexer) skipSpace(dashComments bool) (broken bool) {
 		switch {
 		case l.sees("//"), l.at == 0 && l.sees("#!"), dashComments && l.sees("--"):
 			l.skipWhile(func(r rune) bool { return !isLineBreak(r) })
+		case l.sees("/*") && l.dialect == Postgres:
+			l.skipNestedComment()
 		case l.sees("/*"):
 			_, rest, _ := strings.Cut(l.text[l.at+2:], "*/")
 			l.at = len(l.text) - len(rest)
@@ -133,8 +136,12 @@ func (l *lexer) nextSQL() token {
 	if t.start = l.at; l.at == len(l.text) {
 		return t
 	}
-	switch quote := l.text[l.at : l.at+1]; quote {
-	case "'", `"`, "`":
+	if l.dialect == Postgres {
+		t.kind = l.postgresToken()
+	}
+	switch quote := l.text[t.start : t.start+1]; {
+	case t.kind != end:
+	case quote == "'", quote == `"`, quote == "`":
 		for l.sees(quote) { // A doubled quote does not close.
 			l.at++
 			l.skipPast(quote)

@@ -26,7 +26,7 @@ func inState(err error, codesOrClasses ...string) bool {
 
 // isOutage reports whether the server would refuse any write: it is full, stopping, failing or a standby.
 func isOutage(err error) bool {
-	return inState(err, "08", "53100", "53300", "57P01", "57P02", "57P03", "58", "25006", "25P03")
+	return inState(err, "08", "53100", "53300", "57P01", "57P02", "57P03", "58030", "25006", "25P03") && !inState(err, "08P01")
 }
 
 const (

@@ -25,10 +25,11 @@ const (
 	maxContentions = 100
 	// silenceTimeout ends a transaction on a connection that has gone quiet.
 	silenceTimeout = 30 * time.Second
-	// limits keep a slow statement or a frozen worker from holding locks, and a write that was acknowledged from being lost.
+	// limits keep a slow statement or a frozen worker from holding locks.
 	limits = `, set_config('lock_timeout', $1, true), set_config('statement_timeout', '10s', true),
-		set_config('idle_in_transaction_session_timeout', '5s', true),
-		CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END`
+		set_config('idle_in_transaction_session_timeout', '5s', true), ` + durableCommit
+	// durableCommit keeps a crash of the server from losing a write whose event is finished.
+	durableCommit = `CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END`
 )
 
 // formats puts mapping.Settings in force for one transaction, which is as far as a pooler keeps them.

@@ -30,7 +30,8 @@ type Store struct {
 	// A handler can keep a query open, so queries have connections of their own.
 	tablePool, queryPool func() (*pgxpool.Pool, error)
 	// tables has a *table for each keyspace.
-	tables sync.Map
+	tables     sync.Map
+	queryTypes recentTypes
 }
 
 // Open does not connect, so a bad URL is an error of each use.
