@@ -13,7 +13,7 @@ import (
 func (s *server) backupRoutes() routes {
 	return routes{
 		"/api/v1/backup":  {"GET": s.namingOutage(s.backUp)},
-		"/api/v1/restore": {"POST": s.restore},
+		"/api/v1/restore": {"POST": s.namingOutage(s.restore)},
 	}
 }
 

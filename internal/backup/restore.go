@@ -4,17 +4,17 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
 	"millrace/internal/api/wire"
 	"millrace/internal/catalog"
 	"millrace/internal/deadletter"
+	"millrace/internal/lease"
 	"millrace/internal/lifecycle"
-	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -39,12 +39,20 @@ type restore struct {
 }
 
 // Restore overwrites nothing. If it is cut short, another call with the same backup does the rest.
-func (o Restorer) Restore(ctx context.Context, file io.Reader) (wire.Restored, error) {
-	ctx, release, err := o.lease(ctx)
-	if err != nil {
-		return wire.Restored{}, err
-	}
-	defer release()
+func (o Restorer) Restore(ctx context.Context, file io.Reader) (restored wire.Restored, err error) {
+	// Two at once, on any servers, would discard each other's letters.
+	turn := lease.Lease{Table: o.Catalog.Leases(), Name: "restore", Logger: slog.New(slog.DiscardHandler)}
+	waiting, done := context.WithCancel(ctx)
+	defer done()
+	err = context.Canceled
+	turn.Run(waiting, func(held context.Context) {
+		defer done()
+		restored, err = o.run(held, file)
+	})
+	return restored, err
+}
+
+func (o Restorer) run(ctx context.Context, file io.Reader) (wire.Restored, error) {
 	r := &restore{Restorer: o, result: wire.Restored{Functions: []wire.RestoredFunction{}, Warnings: []string{}}}
 	summary, err := schema.ReadBackup(file, func(summary *schema.BackupSummary, line *schema.BackupLine) error {
 		return r.take(ctx, summary.ID, line)
@@ -62,40 +70,6 @@ func (o Restorer) Restore(ctx context.Context, file io.Reader) (wire.Restored, e
 	r.result.Taken = summary.Taken
 	err = r.commit(ctx, summary.ID)
 	return r.result, err
-}
-
-// lease waits for any other restore, on any server: each would discard the other's letters.
-func (o Restorer) lease(ctx context.Context) (held context.Context, release func(), err error) {
-	const key = "restore"
-	var revision uint64
-	leases := o.Catalog.Leases()
-	err = tasks.Poll(ctx, func() (bool, error) {
-		if revision, err = leases.Swap(ctx, key, struct{}{}, 0); errors.Is(err, catalog.ErrConflict) {
-			return false, nil
-		}
-		return true, err
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	held, end := context.WithCancelCause(ctx)
-	renewing, stop := context.WithCancel(context.WithoutCancel(ctx))
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		for err := error(nil); tasks.Sleep(renewing, time.Second) == nil; {
-			if revision, err = leases.Swap(context.WithoutCancel(ctx), key, struct{}{}, revision); err != nil {
-				end(err)
-				return
-			}
-		}
-		_ = leases.Delete(context.WithoutCancel(ctx), key, revision) // Otherwise it expires.
-	}()
-	return held, func() {
-		stop()
-		<-ended
-		end(nil)
-	}, nil
 }
 
 func (r *restore) take(ctx context.Context, backup string, line *schema.BackupLine) error {

@@ -13,9 +13,6 @@ import (
 // Restores has the id of each backup that a restore has begun to put in the catalog, and not finished.
 func (c *Catalog) Restores() Table[struct{}] { return Table[struct{}]{c.Lanes.kv, "restore."} }
 
-// Leases expire as heartbeats do.
-func (c *Catalog) Leases() Table[struct{}] { return Table[struct{}]{c.Heartbeats.kv, "lease."} }
-
 func (c *Catalog) anyRecords(positional bool) Table[json.RawMessage] {
 	if positional {
 		return Table[json.RawMessage]{kv: c.Lanes.kv}
