@@ -21,8 +21,8 @@ type binding struct {
 	inSource  bool
 	// chosen means that a handler named the collection, so that its absence is the event's failure.
 	chosen bool
-	// mayRefuse means that the handler could tell if a write were put off: it may catch a table's refusal.
-	mayRefuse bool
+	// isTable means that any write may be refused for what its body holds.
+	isTable bool
 }
 
 // bindingState is what a function's bindings share.
@@ -56,9 +56,19 @@ func (w *worker) connectBindings(ctx context.Context) (err error) {
 func (w *worker) connectBinding(ctx context.Context, b *binding) (err error) {
 	b.documents, err = w.store.Documents(ctx, b.keyspace)
 	if table, ok := b.documents.(store.Table); ok && err == nil {
-		b.documents, b.mayRefuse = b.rows.Watch(table, b.keyspace, w.holdsLease), w.program.Traits().Catches
+		b.documents, b.isTable = b.rows.Watch(table, b.keyspace, w.holdsLease), true
 	}
 	return err
+}
+
+// markedDocuments is store.Documents for the guard's eyes: a row shows the marks of this worker's writes.
+func (w *worker) markedDocuments(ctx context.Context, keyspace schema.Keyspace) (store.Documents, error) {
+	b := binding{bindingState: &bindingState{}, keyspace: keyspace}
+	if len(w.bindings) > 0 {
+		b.bindingState = w.bindings[0].bindingState
+	}
+	err := w.connectBinding(ctx, &b)
+	return b.documents, err
 }
 
 // holdsLease fences a write that has its row locked: whoever takes the lane next must wait for that lock.

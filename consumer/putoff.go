@@ -31,7 +31,9 @@ func (w *putOffWrite) isTo(keyspace schema.Keyspace, key string) bool {
 // putOffUpsert reports false for a write that must be made at once.
 func (inv *invocation) putOffUpsert(b *binding, key string, upsert *store.Write) bool {
 	durable := upsert.Durability != store.NotDurable && upsert.Durability != store.Replicated
-	mayBeRefused := b.chosen || b.mayRefuse || durable || len(key) == 0 || len(key) > store.SafeKeySize
+	mayBeRefused := b.chosen || durable || len(key) == 0 || len(key) > store.SafeKeySize
+	// To a handler that catches nothing, a table's late refusal is as good as a prompt one.
+	mayBeRefused = mayBeRefused || b.isTable && inv.program.Traits().Catches
 	if inv.task == nil || inv.putOff.givenUp || len(upsert.Body) > maxPutOffBody || mayBeRefused {
 		return false
 	}

@@ -89,21 +89,28 @@ func (r *rows) Current(ctx context.Context, key []byte) (*schema.Change, error) 
 	return current, nil
 }
 
-// adoptRow takes a row for the event's version if it has the values of body in all of the event's columns.
-// The table has then gained or lost a column, or the write was made before a crash. If it was
-// the application's doing after all, its event follows, and finds itself the origin.
-func (g *WriteBack) adoptRow(current *schema.Change, body []byte) bool {
-	if current == nil || current.Seq != rowSeq || g.event.Op != schema.Mutation {
+// rowHas reports whether current is a row that has the values of body in all of the event's columns.
+// The table may have gained or lost others since.
+func rowHas(current, event *schema.Change, body []byte) bool {
+	if current == nil || current.Seq != rowSeq || event.Op != schema.Mutation {
 		return false
 	}
 	row, wanted := fieldsOf(current.Body), fieldsOf(body)
-	for name := range fieldsOf(g.event.Body) {
+	for name := range fieldsOf(event.Body) {
 		if value, exists := row[name]; exists && !jsonscan.Equal(value, cmp.Or(wanted[name], "null")) {
 			return false
 		}
 	}
-	g.expected, g.mark.Origin = true, schema.Origin{CAS: current.CAS, Seq: rowSeq}
 	return true
+}
+
+// adoptRow takes a row for the event's version if it has the event's values, or those of a write that was made
+// before a crash. If the row is the application's doing after all, its event follows, and finds itself the origin.
+func (g *WriteBack) adoptRow(current *schema.Change, body []byte) bool {
+	if rowHas(current, g.event, body) {
+		g.expected, g.mark.Origin = true, schema.Origin{CAS: current.CAS, Seq: rowSeq}
+	}
+	return g.expected
 }
 
 func fieldsOf(body []byte) map[string]string {

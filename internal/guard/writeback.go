@@ -175,7 +175,7 @@ func (g *WriteBack) noteUnseen(current *schema.Change) {
 // Superseded reports whether a document's current state derives from another of
 // the application's versions than the event does.
 func Superseded(instance string, event *schema.Change, origin schema.Origin, current *schema.Change) bool {
-	return relate(event, schema.Mark{Instance: instance, Origin: origin}, current) == newer
+	return relate(event, schema.Mark{Instance: instance, Origin: origin}, current) == newer && !rowHas(current, event, event.Body)
 }
 
 type relation uint8
