@@ -1,6 +1,12 @@
 package sandbox
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/couchbase/gocbcore/v10/memd"
+
+	"millrace/internal/sandbox/kv"
+)
 
 // HoldPersistence stops the bucket's persisted seqnos, as observe-seqno reports
 // them, and remembers replaced versions so that Failover can undo later writes.
@@ -71,3 +77,13 @@ func (s *Server) SilenceDCP(bucket string) { s.outages.SilenceDCP(bucket) }
 
 // Witness has seen called with the bucket and the command's name of each KV or DCP request from now on, before it is served.
 func (s *Server) Witness(seen func(bucket, command string)) { s.outages.Witness.Store(&seen) }
+
+// Script has script choose a fault for each document request, stream request and streamed change from now on. nil ends that.
+func (s *Server) Script(script kv.Script) { s.outages.Script.Store(&script) }
+
+// EndStreams ends each of the bucket's streams with a stream-end code, also inside a snapshot. It does nothing for an unknown bucket.
+func (s *Server) EndStreams(bucket string, code uint32) {
+	if b, err := s.engine.Bucket(bucket); err == nil {
+		b.EndStreams(memd.StreamEndStatus(code), func(uint16) bool { return true })
+	}
+}

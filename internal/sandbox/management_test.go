@@ -48,7 +48,7 @@ func TestKeyspacesOverHTTP(t *testing.T) {
 		{"POST", "", "name=my.logs&ramQuota=100", 202, ""},
 		{"POST", "", "name=my.logs", 400, `{"errors":{"name":"Bucket with given name already exists"}}`},
 		{"POST", "", "name=a/b", 400, "letters, digits"},
-		{"POST", "", "name=fast&bucketType=ephemeral", 400, "no other type"},
+		{"POST", "", "name=fast&bucketType=memcached", 400, "no other type"},
 		{"POST", "/my.logs/scopes", "name=app", 200, `{"uid":"1"}`},
 		{"POST", "/my.logs/scopes", "name=app", 400, `Scope with name \"app\" already exists`},
 		{"POST", "/my.logs/scopes", "name=_app", 400, "not start with _"},

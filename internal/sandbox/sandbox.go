@@ -9,20 +9,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"sync"
 	"time"
 
 	"millrace/internal/sandbox/engine"
 	"millrace/internal/sandbox/kv"
-	"millrace/internal/sandbox/mgmt"
 	"millrace/internal/sandbox/topology"
 	"millrace/schema"
 )
 
 const (
 	defaultListen         = "127.0.0.1:0"
-	maxPartitions         = 1024
+	maxPartitions         = topology.MaxPartitions
 	defaultExpiryInterval = time.Second
 )
 
@@ -59,13 +57,17 @@ func (o *Options) check() error {
 
 // Server is a running sandbox. Once Close is called, only Close and the addresses may be used.
 type Server struct {
-	engine           *engine.Engine
-	log              *slog.Logger
-	partitions       int
-	kvAddr, mgmtAddr *net.TCPAddr
-	others           topology.Services
-	outages          kv.Outages
-	close            func() error
+	engine     *engine.Engine
+	log        *slog.Logger
+	partitions int
+	options    Options
+	first      *node
+	cluster    *topology.Cluster
+	outages    kv.Outages
+	// ctx ends at Close, which then waits for what is running.
+	ctx     context.Context
+	running sync.WaitGroup
+	close   func() error
 }
 
 // Open starts a sandbox on the data in options.Dir, creating it if need be.
@@ -73,57 +75,48 @@ func Open(options Options) (*Server, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	kvListener, err := net.Listen("tcp", cmp.Or(options.KVListen, defaultListen))
+	first, err := listen(cmp.Or(options.KVListen, defaultListen), cmp.Or(options.MgmtListen, defaultListen))
 	if err != nil {
-		return nil, fmt.Errorf("sandbox KV port: %w", err)
-	}
-	mgmtListener, err := net.Listen("tcp", cmp.Or(options.MgmtListen, defaultListen))
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("sandbox management port: %w", err), kvListener.Close())
+		return nil, err
 	}
 	s := &Server{
 		log:        cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		partitions: cmp.Or(options.Partitions, maxPartitions),
-		kvAddr:     kvListener.Addr().(*net.TCPAddr),
-		mgmtAddr:   mgmtListener.Addr().(*net.TCPAddr),
+		options:    options,
+		first:      first,
 	}
 	if s.engine, err = engine.Open(options.Dir, s.log); err != nil {
-		return nil, errors.Join(fmt.Errorf("sandbox directory %s: %w", options.Dir, err), kvListener.Close(), mgmtListener.Close())
+		return nil, errors.Join(fmt.Errorf("sandbox directory %s: %w", options.Dir, err), first.kv.Close(), first.mgmt.Close())
 	}
 
-	node := topology.Node{KVPort: s.kvAddr.Port, MgmtPort: s.mgmtAddr.Port, Epoch: s.engine.Starts(), Others: &s.others}
-	account := kv.NewAccount(options.User, options.Password)
-	kvServer := &kv.Server{Engine: s.engine, Node: node, Account: account, Compress: options.Compress, Outages: &s.outages, Log: s.log}
-	api := &mgmt.API{Engine: s.engine, Node: node, Partitions: s.partitions, Authorize: account.Matches}
-
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { kvServer.Serve(ctx, kvListener) })
-	running.Go(func() { api.Serve(ctx, mgmtListener, s.log) })
-	running.Go(func() { s.expireEvery(ctx, cmp.Or(options.ExpiryInterval, defaultExpiryInterval)) })
+	s.cluster = topology.NewCluster(s.engine.Starts(), first.ports())
+	var stop context.CancelFunc
+	s.ctx, stop = context.WithCancel(context.Background())
+	s.serve(s.ctx, first, 0)
+	s.running.Go(func() { s.expireEvery(s.ctx, cmp.Or(options.ExpiryInterval, defaultExpiryInterval)) })
 	s.close = sync.OnceValue(func() error {
 		stop()
-		running.Wait()
+		s.running.Wait()
 		return s.engine.Close()
 	})
 	return s, nil
 }
 
 // KVAddr is the host:port of the KV and DCP service.
-func (s *Server) KVAddr() string { return s.kvAddr.String() }
+func (s *Server) KVAddr() string { return s.first.kv.Addr().String() }
 
 // MgmtAddr is the host:port of the management service.
-func (s *Server) MgmtAddr() string { return s.mgmtAddr.String() }
+func (s *Server) MgmtAddr() string { return s.first.mgmt.Addr().String() }
 
 // AdvertiseQueries tells clients that this port of the sandbox's host has the query,
 // analytics and search services, or with 0 that none has. Clients that are
 // connected already find out when they next poll the cluster map over KV.
 func (s *Server) AdvertiseQueries(port int) {
-	if port == 0 {
-		s.others.Advertise(0, nil)
-		return
-	}
-	s.others.Advertise(port, []string{"n1ql", "cbas", "fts"})
+	s.cluster.Edit(func(m *topology.Map) {
+		if m.Others = nil; port != 0 {
+			m.Others = topology.Object{"n1ql": port, "cbas": port, "fts": port}
+		}
+	})
 }
 
 // Close drops every connection and releases the directory. It is safe to repeat.
@@ -134,7 +127,7 @@ func (s *Server) CreateKeyspace(keyspace schema.Keyspace) error {
 	keyspace = schema.NewKeyspace(keyspace.Bucket, keyspace.Scope, keyspace.Collection)
 	failed := func(err error) bool { return err != nil && !errors.Is(err, engine.ErrExists) }
 	var bucket *engine.Bucket
-	err := s.engine.CreateBucket(keyspace.Bucket, s.partitions)
+	err := s.engine.CreateBucket(keyspace.Bucket, engine.BucketSpec{Partitions: s.partitions})
 	if !failed(err) {
 		bucket, err = s.engine.Bucket(keyspace.Bucket)
 	}
@@ -160,7 +153,7 @@ func (s *Server) expireEvery(ctx context.Context, interval time.Duration) {
 		case <-ticker.C:
 		}
 		for _, bucket := range s.engine.Buckets() {
-			if err := bucket.Expire(ctx); err != nil {
+			if err := bucket.Expire(ctx); err != nil && bucket.Lasts().Err() == nil {
 				s.log.Error("sandbox cannot expire documents", "bucket", bucket.Name(), "error", err)
 			}
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
@@ -19,6 +20,10 @@ type Bucket struct {
 	name     string
 	uuid     string
 	manifest atomic.Pointer[Manifest] // replaced only under mu
+
+	ephemeral bool
+	lasts     context.Context
+	end       context.CancelFunc
 
 	// LacksMajority makes durable writes impossible, as too few nodes do on a cluster.
 	LacksMajority atomic.Bool
@@ -41,10 +46,10 @@ type Bucket struct {
 }
 
 type bucketRecord struct {
-	ID         uint32    `json:"id"`
-	UUID       string    `json:"uuid"`
-	Partitions int       `json:"partitions"`
-	Manifest   *Manifest `json:"manifest"`
+	ID   uint32 `json:"id"`
+	UUID string `json:"uuid"`
+	BucketSpec
+	Manifest *Manifest `json:"manifest"`
 }
 
 type vbucket struct {
@@ -77,11 +82,12 @@ func (v *vbucket) note(item *Item) {
 
 func (e *Engine) newBucket(name string, record bucketRecord) *Bucket {
 	b := &Bucket{
-		engine: e, id: record.ID, name: name, uuid: record.UUID,
+		engine: e, id: record.ID, name: name, uuid: record.UUID, ephemeral: record.Ephemeral,
 		vbuckets: make([]vbucket, record.Partitions),
 		streams:  make([][]*Stream, record.Partitions),
 		locks:    map[string]docLock{},
 	}
+	b.lasts, b.end = context.WithCancel(context.Background())
 	b.txn = Txn{bucket: b, latest: map[string]int{}}
 	b.manifest.Store(record.Manifest.indexed())
 	for vb := range b.vbuckets {
@@ -90,10 +96,10 @@ func (e *Engine) newBucket(name string, record bucketRecord) *Bucket {
 	return b
 }
 
-func (e *Engine) createBucket(name string, id uint32, partitions int) (*Bucket, error) {
+func (e *Engine) createBucket(name string, id uint32, spec BucketSpec) (*Bucket, error) {
 	var uuid [16]byte
 	_, _ = rand.Read(uuid[:]) // never fails
-	b := e.newBucket(name, bucketRecord{id, hex.EncodeToString(uuid[:]), partitions, defaultManifest()})
+	b := e.newBucket(name, bucketRecord{id, hex.EncodeToString(uuid[:]), spec, defaultManifest()})
 	return b, b.update(func(t *Txn) error {
 		return errors.Join(t.saveBucket(b.Manifest()), t.branchAll())
 	})
@@ -101,8 +107,10 @@ func (e *Engine) createBucket(name string, id uint32, partitions int) (*Bucket, 
 
 func (t *Txn) saveBucket(manifest *Manifest) error {
 	b := t.bucket
-	return setJSON(t.writeBatch(), append([]byte{tableBucket}, b.name...), bucketRecord{b.id, b.uuid, len(b.vbuckets), manifest})
+	return setJSON(t.writeBatch(), b.recordKey(), bucketRecord{b.id, b.uuid, BucketSpec{len(b.vbuckets), b.ephemeral}, manifest})
 }
+
+func (b *Bucket) recordKey() []byte { return append([]byte{tableBucket}, b.name...) }
 
 func (t *Txn) saveVBucket(vb uint16) error {
 	return setJSON(t.writeBatch(), t.bucket.vbucketKey(nil, vb), t.bucket.vbuckets[vb].vbucketRecord)

@@ -42,13 +42,10 @@ func (b *Bucket) CreateCollection(scopeName, name string, maxTTL int32) (uint64,
 		if err := checkNewName("collection", name, scope.Collection(name) != nil); err != nil {
 			return nil, err
 		}
-		ids := []uint32{scope.ID, m.NextCollectionID}
-		if maxTTL > 0 {
-			ids = append(ids, uint32(maxTTL))
-		}
-		scope.Collections = append(scope.Collections, &Collection{m.NextCollectionID, scope.ID, name, maxTTL})
+		collection := &Collection{m.NextCollectionID, scope.ID, name, maxTTL}
+		scope.Collections = append(scope.Collections, collection)
 		m.NextCollectionID++
-		return []Item{newEvent(memd.StreamEventCollectionCreate, name, m.UID, ids...)}, nil
+		return []Item{collection.creation(m.UID)}, nil
 	})
 }
 

@@ -29,6 +29,8 @@ type Engine struct {
 
 	mu      sync.RWMutex
 	buckets map[string]*Bucket
+	// nextID is above that of every bucket since the start, dropped ones too.
+	nextID uint32
 }
 
 type engineRecord struct {
@@ -75,13 +77,15 @@ func (e *Engine) load() error {
 	err = e.scan([]byte{tableBucket}, []byte{tableBucket + 1}, func(key, value []byte) (bool, error) {
 		name := string(key[1:])
 		bucket, err := e.loadBucket(name, value)
-		if err == nil && e.record.Running {
+		if err == nil && bucket.ephemeral {
+			err = bucket.Flush()
+		} else if err == nil && e.record.Running {
 			err = bucket.update((*Txn).branchAll)
 		}
 		if err != nil {
 			return false, fmt.Errorf("load bucket %s: %w", name, err)
 		}
-		e.buckets[name] = bucket
+		e.buckets[name], e.nextID = bucket, max(e.nextID, bucket.id+1)
 		return true, nil
 	})
 	if err != nil {
@@ -123,23 +127,4 @@ func (e *Engine) Buckets() []*Bucket {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	return slices.SortedFunc(maps.Values(e.buckets), func(a, b *Bucket) int { return strings.Compare(a.name, b.name) })
-}
-
-// CreateBucket adds a bucket that has the default scope and collection.
-func (e *Engine) CreateBucket(name string, partitions int) error {
-	if !bucketName.MatchString(name) {
-		return &NameError{"bucket", name, errBucketName}
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.buckets[name] != nil {
-		return &NameError{"bucket", name, ErrExists}
-	}
-	// Buckets are never removed, so their count is an unused id.
-	bucket, err := e.createBucket(name, uint32(len(e.buckets)), partitions)
-	if err != nil {
-		return fmt.Errorf("create bucket %s: %w", name, err)
-	}
-	e.buckets[name] = bucket
-	return nil
 }

@@ -37,3 +37,12 @@ func (it *Item) eventCollection() (id uint32, ok bool) {
 	}
 	return be.Uint32(it.Body[eventSizeToScope:]), true
 }
+
+// creation is the event that announces a collection.
+func (c *Collection) creation(manifestUID uint64) Item {
+	fields := []uint32{c.ScopeID, c.ID}
+	if c.MaxTTL > 0 {
+		fields = append(fields, uint32(c.MaxTTL))
+	}
+	return newEvent(memd.StreamEventCollectionCreate, c.Name, manifestUID, fields...)
+}

@@ -42,24 +42,39 @@ func (b *Bucket) Failover(vb uint16, keepSeq uint64) error {
 	if int(vb) >= len(b.vbuckets) {
 		return fmt.Errorf("bucket %s has only %d vBuckets", b.name, len(b.vbuckets))
 	}
-	return b.update(func(t *Txn) error {
-		if persisted := t.PersistedSeq(vb); keepSeq < persisted {
-			return fmt.Errorf("seqnos up to %d are persisted; hold persistence before the writes that are to be lost", persisted)
-		}
-		b.streamsMu.Lock()
-		for _, s := range slices.Clone(b.streams[vb]) {
-			s.stop(memd.StreamEndStateChanged)
-		}
-		b.streamsMu.Unlock()
+	return b.update(func(t *Txn) error { return t.failOver(vb, keepSeq) })
+}
 
-		lostEvents := t.undoAbove(vb, keepSeq)
-		err := t.branch(vb)
-		// The manifest stands, so the new owner announces its changes again.
-		for _, event := range slices.Backward(lostEvents) {
-			t.append(&Item{}, event)
+// Promote is a Failover that loses all that it can.
+func (b *Bucket) Promote(vb uint16) error {
+	return b.update(func(t *Txn) error { return t.failOver(vb, t.PersistedSeq(vb)) })
+}
+
+func (t *Txn) failOver(vb uint16, keepSeq uint64) error {
+	if persisted := t.PersistedSeq(vb); keepSeq < persisted {
+		return fmt.Errorf("seqnos up to %d are persisted; hold persistence before the writes that are to be lost", persisted)
+	}
+	t.bucket.EndStreams(memd.StreamEndStateChanged, func(other uint16) bool { return other == vb })
+	lostEvents := t.undoAbove(vb, keepSeq)
+	err := t.branch(vb)
+	// The manifest stands, so the new owner announces its changes again.
+	for _, event := range slices.Backward(lostEvents) {
+		t.append(&Item{}, event)
+	}
+	return err
+}
+
+// EndStreams ends the streams of the chosen vBuckets, also inside a snapshot.
+func (b *Bucket) EndStreams(reason memd.StreamEndStatus, chosen func(vb uint16) bool) {
+	b.streamsMu.Lock()
+	defer b.streamsMu.Unlock()
+	for vb, streams := range b.streams {
+		if chosen(uint16(vb)) {
+			for _, s := range slices.Clone(streams) {
+				s.stop(reason)
+			}
 		}
-		return err
-	})
+	}
 }
 
 // undoAbove takes back the vBucket's writes above keepSeq, and returns the events among them, newest first.

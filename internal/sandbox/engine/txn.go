@@ -40,6 +40,9 @@ func (t *Txn) Commit() error {
 
 func (b *Bucket) update(change func(*Txn) error) error {
 	t := b.Begin()
+	if b.lasts.Err() != nil {
+		return errors.Join(&NameError{"bucket", b.name, ErrNotFound}, t.Commit())
+	}
 	return errors.Join(change(t), t.Commit())
 }
 

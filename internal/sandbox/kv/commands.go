@@ -9,9 +9,6 @@ import (
 	"millrace/internal/sandbox/wire"
 )
 
-// temporaryFailure makes SDKs send the request again later.
-const temporaryFailure = wire.Status(memd.StatusTmpFail)
-
 // need is what must hold before a command runs. Each includes those before it.
 type need uint8
 
@@ -19,6 +16,8 @@ const (
 	needNothing need = iota
 	needSignIn
 	needBucket
+	// needCopy is met by a replica too.
+	needCopy
 	needVBucket
 )
 
@@ -46,32 +45,32 @@ var commands = [256]command{
 	memd.CmdCollectionsGetID:       {needBucket, sizes(0), (*conn).collectionID},
 	memd.CmdStat:                   {needBucket, sizes(0), (*conn).stats},
 	memd.CmdGetAllVBSeqnos:         {needBucket, sizes(0, 4, 8), (*conn).highSeqnos},
-	memd.CmdObserveSeqNo:           {needVBucket, sizes(0), (*conn).observeSeqno},
+	memd.CmdObserveSeqNo:           {needCopy, sizes(0), (*conn).observeSeqno},
 
-	memd.CmdGet:       onDocument(sizes(0), (*conn).get),
-	memd.CmdGetMeta:   onDocument(sizes(0, 1), (*conn).getMeta),
-	memd.CmdGetLocked: onDocument(sizes(0, 4), (*conn).lock),
-	memd.CmdUnlockKey: onDocument(sizes(0), (*conn).unlock),
-	memd.CmdSet:       writing(onDocument(sizes(8), (*conn).store)),
-	memd.CmdAdd:       writing(onDocument(sizes(8), (*conn).store)),
-	memd.CmdReplace:   writing(onDocument(sizes(8), (*conn).store)),
-	memd.CmdDelete:    writing(onDocument(sizes(0), (*conn).delete)),
-	memd.CmdIncrement: writing(onDocument(sizes(20), (*conn).count)),
-	memd.CmdDecrement: writing(onDocument(sizes(20), (*conn).count)),
-	memd.CmdAppend:    writing(onDocument(sizes(0), (*conn).extend)),
-	memd.CmdPrepend:   writing(onDocument(sizes(0), (*conn).extend)),
-	memd.CmdTouch:     writing(onDocument(sizes(4), (*conn).touch)),
-	memd.CmdGAT:       writing(onDocument(sizes(4), (*conn).touch)),
+	memd.CmdGet:       onDocument(Read, sizes(0), (*conn).get),
+	memd.CmdGetMeta:   onDocument(Read, sizes(0, 1), (*conn).getMeta),
+	memd.CmdGetLocked: onDocument(Read, sizes(0, 4), (*conn).lock),
+	memd.CmdUnlockKey: onDocument(Read, sizes(0), (*conn).unlock),
+	memd.CmdSet:       onDocument(Write, sizes(8), (*conn).store),
+	memd.CmdAdd:       onDocument(Write, sizes(8), (*conn).store),
+	memd.CmdReplace:   onDocument(Write, sizes(8), (*conn).store),
+	memd.CmdDelete:    onDocument(Write, sizes(0), (*conn).delete),
+	memd.CmdIncrement: onDocument(Write, sizes(20), (*conn).count),
+	memd.CmdDecrement: onDocument(Write, sizes(20), (*conn).count),
+	memd.CmdAppend:    onDocument(Write, sizes(0), (*conn).extend),
+	memd.CmdPrepend:   onDocument(Write, sizes(0), (*conn).extend),
+	memd.CmdTouch:     onDocument(Write, sizes(4), (*conn).touch),
+	memd.CmdGAT:       onDocument(Write, sizes(4), (*conn).touch),
 
-	memd.CmdSubDocMultiLookup:   onDocument(sizes(0, 1), (*conn).lookupIn),
-	memd.CmdSubDocMultiMutation: writing(onDocument(sizes(0, 1, 4, 5), (*conn).mutateIn)),
+	memd.CmdSubDocMultiLookup:   onDocument(Read, sizes(0, 1), (*conn).lookupIn),
+	memd.CmdSubDocMultiMutation: onDocument(Write, sizes(0, 1, 4, 5), (*conn).mutateIn),
 
 	memd.CmdDcpOpenConnection: {needBucket, sizes(8), (*conn).openDCP},
-	memd.CmdDcpGetFailoverLog: {needVBucket, sizes(0), (*conn).failoverLog},
+	memd.CmdDcpGetFailoverLog: {needCopy, sizes(0), (*conn).failoverLog},
 	memd.CmdDcpControl:        {needBucket, sizes(0), onProducer((*producer).control)},
 	memd.CmdDcpBufferAck:      {needBucket, sizes(4), onProducer((*producer).acknowledgeBytes)},
-	memd.CmdDcpStreamReq:      {needVBucket, sizes(48), onProducer((*producer).openStream)},
-	memd.CmdDcpCloseStream:    {needVBucket, sizes(0), onProducer((*producer).closeStream)},
+	memd.CmdDcpStreamReq:      {needVBucket, sizes(48), onProducer((*producer).requestStream)},
+	memd.CmdDcpCloseStream:    {needCopy, sizes(0), onProducer((*producer).closeStream)},
 }
 
 func (c *conn) dispatch() (err error) {
@@ -87,7 +86,8 @@ func (c *conn) dispatch() (err error) {
 		return wire.NoAccess
 	case command.need >= needBucket && c.bucket == nil:
 		return wire.NoBucket
-	case command.need >= needVBucket && int(request.VB) >= c.bucket.Partitions():
+	case command.need >= needCopy && int(request.VB) >= c.bucket.Partitions(),
+		command.need >= needVBucket && !c.server.Node.Active(request.VB):
 		return wire.NotMyVBucket
 	case !slices.Contains(command.extras, len(request.Extras)), request.Datatype&^c.acceptedDatatypes() != 0:
 		return wire.Invalid
@@ -98,28 +98,22 @@ func (c *conn) dispatch() (err error) {
 	return command.run(c)
 }
 
-func onDocument(extras []int, run func(*conn, engine.Key) error) command {
+func onDocument(kind MessageKind, extras []int, run func(*conn, engine.Key) error) command {
 	return command{needVBucket, extras, func(c *conn) error {
-		if c.server.Engine.OutOfSpace() {
-			return temporaryFailure
+		if c.server.Engine.OutOfSpace() || kind == Write && c.server.Engine.Refusing() {
+			return wire.TemporaryFailure
 		}
-		// Beginning first keeps the collection from being dropped after the check.
+		// Beginning first keeps the bucket and the collection from being dropped after the checks.
 		c.txn()
+		if err := c.bucket.Lasts().Err(); err != nil {
+			c.hangUp(err)
+			return err
+		}
 		key, err := c.documentKey()
 		if err != nil {
 			return err
 		}
-		return run(c, key)
-	}}
-}
-
-// writing makes a command fail as temporary while the disk is full.
-func writing(write command) command {
-	return command{write.need, write.extras, func(c *conn) error {
-		if c.server.Engine.Refusing() {
-			return temporaryFailure
-		}
-		return write.run(c)
+		return c.scripted(kind, key.ID, func() error { return run(c, key) })
 	}}
 }
 

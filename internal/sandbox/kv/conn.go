@@ -42,7 +42,9 @@ type conn struct {
 	scram    *scram.ServerConversation
 	signedIn bool
 	bucket   *engine.Bucket
-	dcp      *producer
+	// leaveBucket keeps a drop of the bucket from closing the connection.
+	leaveBucket func() bool
+	dcp         *producer
 	// These are for Outages.
 	selected        atomic.Pointer[engine.Bucket]
 	isDCP, silenced atomic.Bool
@@ -58,11 +60,12 @@ type conn struct {
 }
 
 func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
-	c := &conn{server: s, socket: socket}
+	c := &conn{server: s, socket: socket, leaveBucket: func() bool { return false }}
 	c.ctx, c.hangUp = context.WithCancelCause(ctx)
 	context.AfterFunc(c.ctx, func() { _ = socket.Close() })
 	defer s.Outages.track(c)()
 	c.hangUp(c.readRequests())
+	c.leaveBucket()
 	if err := errors.Join(c.commit(), c.closeDCP()); err != nil {
 		s.Log.Error("sandbox storage failed", "error", err)
 	}
@@ -72,7 +75,7 @@ func (s *Server) serveConn(ctx context.Context, socket net.Conn) {
 }
 
 func isDisconnect(err error) bool {
-	for _, ordinary := range []error{io.EOF, io.ErrUnexpectedEOF, context.Canceled, syscall.ECONNRESET, syscall.EPIPE} {
+	for _, ordinary := range []error{io.EOF, io.ErrUnexpectedEOF, context.Canceled, net.ErrClosed, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, ordinary) {
 			return true
 		}
@@ -203,6 +206,10 @@ func (c *conn) refuse(err error) {
 	if status == wire.UnknownCollection || status == wire.UnknownScope {
 		response.Datatype = c.datatype(true)
 		response.Value = fmt.Appendf(nil, `{"manifest_uid":%q}`, engine.Hex(c.bucket.Manifest().UID))
+	}
+	if status == wire.NotMyVBucket {
+		response.Datatype = c.datatype(true)
+		response.Value, _ = c.clusterConfig() // Without one, the client asks.
 	}
 	c.reply(response)
 }

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -45,6 +46,9 @@ func (p *producer) Item(s *engine.Stream, item *engine.Item) error {
 	if item.Kind == engine.Event {
 		extras = append(be.AppendUint32(extras, uint32(item.EventCode())), item.EventVersion())
 		return p.send(s, wire.Packet{Opcode: memd.CmdDcpEvent, Extras: extras, Key: item.ID, Value: item.Body})
+	}
+	if p.conn.faultOf(Streamed, s.VB, item.ID) == Drop {
+		return cmp.Or(p.Flush(), context.Canceled)
 	}
 	extras = be.AppendUint64(extras, item.Rev)
 	p.key = p.key[:0]

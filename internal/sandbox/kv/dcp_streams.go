@@ -23,6 +23,8 @@ const (
 	maxStreamOptionsSize = 64 << 10
 )
 
+func (p *producer) requestStream() error { return p.conn.scripted(StreamRequest, nil, p.openStream) }
+
 func (p *producer) openStream() error {
 	c := p.conn
 	extras, vb, txn := c.request.Extras, c.request.VB, c.txn()

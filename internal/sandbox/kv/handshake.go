@@ -2,6 +2,7 @@ package kv
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -67,13 +68,16 @@ func (c *conn) selectBucket() error {
 	if err != nil {
 		return wire.NoAccess
 	}
-	c.bucket = bucket
+	c.leaveBucket()
+	c.bucket, c.leaveBucket = bucket, context.AfterFunc(bucket.Lasts(), func() { c.hangUp(nil) })
 	return c.acknowledge()
 }
 
-func (c *conn) config() error {
+func (c *conn) config() error { return c.replyJSON(c.clusterConfig()) }
+
+func (c *conn) clusterConfig() ([]byte, error) {
 	// Clients replace $HOST with the address that they dialled.
-	return c.replyJSON(json.Marshal(c.server.Node.Config("$HOST", c.bucket)))
+	return json.Marshal(c.server.Node.Config("$HOST", c.bucket))
 }
 
 func (c *conn) manifest() error { return c.replyJSON(c.bucket.Manifest().ClientJSON()) }

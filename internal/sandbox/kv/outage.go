@@ -16,6 +16,8 @@ type Outages struct {
 	current atomic.Pointer[map[string]*outage]
 	// Witness, if set, is told of every request.
 	Witness atomic.Pointer[func(bucket, command string)]
+	// Script, if set, chooses faults for single messages.
+	Script atomic.Pointer[Script]
 }
 
 type outage struct {

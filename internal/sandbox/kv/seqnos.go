@@ -26,11 +26,13 @@ func (c *conn) highSeqnos() error {
 		highSeq = func(vb uint16) uint64 { return txn.CollectionHighSeq(vb, collection) }
 	}
 	if len(extras) > 0 && memd.VbucketState(be.Uint32(extras)) > memd.VbucketStateActive {
-		return c.acknowledge() // every vBucket is active
+		return c.acknowledge() // only active vBuckets are listed
 	}
 	value := make([]byte, 0, 10*c.bucket.Partitions())
 	for vb := range uint16(c.bucket.Partitions()) {
-		value = be.AppendUint64(be.AppendUint16(value, vb), highSeq(vb))
+		if c.server.Node.Active(vb) {
+			value = be.AppendUint64(be.AppendUint16(value, vb), highSeq(vb))
+		}
 	}
 	c.reply(wire.Packet{Value: value})
 	return nil
@@ -46,14 +48,24 @@ func (c *conn) observeSeqno() error {
 	if !known {
 		return wire.NotFound
 	}
+	if !c.server.Node.Active(vb) {
+		high = txn.PersistedSeq(vb)
+	}
 	value := be.AppendUint16(make([]byte, 1, 43), vb)
-	value = be.AppendUint64(be.AppendUint64(be.AppendUint64(value, history[0].UUID), txn.PersistedSeq(vb)), high)
+	value = be.AppendUint64(be.AppendUint64(be.AppendUint64(value, history[0].UUID), c.persistedSeq(vb)), high)
 	if uuid != history[0].UUID {
 		value[0] = 1 // the format that reports a failover
 		value = be.AppendUint64(be.AppendUint64(value, uuid), branchEnd)
 	}
 	c.reply(wire.Packet{Value: value})
 	return nil
+}
+
+func (c *conn) persistedSeq(vb uint16) uint64 {
+	if c.bucket.Ephemeral() {
+		return 0
+	}
+	return c.txn().PersistedSeq(vb)
 }
 
 func (c *conn) failoverLog() error {
@@ -81,7 +93,7 @@ func (c *conn) stats() error {
 			}
 			figure("uuid", txn.History(vb)[0].UUID)
 			figure("high_seqno", txn.HighSeq(vb))
-			figure("last_persisted_seqno", txn.PersistedSeq(vb))
+			figure("last_persisted_seqno", c.persistedSeq(vb))
 			figure("purge_seqno", txn.PurgeSeq(vb))
 		}
 	default:

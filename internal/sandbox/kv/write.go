@@ -48,6 +48,9 @@ func (c *conn) put(old, next *engine.Item, response wire.Packet) error {
 	if err := checkSize(next); err != nil {
 		return err
 	}
+	if c.frames.Durability > memd.DurabilityLevelMajority && c.bucket.Ephemeral() {
+		return wire.BadDurability
+	}
 	if c.frames.Durability != 0 && c.bucket.LacksMajority.Load() {
 		return wire.NoMajority
 	}

@@ -1,14 +1,20 @@
 package mgmt
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 
 	"millrace/internal/sandbox/engine"
 	"millrace/internal/sandbox/topology"
 )
+
+const ephemeral = "ephemeral"
 
 // host is the name by which the client reached the sandbox, with an IPv6 address in brackets.
 func host(r *http.Request) string {
@@ -40,9 +46,13 @@ func (a *API) describe(r *http.Request, bucket *engine.Bucket) object {
 	description["bucketType"] = "membase"
 	description["storageBackend"] = "couchstore"
 	description["evictionPolicy"] = "fullEviction"
+	if bucket.Ephemeral() {
+		description["bucketType"], description["evictionPolicy"] = ephemeral, "noEviction"
+		delete(description, "storageBackend")
+	}
 	description["conflictResolutionType"] = "seqno"
 	description["durabilityMinLevel"] = "none"
-	description["replicaNumber"] = 0
+	description["replicaNumber"] = a.Node.Map().Replicas
 	description["numVBuckets"] = bucket.Partitions()
 	description["quota"] = object{"ram": 0, "rawRAM": 0}
 	description["controllers"] = object{}
@@ -63,22 +73,36 @@ func (a *API) getBucket(w http.ResponseWriter, r *http.Request, bucket *engine.B
 
 // createBucket ignores sizing fields, but refuses a type of bucket that would behave differently.
 func (a *API) createBucket(w http.ResponseWriter, r *http.Request) {
-	if kind := r.PostFormValue("bucketType"); kind != "" && kind != "couchbase" && kind != "membase" {
-		writeError(w, fieldError{"bucketType", "must be couchbase: the sandbox has no other type"})
-		return
+	kind := r.PostFormValue("bucketType")
+	partitions, err := strconv.Atoi(cmp.Or(r.PostFormValue("numVBuckets"), strconv.Itoa(a.Partitions)))
+	switch {
+	case !slices.Contains([]string{"", "couchbase", "membase", ephemeral}, kind):
+		err = fieldError{"bucketType", "must be couchbase or ephemeral: the sandbox has no other type"}
+	case err != nil || partitions < 1 || partitions > topology.MaxPartitions:
+		err = fieldError{"numVBuckets", fmt.Sprint("must be from 1 to ", topology.MaxPartitions)}
+	default:
+		err = a.Engine.CreateBucket(r.PostFormValue("name"), engine.BucketSpec{Partitions: partitions, Ephemeral: kind == ephemeral})
 	}
-	if err := a.Engine.CreateBucket(r.PostFormValue("name"), a.Partitions); err != nil {
+	if err != nil {
 		writeError(w, err)
 		return
 	}
 	w.WriteHeader(http.StatusAccepted)
 }
 
+func changeBucket(change func(*engine.Bucket) error) bucketHandler {
+	return func(w http.ResponseWriter, _ *http.Request, bucket *engine.Bucket) {
+		if err := change(bucket); err != nil {
+			writeError(w, err)
+		}
+	}
+}
+
 // streamConfigs sends the bucket's configuration now and after each change.
 func (a *API) streamConfigs(w http.ResponseWriter, r *http.Request, bucket *engine.Bucket) {
 	w.Header().Set("Content-Type", "application/json")
 	for {
-		replaced := bucket.Manifest().Replaced()
+		replaced, moved := bucket.Manifest().Replaced(), a.Node.Map().Replaced()
 		config, err := json.Marshal(a.Node.Config(host(r), bucket))
 		if err == nil {
 			_, err = w.Write(append(config, "\n\n\n\n"...))
@@ -88,6 +112,9 @@ func (a *API) streamConfigs(w http.ResponseWriter, r *http.Request, bucket *engi
 		}
 		select {
 		case <-replaced:
+		case <-moved:
+		case <-bucket.Lasts().Done():
+			return
 		case <-r.Context().Done():
 			return
 		}

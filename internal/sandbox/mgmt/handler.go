@@ -37,6 +37,8 @@ func (a *API) handler() http.Handler {
 	mux.HandleFunc("POST /pools/default/buckets", a.createBucket)
 	for pattern, serve := range map[string]bucketHandler{
 		"GET " + bucket:                                                 a.getBucket,
+		"DELETE " + bucket:                                              changeBucket((*engine.Bucket).Drop),
+		"POST " + bucket + "/controller/doFlush":                        changeBucket((*engine.Bucket).Flush),
 		"GET /pools/default/b/{bucket}":                                 a.getBucket,
 		"GET /pools/default/bs/{bucket}":                                a.streamConfigs,
 		"GET /pools/default/bucketsStreaming/{bucket}":                  a.streamConfigs,

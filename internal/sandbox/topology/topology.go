@@ -1,11 +1,9 @@
-// Package topology describes the sandbox to clients as a cluster of one node.
+// Package topology describes the sandbox to clients as a cluster of one or two nodes.
 package topology
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
-	"sync"
 
 	"millrace/internal/sandbox/engine"
 )
@@ -20,69 +18,53 @@ const (
 // Object is a JSON object.
 type Object = map[string]any
 
-// Node is where the sandbox listens.
+// Node is one member of a cluster.
 type Node struct {
-	KVPort, MgmtPort int
-	// Epoch grows with each start, since the ports may have changed.
-	Epoch int
-	// Others is shared by every copy of the Node.
-	Others *Services
+	*Cluster
+	Index int
 }
 
-// Services are the ports of services that another server provides. The zero value has none.
-type Services struct {
-	mu       sync.Mutex
-	ports    Object
-	revision uint64
-}
-
-// Advertise replaces the services, which are named as in a cluster map.
-func (s *Services) Advertise(port int, names []string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.ports = Object{}
-	for _, name := range names {
-		s.ports[name] = port
-	}
-	s.revision++
-}
-
-func (s *Services) addTo(ports Object) (revision uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	maps.Copy(ports, s.ports)
-	return s.revision
-}
+// Active reports whether the node has the active copy of a vBucket.
+func (n Node) Active(vb uint16) bool { return int(n.Map().Active[vb]) == n.Index }
 
 // Nodes is the cluster's member list. Host is the name by which the client reached it.
-func (n Node) Nodes(host string) []Object {
-	return []Object{{
-		"hostname": fmt.Sprintf("%s:%d", host, n.MgmtPort), "ports": Object{"direct": n.KVPort},
-		"thisNode": true, "status": "healthy", "clusterMembership": "active", "services": []string{"kv"},
-		"version": Version, "clusterCompatibility": clusterCompatibility,
-	}}
+func (n Node) Nodes(host string) []Object { return n.members(n.Map(), host) }
+
+func (n Node) members(m *Map, host string) (members []Object) {
+	for i, ports := range m.Nodes {
+		members = append(members, Object{
+			"hostname": fmt.Sprintf("%s:%d", host, ports.Mgmt), "ports": Object{"direct": ports.KV},
+			"thisNode": i == n.Index, "status": "healthy", "clusterMembership": "active", "services": []string{"kv"},
+			"version": Version, "clusterCompatibility": clusterCompatibility,
+		})
+	}
+	return members
 }
 
 // Config is the cluster's configuration, with the bucket's unless that is nil.
 func (n Node) Config(host string, bucket *engine.Bucket) Object {
-	services := Object{"kv": n.KVPort, "mgmt": n.MgmtPort}
-	revision := 1 + n.Others.addTo(services)
+	m := n.Map()
+	var nodes []Object
+	var servers []string
+	for i, ports := range m.Nodes {
+		nodes = append(nodes, Object{"thisNode": i == n.Index, "services": m.services(i)})
+		servers = append(servers, fmt.Sprintf("%s:%d", host, ports.KV))
+	}
 	config := Object{
-		"rev": revision, "revEpoch": n.Epoch,
-		"nodesExt":               []Object{{"thisNode": true, "services": services}},
+		"rev": m.revision, "revEpoch": n.epoch, "nodesExt": nodes,
 		"clusterCapabilitiesVer": []int{1, 0}, "clusterCapabilities": Object{},
 	}
 	if bucket == nil {
 		return config
 	}
 	manifest, name := bucket.Manifest(), url.PathEscape(bucket.Name())
-	config["rev"] = revision + 1 + manifest.UID
+	config["rev"] = m.revision + 1 + manifest.UID
 	config["name"] = bucket.Name()
 	config["uuid"] = bucket.UUID()
 	config["uri"] = "/pools/default/buckets/" + name
 	config["streamingUri"] = "/pools/default/bucketsStreaming/" + name
 	config["nodeLocator"] = "vbucket"
-	config["nodes"] = n.Nodes(host)
+	config["nodes"] = n.members(m, host)
 	config["collectionsManifestUid"] = engine.Hex(manifest.UID)
 	config["bucketCapabilitiesVer"] = ""
 	config["bucketCapabilities"] = []string{
@@ -90,10 +72,10 @@ func (n Node) Config(host string, bucket *engine.Bucket) Object {
 		"subdoc.DocumentMacroSupport", "dcp.IgnorePurgedTombstones", "preserveExpiry",
 		"dcp", "cbhello", "touch", "cccp", "nodesExt", "xattr",
 	}
-	config["vBucketServerMap"] = Object{
-		"hashAlgorithm": "CRC", "numReplicas": 0,
-		"serverList": []string{fmt.Sprintf("%s:%d", host, n.KVPort)},
-		"vBucketMap": make([][1]int, bucket.Partitions()),
+	copies := make([][]int, bucket.Partitions())
+	for vb := range copies {
+		copies[vb] = m.copies(vb)
 	}
+	config["vBucketServerMap"] = Object{"hashAlgorithm": "CRC", "numReplicas": m.Replicas, "serverList": servers, "vBucketMap": copies}
 	return config
 }

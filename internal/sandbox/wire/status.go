@@ -29,8 +29,10 @@ const (
 	NoAccess            Status = 0x24
 	UnknownFrame        Status = 0x80
 	UnknownCommand      Status = 0x81
+	OutOfMemory         Status = 0x82
 	NotSupported        Status = 0x83
 	Internal            Status = 0x84
+	TemporaryFailure    Status = 0x86
 	BadXattrName        Status = 0x87
 	UnknownCollection   Status = 0x88
 	ManifestAhead       Status = 0x8b
@@ -71,7 +73,7 @@ var statuses = map[Status]struct{ name, text, attributes string }{
 	Invalid:             {"EINVAL", "the request is malformed", "internal invalid-input"},
 	NotStored:           {"NOT_STORED", "there is no document to extend", "item-only"},
 	NotANumber:          {"DELTA_BADVAL", "the document is not a counter", "item-only invalid-input"},
-	NotMyVBucket:        {"NOT_MY_VBUCKET", "the bucket has no such vBucket", "fetch-config invalid-input"},
+	NotMyVBucket:        {"NOT_MY_VBUCKET", "the node does not have this vBucket", "fetch-config invalid-input"},
 	NoBucket:            {"NO_BUCKET", "no bucket is selected", "conn-state-invalidated"},
 	Locked:              {"LOCKED", "the document is locked", "item-locked item-only retry-now"},
 	NotLocked:           {"NOT_LOCKED", "the document is not locked", "item-only"},
@@ -82,8 +84,10 @@ var statuses = map[Status]struct{ name, text, attributes string }{
 	NoAccess:            {"EACCESS", "not signed in, or no such bucket", "auth"},
 	UnknownFrame:        {"UNKNOWN_FRAME_INFO", "the sandbox does not serve this frame", "support"},
 	UnknownCommand:      {"UNKNOWN_COMMAND", "the sandbox does not serve this command", "support"},
+	OutOfMemory:         {"ENOMEM", "the bucket has no memory to spare", "temp retry-later"},
 	NotSupported:        {"NOT_SUPPORTED", "the sandbox does not serve this option", "support"},
 	Internal:            {"EINTERNAL", "the sandbox failed; see its log", "internal"},
+	TemporaryFailure:    {"ETMPFAIL", "the request cannot be served just now", "temp retry-now"},
 	BadXattrName:        {"XATTR_EINVAL", "the xattr's name is not allowed", "invalid-input"},
 	UnknownCollection:   {"UNKNOWN_COLLECTION", "no such collection", "invalid-input"},
 	ManifestAhead:       {"COLLECTIONS_MANIFEST_IS_AHEAD", "the client's manifest is newer than the bucket's", "retry-later"},

@@ -1,0 +1,78 @@
+package topology
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+)
+
+// MaxPartitions is the most vBuckets that a bucket can have.
+const MaxPartitions = 1024
+
+// Ports are where one node listens.
+type Ports struct{ KV, Mgmt int }
+
+// Map is one revision of the cluster. It is replaced, never changed.
+type Map struct {
+	Nodes []Ports
+	// Active has the node of each vBucket number, in every bucket.
+	Active [MaxPartitions]uint8
+	// Replicas is 1 once there has been a second node. A replica is on the node that is not active.
+	Replicas int
+	// Others are the ports of services that another server provides, by their names in a cluster map.
+	Others Object
+
+	revision uint64
+	replaced chan struct{}
+}
+
+// Replaced is closed once the cluster has a newer map.
+func (m *Map) Replaced() <-chan struct{} { return m.replaced }
+
+func (m *Map) services(node int) Object {
+	services := Object{"kv": m.Nodes[node].KV, "mgmt": m.Nodes[node].Mgmt}
+	if node == 0 {
+		maps.Copy(services, m.Others)
+	}
+	return services
+}
+
+// copies lists the nodes of a vBucket, active first, with -1 for a replica that has none.
+func (m *Map) copies(vb int) []int {
+	active := int(m.Active[vb])
+	switch {
+	case m.Replicas == 0:
+		return []int{active}
+	case len(m.Nodes) == 1:
+		return []int{active, -1}
+	}
+	return []int{active, 1 - active}
+}
+
+// Cluster is what the nodes share.
+type Cluster struct {
+	// epoch grows with each start, since the ports may have changed.
+	epoch   int
+	editing sync.Mutex
+	current atomic.Pointer[Map]
+}
+
+// NewCluster returns one with a single node.
+func NewCluster(epoch int, first Ports) *Cluster {
+	c := &Cluster{epoch: epoch}
+	c.current.Store(&Map{Nodes: []Ports{first}, revision: 1, replaced: make(chan struct{})})
+	return c
+}
+
+// Map returns the newest revision.
+func (c *Cluster) Map() *Map { return c.current.Load() }
+
+// Edit makes the next revision from a shallow copy of the last.
+func (c *Cluster) Edit(edit func(*Map)) {
+	c.editing.Lock()
+	defer c.editing.Unlock()
+	next := *c.Map()
+	edit(&next)
+	next.revision, next.replaced = next.revision+1, make(chan struct{})
+	close(c.current.Swap(&next).replaced)
+}
