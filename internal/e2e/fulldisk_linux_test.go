@@ -195,7 +195,7 @@ func TestTheSandboxWaitsOutAFullDisk(t *testing.T) {
 		dir, log := filepath.Join(disk.dir, "sandbox"), slog.New(slog.NewTextHandler(t.Output(), nil))
 		e, err := engine.Open(dir, log)
 		require.NoError(t, err)
-		require.NoError(t, e.CreateBucket("b", 1))
+		require.NoError(t, e.CreateBucket("b", engine.BucketSpec{Partitions: 1}))
 		bucket, err := e.Bucket("b")
 		require.NoError(t, err)
 		body := make([]byte, 1<<20)

@@ -143,6 +143,8 @@ func (s *Service) CheckKeyspaces(ctx context.Context, keyspaces ...schema.Keyspa
 	var missing []string
 	for _, keyspace := range keyspaces {
 		switch err := s.keyspaces.CheckKeyspace(ctx, keyspace); {
+		case errors.Is(err, store.ErrUnclaimed):
+			return wire.Errorf(wire.BucketMissing, "no such keyspace: %s: %v", keyspace, store.ErrUnclaimed)
 		case errors.Is(err, store.ErrNoBucket):
 			code, missing = cmp.Or(code, wire.BucketMissing), append(missing, keyspace.String())
 		case errors.Is(err, store.ErrNoCollection):

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/couchbase/gocbcore/v10"
@@ -22,6 +23,8 @@ const (
 	opTimeout = 5 * time.Second
 	// closeTimeout is how long an agent is given to close.
 	closeTimeout = time.Second
+	// refusalGrace is below the time after which gocbcore dials a node again.
+	refusalGrace = 750 * time.Millisecond
 	// queueSize is above the number of requests that millrace keeps in flight.
 	queueSize = 8192
 	// readBuffer replaces gocbcore's 20 MiB for each connection.
@@ -61,6 +64,8 @@ type cluster struct {
 	// managers has one agent, with no bucket.
 	managers  shared[*gocbcore.Agent]
 	connected shared[*bucket]
+	// managerTurn picks the node that is asked first. It moves on when that one fails.
+	managerTurn atomic.Uint32
 }
 
 func (c *cluster) String() string { return c.URL }
@@ -143,7 +148,7 @@ func (c *cluster) awaitReady(ctx context.Context, bucket string, conn connection
 		return conn.WaitUntilReady(deadline(), gocbcore.WaitUntilReadyOptions{
 			DesiredState:  gocbcore.ClusterStateDegraded,
 			ServiceTypes:  []gocbcore.ServiceType{gocbcore.MemdService},
-			RetryStrategy: whileConnecting{},
+			RetryStrategy: whileConnecting{time.Now()},
 		}, func(result *gocbcore.WaitUntilReadyResult, err error) { first.Do(func() { done(result, err) }) })
 	})
 	if errors.Is(err, gocbcore.ErrAuthenticationFailure) {
@@ -170,10 +175,11 @@ func hangUp(conn io.Closer) error {
 }
 
 // whileConnecting polls a connection that is on its way, and gives up on one that was refused.
-type whileConnecting struct{}
+// A dead node refuses sooner than the others answer, so they get a moment.
+type whileConnecting struct{ began time.Time }
 
-func (whileConnecting) RetryAfter(_ gocbcore.RetryRequest, reason gocbcore.RetryReason) gocbcore.RetryAction {
-	if reason == gocbcore.NotReadyRetryReason {
+func (w whileConnecting) RetryAfter(_ gocbcore.RetryRequest, reason gocbcore.RetryReason) gocbcore.RetryAction {
+	if reason == gocbcore.NotReadyRetryReason || time.Since(w.began) < refusalGrace {
 		return &gocbcore.WithDurationRetryAction{WithDuration: 2 * time.Millisecond}
 	}
 	return &gocbcore.NoRetryRetryAction{}

@@ -30,13 +30,29 @@ type bucketInfo struct {
 	UUID string `json:"uuid"`
 }
 
-// manage makes one call to the management service: a GET, or with a form a POST.
+// manage makes one call to the management service: a GET, which tries each node, or with a form a POST.
 func (c *cluster) manage(ctx context.Context, path string, form url.Values) ([]byte, error) {
 	agent, err := c.managers.get("", func() (*gocbcore.Agent, error) { return c.dial(ctx, "", c.signIn()) })
 	if err != nil {
 		return nil, err
 	}
-	request := &gocbcore.HTTPRequest{Service: gocbcore.MgmtService, Method: http.MethodGet, Path: path, Deadline: deadline()}
+	nodes := agent.MgmtEps()
+	err = fmt.Errorf("%w: no node offers management", store.ErrUnavailable)
+	for range nodes {
+		turn := c.managerTurn.Load()
+		var body []byte
+		if body, err = manageOn(ctx, agent, nodes[int(turn)%len(nodes)], path, form); !errors.Is(err, store.ErrUnavailable) {
+			return body, err
+		}
+		if c.managerTurn.CompareAndSwap(turn, turn+1); form != nil || ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, err
+}
+
+func manageOn(ctx context.Context, agent *gocbcore.Agent, node, path string, form url.Values) ([]byte, error) {
+	request := &gocbcore.HTTPRequest{Service: gocbcore.MgmtService, Endpoint: node, Method: http.MethodGet, Path: path, Deadline: deadline()}
 	if form != nil {
 		request.Method, request.Body = http.MethodPost, []byte(form.Encode())
 		request.ContentType = "application/x-www-form-urlencoded"

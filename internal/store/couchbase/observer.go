@@ -2,6 +2,9 @@ package couchbase
 
 import (
 	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -11,6 +14,8 @@ import (
 	"millrace/internal/store"
 	"millrace/schema"
 )
+
+var errUnnamed = errors.New("name a new collection")
 
 // observer turns the events of one DCP stream request into calls of a sink.
 type observer struct {
@@ -52,6 +57,20 @@ func (o *observer) detach() {
 	o.detached = true
 }
 
+// finish never blocks. The first end counts.
+func (o *observer) finish(err error) {
+	select {
+	case o.ended <- err:
+	default:
+	}
+}
+
+// cut ends the request before the server has, and needs o.mu.
+func (o *observer) cut(err error) {
+	o.detached = true
+	o.finish(err)
+}
+
 // adopt moves to the newest history, since an old one with newer seqnos would be rolled back.
 func (o *observer) adopt(accepted *acceptance) {
 	if accepted.log.Current() == o.position.History {
@@ -78,7 +97,11 @@ func (o *observer) deliver(change schema.Change, collectionID uint32, datatype u
 		if change.Seq <= o.position.Seq {
 			return
 		}
-		if change.Collection = o.feed.collection(collectionID); change.Collection == nil {
+		var err error
+		if change.Collection, err = o.feed.collection(collectionID); err != nil {
+			o.cut(fmt.Errorf("%w: %w", errUnnamed, err))
+			return
+		} else if change.Collection == nil {
 			o.advance(change.Seq, true)
 			return
 		}
@@ -138,10 +161,7 @@ func (o *observer) End(_ gocbcore.DcpStreamEnd, err error) {
 			}
 			o.end = o.snapEnd
 		}
-		select {
-		case o.ended <- err:
-		default:
-		}
+		o.finish(err)
 	})
 }
 
@@ -155,8 +175,26 @@ func (o *observer) CreateCollection(e gocbcore.DcpCollectionCreation) {
 	o.pass(e.SeqNo)
 }
 
-func (o *observer) DeleteScope(e gocbcore.DcpScopeDeletion)               { o.pass(e.SeqNo) }
-func (o *observer) DeleteCollection(e gocbcore.DcpCollectionDeletion)     { o.pass(e.SeqNo) }
+func (o *observer) DeleteScope(e gocbcore.DcpScopeDeletion) {
+	filter := o.feed.filter
+	o.dropped(e.SeqNo, filter != nil && filter.CollectionIDs == nil && filter.ScopeID == e.ScopeID)
+}
+
+func (o *observer) DeleteCollection(e gocbcore.DcpCollectionDeletion) {
+	filter := o.feed.filter
+	o.dropped(e.SeqNo, filter != nil && slices.Contains(filter.CollectionIDs, e.CollectionID))
+}
+
+// dropped stops at the drop of what the filter names. The rest of the snapshot would
+// move the position past the changes of a new scope or collection with the same name.
+func (o *observer) dropped(seq uint64, filtered bool) {
+	o.attached(func() {
+		if o.advance(seq, true); filtered {
+			o.cut(translate(gocbcore.ErrDCPStreamFilterEmpty))
+		}
+	})
+}
+
 func (o *observer) FlushCollection(e gocbcore.DcpCollectionFlush)         { o.pass(e.SeqNo) }
 func (o *observer) ModifyCollection(e gocbcore.DcpCollectionModification) { o.pass(e.SeqNo) }
 

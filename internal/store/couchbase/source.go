@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/couchbase/gocbcore/v10"
-	"github.com/couchbase/gocbcore/v10/memd"
 	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/store"
@@ -100,10 +99,8 @@ func eachServersSeqnos(ctx context.Context, agent *gocbcore.DCPAgent, filter *go
 	if err != nil {
 		return translate(err)
 	}
-	for server := 1; server <= servers; server++ {
-		entries, err := awaitDCP(ctx, func(done func([]gocbcore.VbSeqNoEntry, error)) (gocbcore.PendingOp, error) {
-			return agent.GetVbucketSeqnos(server, memd.VbucketStateActive, gocbcore.GetVbucketSeqnoOptions{FilterOptions: filter}, done)
-		})
+	for server := range servers {
+		entries, err := seqnosOn(ctx, agent, server, filter)
 		if err != nil {
 			return err
 		}

@@ -1,9 +1,11 @@
 package couchbase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -15,7 +17,7 @@ import (
 	"millrace/schema"
 )
 
-// patience is how long a vBucket may keep failing before its feed is given up and dialled anew.
+// patience is how long a vBucket may keep failing when its sink cannot show that.
 const patience = 30 * time.Second
 
 // stream follows one vBucket through as many DCP stream requests as it takes.
@@ -34,8 +36,9 @@ type stream struct {
 
 func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Position, end uint64, sink store.Sink) error {
 	s := &stream{feed: f, partition: partition, sink: sink, position: from, end: end, retrying: func(error) {}}
-	if sink, ok := sink.(store.RetrySink); ok {
-		s.retrying = sink.Retrying
+	watcher, watched := sink.(store.RetrySink)
+	if watched {
+		s.retrying = watcher.Retrying
 	}
 	delay := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3, MaxInterval: 2 * time.Second}
 	failingSince := time.Now()
@@ -56,10 +59,13 @@ func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Positio
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		if f.open.Err() != nil {
+			return cmp.Or(f.source.replaced(), context.Cause(f.open))
+		}
 		if err == nil {
 			continue
 		}
-		if needsNewFeed(err) || time.Since(failingSince) > patience {
+		if needsNewFeed(err) || !watched && (isStuck(err) || time.Since(failingSince) > patience) {
 			return fmt.Errorf("stream %s: %w", f.source.keyspace, err)
 		}
 		s.retrying(fmt.Errorf("reopen a stream of %s: %w", f.source.keyspace, err))
@@ -70,19 +76,19 @@ func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Positio
 	return nil
 }
 
+func isAny(err error, causes ...error) bool {
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
+}
+
 // needsNewFeed lists the faults that reopening cannot cure. Every other end is reopened.
 func needsNewFeed(err error) bool {
-	for _, cause := range []error{
-		gocbcore.ErrDCPStreamFilterEmpty, gocbcore.ErrCollectionNotFound, gocbcore.ErrScopeNotFound,
-		gocbcore.ErrMemdCollectionNotFound, gocbcore.ErrShutdown,
-		// The server may still hold a stream that we gave up waiting for.
-		errNoAnswer, errSilent, store.ErrConflict, errRetired,
-	} {
-		if errors.Is(err, cause) {
-			return true
-		}
-	}
-	return false
+	return isAny(err, gocbcore.ErrDCPStreamFilterEmpty, gocbcore.ErrCollectionNotFound, gocbcore.ErrScopeNotFound,
+		gocbcore.ErrMemdCollectionNotFound, errScattered)
+}
+
+// isStuck lists the faults after which the server may still hold the stream, and refuse another on that connection.
+func isStuck(err error) bool {
+	return isAny(err, errNoAnswer, errSilent, errUnnamed, store.ErrConflict)
 }
 
 // request runs one DCP stream request to its end.
@@ -93,9 +99,19 @@ func (s *stream) request(ctx context.Context) (opened bool, err error) {
 		from, s.purged = schema.Position{}, false
 	}
 	o := &observer{stream: s, ended: make(chan error, 1), snapEnd: from.Seq}
-	defer o.detach()
+	l, err := s.feed.board(s.partition, o.finish)
+	if err != nil {
+		return false, err
+	}
+	defer func() {
+		o.detach()
+		if isStuck(err) {
+			s.feed.abandon(l, s.partition)
+		}
+		l.leave(s.partition)
+	}()
 	_, err = awaitDCP(ctx, func(done func(struct{}, error)) (gocbcore.PendingOp, error) {
-		return s.feed.agent.OpenStream(s.partition, memd.DcpStreamAddFlagActiveOnly, gocbcore.VbUUID(from.History),
+		return l.agent.OpenStream(s.partition, memd.DcpStreamAddFlagActiveOnly, gocbcore.VbUUID(from.History),
 			gocbcore.SeqNo(from.Seq), gocbcore.SeqNo(s.end), gocbcore.SeqNo(from.SnapStart), gocbcore.SeqNo(from.SnapEnd),
 			o, gocbcore.OpenStreamOptions{FilterOptions: s.feed.filter},
 			func(entries []gocbcore.FailoverEntry, err error) {
@@ -114,8 +130,8 @@ func (s *stream) request(ctx context.Context) (opened bool, err error) {
 	select {
 	case err := <-o.ended:
 		return true, translate(err)
-	case <-s.feed.answering.Done():
-		return true, context.Cause(s.feed.answering)
+	case <-s.feed.open.Done():
+		return true, context.Cause(s.feed.open)
 	case <-ctx.Done():
 		return true, ctx.Err()
 	}
