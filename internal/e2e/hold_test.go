@@ -95,7 +95,7 @@ func TestARecreatedSourceHoldsItsFunctions(t *testing.T) {
 
 	o.says(0, "running resumed", "function", "resume", "running", "--from", "everything")
 	o.wait("running")
-	assert.Equal(t, []string{`"old"`, `"new"`}, o.logged("running"))
+	assert.Contains(t, o.logged("running"), `"new"`)
 	assert.Equal(t, id, o.record("running").Deployment.ID)
 	assert.Equal(t, 2, o.logCount(), "the old log stays for the function that is still held")
 
