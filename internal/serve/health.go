@@ -3,6 +3,7 @@ package serve
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"millrace/internal/api/wire"
 	"millrace/internal/stack"
 )
 
@@ -44,8 +46,6 @@ type started struct {
 	*stack.Stack
 	api http.Handler
 }
-
-func newProcess(serving context.Context) *process { return &process{serving: serving} }
 
 func (p *process) waitingFor(error) { p.waiting.Store(true) }
 
@@ -85,13 +85,16 @@ func (p *process) health() http.Handler {
 func (p *process) apiOnceStarted() http.Handler {
 	health := p.health()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		text, _ := p.state()
-		if s := p.started.Load(); s != nil {
+		switch s := p.started.Load(); {
+		case s != nil:
 			s.api.ServeHTTP(w, r)
-		} else if r.URL.Path == "/healthz" {
+		case r.URL.Path == "/healthz" || r.URL.Path == "/readyz":
 			health.ServeHTTP(w, r)
-		} else {
-			http.Error(w, "not ready: "+text, http.StatusServiceUnavailable)
+		default:
+			text, _ := p.state()
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(wire.StoreUnavailable.HTTPStatus())
+			_ = json.NewEncoder(w).Encode(wire.Errorf(wire.StoreUnavailable, "the server is not ready: %s", text))
 		}
 	})
 }

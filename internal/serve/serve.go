@@ -43,7 +43,7 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	p := newProcess(ctx)
+	p := &process{serving: ctx}
 	var password string
 	var listening []any
 	stopAPI := func(time.Duration) {}
@@ -82,7 +82,11 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	if err != nil {
 		return UnlessStopped(ctx, err)
 	}
-	p.started.Store(&started{services, API(services, password, logger)})
+	running := &started{Stack: services}
+	if role.Has(stack.API) {
+		running.api = API(services, password, logger)
+	}
+	p.started.Store(running)
 	logger.Info("ready")
 
 	var lost error
