@@ -55,6 +55,14 @@ func (m *Meter) readLagsOf(ctx context.Context, log schema.Log, functions []*Fun
 	if err != nil {
 		return false
 	}
+	// Functions often stand at the same place.
+	var lookups sync.Map
+	next := func(lane *schema.LaneRecord) (time.Time, error) {
+		lookup, _ := lookups.LoadOrStore([2]uint64{uint64(lane.Lane), lane.Read.Seq}, sync.OnceValues(func() (time.Time, error) {
+			return nextStored(ctx, eventlog.Lane(m.Manager.JetStream, log, lane.Lane), lane.Read.Seq)
+		}))
+		return lookup.(func() (time.Time, error))()
+	}
 	var group errgroup.Group
 	group.SetLimit(atOnce)
 	for _, f := range functions {
@@ -68,7 +76,7 @@ func (m *Meter) readLagsOf(ctx context.Context, log schema.Log, functions []*Fun
 					delete(m.waits[f.Record.Deployment.ID], f.Lanes[i].Lane)
 				}
 			}
-			f.Lag = m.longestWait(ctx, log, behind, m.waits[f.Record.Deployment.ID])
+			f.Lag = longestWait(behind, m.waits[f.Record.Deployment.ID], next)
 			return nil
 		})
 	}
@@ -84,7 +92,7 @@ func laneBacklog(log schema.Log, last []uint64, lane *schema.LaneRecord) (backlo
 }
 
 // longestWait looks in the log only for the lanes that could have waited longest: a frame is no older than the one before it.
-func (m *Meter) longestWait(ctx context.Context, log schema.Log, behind []*schema.LaneRecord, waits map[int]wait) *time.Duration {
+func longestWait(behind []*schema.LaneRecord, waits map[int]wait, next func(*schema.LaneRecord) (time.Time, error)) *time.Duration {
 	slices.SortFunc(behind, func(a, b *schema.LaneRecord) int { return cmp.Compare(a.Read.Time, b.Read.Time) })
 	now := time.Now()
 	oldest := now
@@ -94,7 +102,7 @@ func (m *Meter) longestWait(ctx context.Context, log schema.Log, behind []*schem
 			w = wait{read: lane.Read, since: now}
 		}
 		if !w.lookedUp && lane.Read.Time < oldest.UnixNano() {
-			stored, err := nextStored(ctx, eventlog.Lane(m.Manager.JetStream, log, lane.Lane), lane.Read.Seq)
+			stored, err := next(lane)
 			if err != nil {
 				return nil
 			} else if w.lookedUp = true; !stored.IsZero() && stored.Before(w.since) {

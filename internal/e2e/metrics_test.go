@@ -131,6 +131,14 @@ func TestMetricsFollowTheWork(t *testing.T) {
 	_, claimsLag := down.sum("millrace_function_lag_")
 	assert.False(t, claimsLag)
 
+	w.Sandbox.Restore(src.Bucket)
+	w.Consumer.Stop()
+	w.JetStream.Conn().Close()
+	cutOff := scrape(t, api, "/metrics")
+	assert.True(t, cutOff.has(page{"millrace_jetstream_up": 0, "millrace_ready": 0}), cutOff)
+	_, claimsFunctions := cutOff.sum("millrace_function_")
+	assert.False(t, claimsFunctions)
+
 	anonymous := httptest.NewRecorder()
 	api.ServeHTTP(anonymous, httptest.NewRequestWithContext(w.ctx, http.MethodGet, "/metrics", nil))
 	assert.Equal(t, http.StatusUnauthorized, anonymous.Code)

@@ -1,0 +1,45 @@
+package catalog
+
+import (
+	"context"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"millrace/internal/broker"
+)
+
+func TestOnlyANewBucketIsALoss(t *testing.T) {
+	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	js, err := broker.Connect(server.Address, "test")
+	require.NoError(t, err)
+	t.Cleanup(js.Conn().Close)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	c, err := Open(ctx, js)
+	require.NoError(t, err)
+	lost := make(chan error, 1)
+	go func() { lost <- c.AwaitLoss(ctx) }()
+	quietFor := func(span time.Duration) {
+		select {
+		case err := <-lost:
+			require.Fail(t, "nothing was lost", err)
+		case <-time.After(span):
+		}
+	}
+
+	quietFor(1500 * time.Millisecond)
+	require.NoError(t, server.Restart())
+	quietFor((lossLooks + 1) * time.Second)
+
+	// A service that starts first makes the buckets again, before the others have looked.
+	require.NoError(t, js.DeleteKeyValue(ctx, c.Functions.kv.Bucket()))
+	_, err = Open(ctx, js)
+	require.NoError(t, err)
+	assert.ErrorIs(t, <-lost, ErrLost)
+}
