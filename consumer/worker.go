@@ -211,7 +211,7 @@ func (w *worker) connect(ctx context.Context) (err error) {
 
 // load compiles the function and proves that a runtime can be made for it.
 func (w *worker) load() (err error) {
-	if w.program, err = script.Compile(w.function); err != nil {
+	if w.program, err = script.CompileFor(w.store, w.function); err != nil {
 		return err
 	}
 	w.program.OnOverrun(w.isolation.overrun)

@@ -16,7 +16,7 @@ import (
 const maxDefinitionBytes = 768 << 10
 
 // prepare checks and compiles fn, and returns it as it would be stored in place of stored.
-func prepare(fn schema.Function, stored *schema.Function) (schema.Function, error) {
+func (s *Service) prepare(fn schema.Function, stored *schema.Function) (schema.Function, error) {
 	fn, err := fn.Normalized()
 	switch {
 	case errors.Is(err, schema.ErrSourceIsMetadata):
@@ -39,17 +39,17 @@ func prepare(fn schema.Function, stored *schema.Function) (schema.Function, erro
 	if len(encoded) > maxDefinitionBytes {
 		return fn, wire.Errorf(wire.DefinitionTooLarge, "the definition has %d bytes as JSON; the limit is %d", len(encoded), maxDefinitionBytes)
 	}
-	return fn, compile(&fn)
+	return fn, s.compile(&fn)
 }
 
 // compileTimeout is far above what real code needs. goja's parser takes exponential
 // time on arrow functions nested in default parameters, and cannot be stopped.
 const compileTimeout = 10 * time.Second
 
-func compile(fn *schema.Function) error {
+func (s *Service) compile(fn *schema.Function) error {
 	compiled := make(chan error, 1)
 	go func() {
-		program, err := script.Compile(fn)
+		program, err := script.CompileFor(s.keyspaces, fn)
 		if err == nil {
 			program.Close()
 		}

@@ -1,20 +1,21 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"millrace/internal/api/wire"
-	"millrace/internal/script/sqlpp"
+	"millrace/internal/script"
 	"millrace/schema"
 )
 
 // checkRecursion refuses to start fn if it and the running functions could
 // trigger each other for ever. A function only skips its own writes.
-func checkRecursion(fn *schema.Function, running []*schema.Function) error {
+func checkRecursion(stores Keyspaces, fn *schema.Function, running []*schema.Function) error {
 	source := fn.Config.Source()
-	statements := statementTargets(fn)
+	statements := statementTargets(stores, fn)
 	if i := slices.IndexFunc(statements, source.Overlaps); i >= 0 {
 		return wire.Errorf(wire.WriteCycle,
 			"function %s has a SQL++ statement that writes its own source, %s, and so would trigger itself: write through a bucket binding instead",
@@ -27,9 +28,9 @@ func checkRecursion(fn *schema.Function, running []*schema.Function) error {
 				fn.PrintedName(), other.PrintedName(), source)
 		}
 	}
-	search := cycleSearch{goal: source, unvisited: slices.Clone(running)}
+	search := cycleSearch{stores: stores, goal: source, unvisited: slices.Clone(running)}
 	// Couchbase does not follow the new function's wildcards, and what runs there must run here.
-	if steps := search.from(fn, slices.DeleteFunc(targets(fn), schema.Keyspace.HasWildcard)); steps != nil {
+	if steps := search.from(fn, slices.DeleteFunc(targets(stores, fn), schema.Keyspace.HasWildcard)); steps != nil {
 		return wire.Errorf(wire.WriteCycle, `functions would trigger each other in a cycle: %s, where %s listens; give one of these bindings access "r", or remove the statement that writes`,
 			strings.Join(steps, ", "), fn.PrintedName())
 	}
@@ -37,8 +38,8 @@ func checkRecursion(fn *schema.Function, running []*schema.Function) error {
 }
 
 // targets lists where fn may write, other than its own source.
-func targets(fn *schema.Function) []schema.Keyspace {
-	written := append([]schema.Keyspace{fn.Config.Metadata()}, statementTargets(fn)...)
+func targets(stores Keyspaces, fn *schema.Function) []schema.Keyspace {
+	written := append([]schema.Keyspace{fn.Config.Metadata()}, statementTargets(stores, fn)...)
 	for _, binding := range fn.Config.Buckets {
 		if binding.Writable() {
 			written = append(written, binding.Keyspace())
@@ -48,19 +49,22 @@ func targets(fn *schema.Function) []schema.Keyspace {
 }
 
 // statementTargets lists what fn's inline SQL++ writes, each keyspace once.
-func statementTargets(fn *schema.Function) (written []schema.Keyspace) {
-	statements, _ := sqlpp.Find(fn.Code, nil) // Code with a mistake is refused when it is compiled.
+func statementTargets(stores Keyspaces, fn *schema.Function) (written []schema.Keyspace) {
+	statements, _ := script.DialectOf(stores, fn).Find(fn.Code, nil) // Code with a mistake is refused when it is compiled.
 	seen := map[schema.Keyspace]bool{{}: true}
 	for _, statement := range statements {
-		if !seen[statement.Writes] {
-			seen[statement.Writes], written = true, append(written, statement.Writes)
+		if target := statement.Writes; !seen[target] {
+			seen[target] = true
+			target.Bucket = cmp.Or(target.Bucket, fn.Config.SourceBucket)
+			written = append(written, target)
 		}
 	}
 	return written
 }
 
 type cycleSearch struct {
-	goal schema.Keyspace
+	stores Keyspaces
+	goal   schema.Keyspace
 	// unvisited has nil in place of each function that has been followed.
 	unvisited []*schema.Function
 }
@@ -77,7 +81,7 @@ func (s cycleSearch) from(writer *schema.Function, written []schema.Keyspace) []
 				continue
 			}
 			s.unvisited[i] = nil
-			if rest := s.from(listener, targets(listener)); rest != nil {
+			if rest := s.from(listener, targets(s.stores, listener)); rest != nil {
 				return append(step, rest...)
 			}
 		}

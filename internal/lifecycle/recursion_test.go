@@ -32,7 +32,7 @@ func TestInlineDMLCountsAsAWrite(t *testing.T) {
 		"back by statement":  {wired("f", "a", "b"), []*schema.Function{withStatement("g", "b", "upsert into `a` values (1, 2);")}, 51},
 		"chain":              {withStatement("f", "a", "DELETE FROM b;"), []*schema.Function{withStatement("g", "b", "DELETE FROM c;")}, 0},
 	} {
-		assert.Equal(t, row.want, codeOf(checkRecursion(row.starting, row.running)), name)
+		assert.Equal(t, row.want, codeOf(checkRecursion(nil, row.starting, row.running)), name)
 	}
 }
 
@@ -43,6 +43,6 @@ func BenchmarkRecursionThrough500Functions(b *testing.B) {
 		chain = append(chain, withStatement(fmt.Sprint("f", i), fmt.Sprint("b", i), code))
 	}
 	for b.Loop() {
-		assert.NoError(b, checkRecursion(chain[0], chain[1:]))
+		assert.NoError(b, checkRecursion(nil, chain[0], chain[1:]))
 	}
 }

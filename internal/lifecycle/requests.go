@@ -13,7 +13,7 @@ import (
 // Save creates or replaces a function, then follows its lifecycle flags.
 func (s *Service) Save(ctx context.Context, fn schema.Function) error {
 	return s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
-		if err := replace(record, Save, fn); err != nil {
+		if err := s.replace(record, Save, fn); err != nil {
 			return err
 		}
 		op, err := askedFor(fn.Settings, record.State)
@@ -31,7 +31,7 @@ func (s *Service) Save(ctx context.Context, fn schema.Function) error {
 // Import creates a function or replaces an undeployed one. It never deploys.
 func (s *Service) Import(ctx context.Context, fn schema.Function) error {
 	return s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
-		return replace(record, Import, fn)
+		return s.replace(record, Import, fn)
 	})
 }
 
@@ -40,7 +40,7 @@ func (s *Service) Edit(ctx context.Context, name string, edit func(*schema.Funct
 	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) error {
 		fn := record.Function
 		edit(&fn)
-		return replace(record, Save, fn)
+		return s.replace(record, Save, fn)
 	})
 }
 
@@ -56,7 +56,7 @@ func (s *Service) Configure(ctx context.Context, name string, settings schema.Se
 				return err
 			}
 		}
-		next, err := merged(record, settings)
+		next, err := s.merged(record, settings)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (s *Service) Configure(ctx context.Context, name string, settings schema.Se
 // With startPaused it only marks its position, for a later resume.
 func (s *Service) Deploy(ctx context.Context, name string, settings schema.Settings, startPaused bool) error {
 	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) (err error) {
-		if record.Function, err = merged(record, settings); err != nil {
+		if record.Function, err = s.merged(record, settings); err != nil {
 			return err
 		}
 		return begin(record, Deploy, startPaused)
@@ -92,7 +92,7 @@ func (s *Service) Begin(ctx context.Context, name string, op Operation) error {
 // The lifecycle flags are ignored.
 func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.Outcome, err error) {
 	err = s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
-		next, err := prepare(fn, &record.Function)
+		next, err := s.prepare(fn, &record.Function)
 		if err != nil {
 			return err
 		}
@@ -113,11 +113,11 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 	return outcome, err
 }
 
-func replace(record *schema.FunctionRecord, op Operation, fn schema.Function) error {
+func (s *Service) replace(record *schema.FunctionRecord, op Operation, fn schema.Function) error {
 	if err := Permit(op, fn.PrintedName(), record.State); err != nil {
 		return err
 	}
-	next, err := prepare(fn, &record.Function)
+	next, err := s.prepare(fn, &record.Function)
 	if err != nil {
 		return err
 	}
@@ -128,10 +128,10 @@ func replace(record *schema.FunctionRecord, op Operation, fn schema.Function) er
 	return nil
 }
 
-func merged(record *schema.FunctionRecord, settings schema.Settings) (schema.Function, error) {
+func (s *Service) merged(record *schema.FunctionRecord, settings schema.Settings) (schema.Function, error) {
 	fn := record.Function
 	fn.Settings = schema.Settings{}
 	maps.Copy(fn.Settings, record.Function.Settings)
 	maps.Copy(fn.Settings, settings)
-	return prepare(fn, &record.Function)
+	return s.prepare(fn, &record.Function)
 }

@@ -118,8 +118,8 @@ func TestRecursionIsRefused(t *testing.T) {
 		"through metadata":       {wired("f", "a"), []*schema.Function{wired("g", "meta", "a")}, 51},
 		"cycle further on":       {wired("f", "a", "b"), []*schema.Function{wired("g", "b", "c"), wired("h", "c", "b")}, 0},
 	} {
-		assert.Equal(t, row.want, codeOf(checkRecursion(row.starting, row.running)), name)
+		assert.Equal(t, row.want, codeOf(checkRecursion(nil, row.starting, row.running)), name)
 	}
-	assert.ErrorContains(t, checkRecursion(wired("f", "a.s.c", "b.s.c"), []*schema.Function{wired("h", "c.s.c", "a.s.*"), wired("g", "b.*.*", "c.s.c")}),
+	assert.ErrorContains(t, checkRecursion(nil, wired("f", "a.s.c", "b.s.c"), []*schema.Function{wired("h", "c.s.c", "a.s.*"), wired("g", "b.*.*", "c.s.c")}),
 		"f writes b.s.c, g writes c.s.c, h writes a.s.*, where f listens")
 }

@@ -173,5 +173,5 @@ func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) 
 			running = append(running, &record.Function)
 		}
 	}
-	return checkRecursion(fn, running)
+	return checkRecursion(s.keyspaces, fn, running)
 }

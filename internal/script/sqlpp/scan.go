@@ -162,6 +162,3 @@ func (s *scanner) judge(c *candidate, before token) (statement Statement, ok boo
 	hidesEnd := c.closed && strings.Contains(s.text[verb.start:c.at], "--") && strings.Contains(s.text[verb.start:c.at-1], ";")
 	return statement, !s.variables[statement.verb] && before.text != "," && !hidesEnd && (c.closed || likeness == plain)
 }
-
-// Find is Couchbase.Find.
-func Find(code string, globals []string) ([]Statement, error) { return Couchbase.Find(code, globals) }
