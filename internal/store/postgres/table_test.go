@@ -143,6 +143,16 @@ func TestWorkersThatShareRowsDoNotDeadlock(t *testing.T) {
 	assert.NotContains(t, serverLog(t, db), "deadlock detected")
 }
 
+func TestSpellingsOfOneKeyTakeTurns(t *testing.T) {
+	db := pgtest.New(t)
+	db.Exec("CREATE TABLE t (id int PRIMARY KEY, count int)")
+	table := bindTable(t, db, "t")
+	assert.Empty(t, table.sendAll(20, func(i int) store.Write {
+		return store.Write{Op: store.Increment, Key: []byte(strings.Repeat("0", i) + "7")}
+	}))
+	assert.Equal(t, `{"id":7,"count":20}`, table.get("7"))
+}
+
 func serverLog(t *testing.T, db *pgtest.Database) string {
 	text, err := os.ReadFile(filepath.Join(db.Server.DataDir(), "..", "log"))
 	require.NoError(t, err)

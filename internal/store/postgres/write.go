@@ -13,7 +13,11 @@ import (
 	"millrace/internal/store/postgres/mapping"
 )
 
-var errFenced = errors.New("the write was not committed, since its lane may have another owner")
+var (
+	errFenced = errors.New("the write was not committed, since its lane may have another owner")
+	// errSameRow splits a group with keys such as 7 and 07, whose writes must see each other.
+	errSameRow = errors.New("two keys name the same row")
+)
 
 // creates reports whether a write makes a row that is missing. A read has no body.
 func creates(w *store.Write) bool {
@@ -60,7 +64,12 @@ func (r *round) lockAndCommit(ctx context.Context, conn *pgconn.PgConn, opening 
 	if err := r.fetch(ctx, conn, opening, group); err != nil {
 		return err
 	}
+	locked := make(map[uint64]bool, len(group))
 	for _, q := range group {
+		if q.result.Body != nil && locked[q.result.CAS] {
+			return errSameRow
+		}
+		locked[q.result.CAS] = true
 		if q.change, q.err = r.decide(q); q.err != nil {
 			q.change = rowChange{}
 		}
