@@ -43,6 +43,13 @@ func (m *Manager) holdReplaced(ctx context.Context) {
 func (m *Manager) guardSource(ctx context.Context, key string, d *schema.Deployment) error {
 	for {
 		source, err := store.SourceOf(ctx, m.Store, *d.Log)
+		if errors.Is(err, store.ErrReplaced) {
+			// It may be this process that still knows the old source, and the log that has the new one.
+			if err := m.Store.CheckKeyspace(ctx, d.Log.Source); errors.Is(err, store.ErrUnavailable) {
+				return err
+			}
+			source, err = store.SourceOf(ctx, m.Store, *d.Log)
+		}
 		switch {
 		case errors.Is(err, store.ErrReplaced):
 			m.Logger.Warn("holding a function", "deployment", d.ID, "error", err)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -172,4 +173,24 @@ func TestASourceThatIsSwappedWhileMillraceIsDown(t *testing.T) {
 	w.resume("f")
 	w.wait("f")
 	assert.Equal(t, []string{`"update" "first" 1`, `"update" "second" 2`}, w.logged("f"))
+}
+
+func TestARestoreOntoAnotherSourceIsHeld(t *testing.T) {
+	t.Parallel()
+	lost := start(t)
+	lost.deploy("f", logCode)
+	lost.put("old", `{"v":1}`)
+	lost.wait("f")
+	backup := lost.backUp()
+	require.NoError(t, lost.Close())
+
+	w := start(t)
+	w.put("new", `{"v":2}`)
+	_, err := w.restorer().Restore(w.ctx, bytes.NewReader(backup))
+	require.NoError(t, err)
+	w.untilHeld("f")
+	assert.Empty(t, w.logged("f"))
+	require.NoError(t, w.functions.Release(w.ctx, "f", false))
+	w.wait("f")
+	assert.Equal(t, []string{`"update" "new" 2`}, w.logged("f"))
 }

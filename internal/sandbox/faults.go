@@ -73,7 +73,7 @@ func (s *Server) Hang(bucket string) { s.outages.Begin(bucket, true) }
 func (s *Server) Restore(bucket string) { s.outages.End(bucket) }
 
 // SilenceDCP makes the bucket's DCP connections send nothing more, without closing. New ones work.
-func (s *Server) SilenceDCP(bucket string) { s.outages.SilenceDCP(bucket) }
+func (s *Server) SilenceDCP(bucket string) { s.outages.SilenceDCP(bucket, 0, 1) }
 
 // Witness has seen called with the bucket and the command's name of each KV or DCP request from now on, before it is served.
 func (s *Server) Witness(seen func(bucket, command string)) { s.outages.Witness.Store(&seen) }

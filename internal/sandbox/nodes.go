@@ -91,6 +91,9 @@ func (n *Node) Kill() { n.kv.shut(true); n.mgmt.shut(true) }
 // Revive undoes Kill.
 func (n *Node) Revive() { n.kv.shut(false); n.mgmt.shut(false) }
 
+// SilenceDCP is the Server's, for this node alone.
+func (n *Node) SilenceDCP(bucket string) { n.server.outages.SilenceDCP(bucket, 1) }
+
 // FailOver kills the node and takes it off the cluster map for good. The first node promotes
 // its replicas, each on a new history that lacks what was written under HoldPersistence.
 func (n *Node) FailOver() (err error) {

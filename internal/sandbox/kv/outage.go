@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -53,12 +54,12 @@ func (o *Outages) set(bucket string, next *outage) {
 	}
 }
 
-// SilenceDCP makes the bucket's present DCP connections send nothing ever again.
-func (o *Outages) SilenceDCP(bucket string) {
+// SilenceDCP makes the bucket's present DCP connections to the chosen nodes send nothing ever again.
+func (o *Outages) SilenceDCP(bucket string, nodes ...int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for c := range o.conns {
-		if c.bucketName() == bucket && c.isDCP.Load() {
+		if c.bucketName() == bucket && c.isDCP.Load() && slices.Contains(nodes, c.server.Node.Index) {
 			c.silenced.Store(true)
 		}
 	}

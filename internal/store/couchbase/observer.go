@@ -161,7 +161,7 @@ func (o *observer) End(_ gocbcore.DcpStreamEnd, err error) {
 			}
 			o.end = o.snapEnd
 		}
-		o.finish(err)
+		o.finish(translate(err))
 	})
 }
 
@@ -190,7 +190,7 @@ func (o *observer) DeleteCollection(e gocbcore.DcpCollectionDeletion) {
 func (o *observer) dropped(seq uint64, filtered bool) {
 	o.attached(func() {
 		if o.advance(seq, true); filtered {
-			o.cut(translate(gocbcore.ErrDCPStreamFilterEmpty))
+			o.cut(store.ErrNoCollection)
 		}
 	})
 }

@@ -83,7 +83,7 @@ func isAny(err error, causes ...error) bool {
 // needsNewFeed lists the faults that reopening cannot cure. Every other end is reopened.
 func needsNewFeed(err error) bool {
 	return isAny(err, gocbcore.ErrDCPStreamFilterEmpty, gocbcore.ErrCollectionNotFound, gocbcore.ErrScopeNotFound,
-		gocbcore.ErrMemdCollectionNotFound, errScattered)
+		gocbcore.ErrMemdCollectionNotFound, store.ErrNoCollection, errScattered)
 }
 
 // isStuck lists the faults after which the server may still hold the stream, and refuse another on that connection.
@@ -129,7 +129,7 @@ func (s *stream) request(ctx context.Context) (opened bool, err error) {
 	o.attached(func() {})
 	select {
 	case err := <-o.ended:
-		return true, translate(err)
+		return true, err
 	case <-s.feed.open.Done():
 		return true, context.Cause(s.feed.open)
 	case <-ctx.Done():
