@@ -43,7 +43,7 @@ func (a *lookAhead) replaced(change *schema.Change) bool {
 // and a replay wants them.
 func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery) (err error) {
 	a := &r.ahead
-	if delivery.Seq <= a.end || r.now.CatchUp != nil || r.replaysAll(delivery.Frame) {
+	if delivery.Seq <= a.end || r.log.EveryChange || r.now.CatchUp != nil || r.replaysAll(delivery.Frame) {
 		return nil
 	}
 	lag, owed := delivery.Horizon-delivery.Seq, a.end == 0 || a.full

@@ -35,6 +35,7 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 		read = l.now.Read
 	}
 	r.window = newWindow(l.now.Positions, read, l.pool.offer)
+	r.window.everyChange = l.log.EveryChange
 	return r
 }
 
@@ -60,11 +61,19 @@ func (r *reading) follow(ctx context.Context) error {
 	case died != nil:
 		return died
 	case errors.Is(err, errGap):
-		return r.fallBehind()
+		return r.closeGap()
 	case err == nil:
 		r.now.CatchUp = nil
 	}
 	return err
+}
+
+// closeGap asks for a catch-up, unless the source cannot send the missing changes again.
+func (r *reading) closeGap() error {
+	if !r.log.Journaled {
+		return r.fallBehind()
+	}
+	return r.catalog.HoldForGap(r.alive, r.log, r.Deployment)
 }
 
 // record is the lane's record with a window's progress added.
@@ -110,7 +119,7 @@ func (r *reading) checkFloor(ctx context.Context) error {
 		if err != nil {
 			return err
 		} else if verdict == position.Gap {
-			return r.fallBehind()
+			return r.closeGap()
 		}
 	}
 	return nil
@@ -140,7 +149,7 @@ func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 	work := &frameWork{slot: slot, tasks: make([]task, 0, len(frame.Changes))}
 	// The function's own deletion can hide the version that replaced a change,
 	// and a queue cannot look ahead into the log.
-	doubts := r.deletesFromSource || r.now.CatchUp != nil
+	doubts := !r.log.EveryChange && (r.deletesFromSource || r.now.CatchUp != nil)
 	r.cursors[slot].Take(frame, func(change *schema.Change, whole uint64) {
 		origin, run := guard.Admit(r.Deployment, change, whole)
 		t := task{change: change, origin: origin}

@@ -29,7 +29,9 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 			next.Positions[slot], branches[l.partitions[slot]], rewound = start, log, rewound || lost
 		}
 	}
-	if l.doubtBelow == nil || len(branches) > 0 {
+	if l.log.EveryChange {
+		l.doubtBelow = make([]uint64, len(logs))
+	} else if l.doubtBelow == nil || len(branches) > 0 {
 		highs, err := l.source.HighSeqs(ctx)
 		if err != nil {
 			return nil, err

@@ -97,7 +97,11 @@ func (l *lane) rewound(ctx context.Context, request *schema.Replay, logs []schem
 	if request.CatchUp {
 		next.Behind = true
 		for slot, at := range next.Positions {
-			next.Positions[slot] = schema.PositionAt(at.History, 0)
+			if next.Positions[slot] = schema.PositionAt(at.History, 0); l.log.Journaled {
+				// The changes after the position are still owed.
+				at.SnapStart, at.SnapEnd, at.Copy = 0, at.Seq+1, schema.CopyStart
+				next.Positions[slot] = at
+			}
 		}
 	} else if err := l.rewindInLog(ctx, &next, logs); err != nil {
 		return next, err
@@ -144,7 +148,7 @@ func (l *lane) rewindInLog(ctx context.Context, next *schema.LaneRecord, logs []
 			replay.End[slot] = frame.To.Seq
 		}
 		if at := &next.Positions[slot]; !found[slot] && logs[slot].Keeps(frame.From) {
-			if found[slot] = true; frame.From.Seq < at.Seq {
+			if found[slot] = true; frame.From.Before(*at) {
 				*at = frame.From
 				at.History = logs[slot].Current()
 			}

@@ -28,6 +28,8 @@ type window struct {
 	offer func(*window)
 	// changed wakes the lane, and moved its checkpoints.
 	changed, moved tasks.Signal
+	// everyChange keeps a later version from replacing one that has yet to run.
+	everyChange bool
 
 	mu      sync.Mutex
 	offered bool
@@ -58,8 +60,8 @@ type window struct {
 type slot struct {
 	// finished has every task at or below it done.
 	finished schema.Position
-	// ran is the highest seqno whose handler has run.
-	ran    uint64
+	// ran is the position after the last change whose handler has run. It has only Seq and Ordinal.
+	ran    schema.Position
 	frames fifo[*frameWork]
 }
 
@@ -123,7 +125,7 @@ func (w *window) link(t *task, work *frameWork) {
 	t.hash = documentHash(t.change)
 	if earlier := w.newest[t.hash]; earlier != nil {
 		earlier.next = t
-		earlier.replaced = !earlier.repeat && !t.repeat && earlier.change.Collection.ID == t.change.Collection.ID && bytes.Equal(earlier.change.Key, t.change.Key)
+		earlier.replaced = !w.everyChange && !earlier.repeat && !t.repeat && earlier.change.Collection.ID == t.change.Collection.ID && bytes.Equal(earlier.change.Key, t.change.Key)
 	} else {
 		w.makeReady(t)
 	}
@@ -178,8 +180,9 @@ func (w *window) finish(batch []*task) {
 			w.moved.Raise()
 			w.complete(t)
 		default:
-			s := &w.slots[t.frame.slot]
-			s.ran = max(s.ran, t.change.Seq)
+			if ran := &w.slots[t.frame.slot].ran; ran.Lacks(t.change) {
+				ran.Seq, ran.Ordinal = t.change.Seq-min(t.change.Ordinal, 1), t.change.Ordinal
+			}
 			w.complete(t)
 		}
 	}
@@ -208,7 +211,7 @@ func (w *window) carryOn() {
 	if w.stopping && w.running == 0 && w.ready.len() == 0 {
 		stay := w.parked[:0]
 		for _, t := range w.parked {
-			if t.change.Seq < w.slots[t.frame.slot].ran {
+			if !w.slots[t.frame.slot].ran.Lacks(t.change) {
 				w.ready.push(t)
 			} else {
 				stay = append(stay, t)

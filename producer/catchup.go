@@ -19,13 +19,7 @@ var errBranched = errors.New("source failed over")
 // position to the source's present. It goes on from whatever the queue already holds.
 func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed *catchUpFeed) error {
 	log := request.Log
-	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane).For(request.CatchUp), limit: p.Retention.queueBytes}
-	// Frames leave the queue only after their checkpoint, so the checkpoint is read second.
-	heads, err := queue.Heads(ctx)
-	if err != nil {
-		return err
-	}
-	checkpoint, err := p.Catalog.Lanes.Get(ctx, catalog.LaneKey(request.Deployment, request.Lane))
+	queue, heads, err := p.openQueue(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -38,7 +32,7 @@ func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed 
 		return err
 	}
 
-	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, request.Deployment, log.Source) })
+	out := newOutlet(ctx, log.Traits, func(ctx context.Context) error { return p.warnPurged(ctx, request.Deployment, log.Source) })
 	defer out.close()
 	partitions := log.PartitionsOf(request.Lane)
 	if i := slices.IndexFunc(partitions, func(partition uint16) bool { return heads[partition].Unfinished }); i >= 0 {
@@ -46,15 +40,8 @@ func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed 
 		partitions[0], partitions[i], queue.room = partitions[i], partitions[0], 1
 	}
 	for _, partition := range partitions {
-		slot := log.SlotOf(partition)
-		head, from := heads[partition], request.CatchUp.From[slot]
-		if stored := checkpoint.Value.Positions[slot]; stored.History == from.History && stored.Seq > from.Seq {
-			from = stored
-		}
-		if head.Seq == 0 || head.Position.History == from.History && head.Position.Seq < from.Seq {
-			head.Position = from
-		}
-		if head.Position.History != from.History {
+		head := heads[partition]
+		if head.Position.History != request.CatchUp.From[log.SlotOf(partition)].History {
 			break
 		}
 		w := out.newWriter(partition, head, queue.Append)
@@ -67,6 +54,31 @@ func (p *Producer) catchUp(ctx context.Context, request schema.LaneRecord, feed 
 		}
 	}
 	return queue.Finish(ctx)
+}
+
+// openQueue returns a request's queue, and where each of the lane's partitions goes on.
+func (p *Producer) openQueue(ctx context.Context, request schema.LaneRecord) (*boundedQueue, map[uint16]eventlog.Head, error) {
+	queue := &boundedQueue{Stream: eventlog.Queue(p.JetStream, request.Deployment, request.Lane).For(request.CatchUp), limit: p.Retention.queueBytes}
+	// Frames leave the queue only after their checkpoint, so the checkpoint is read second.
+	heads, err := queue.Heads(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	checkpoint, err := p.Catalog.Lanes.Get(ctx, catalog.LaneKey(request.Deployment, request.Lane))
+	if err != nil {
+		return nil, nil, err
+	}
+	for slot, partition := range request.Log.PartitionsOf(request.Lane) {
+		head, from := heads[partition], request.CatchUp.From[slot]
+		if stored := checkpoint.Value.Positions[slot]; stored.History == from.History && from.Before(stored) {
+			from = stored
+		}
+		if head.Seq == 0 || head.Position.History == from.History && head.Position.Before(from) {
+			head.Position = from
+		}
+		heads[partition] = head
+	}
+	return queue, heads, nil
 }
 
 type catchUpSink struct{ *writer }
@@ -85,8 +97,8 @@ type boundedQueue struct {
 	room int
 }
 
-func (q *boundedQueue) Append(ctx context.Context, frame *schema.Frame, after uint64) (uint64, error) {
-	err := tasks.Poll(ctx, func() (bool, error) {
+func (q *boundedQueue) awaitRoom(ctx context.Context) error {
+	return tasks.Poll(ctx, func() (bool, error) {
 		if q.room > 0 {
 			return true, nil
 		}
@@ -94,7 +106,10 @@ func (q *boundedQueue) Append(ctx context.Context, frame *schema.Frame, after ui
 		q.room = q.limit() - int(state.Bytes)
 		return q.room > 0, err
 	})
-	if err != nil {
+}
+
+func (q *boundedQueue) Append(ctx context.Context, frame *schema.Frame, after uint64) (uint64, error) {
+	if err := q.awaitRoom(ctx); err != nil {
 		return 0, err
 	}
 	for i := range frame.Changes {

@@ -17,12 +17,19 @@ func (p *Producer) serveCatchUps(ctx context.Context, board *trouble.Board) erro
 	feeds := &catchUpFeeds{producer: p, open: map[string]*sharedFeed{}}
 	var serving tasks.Set[string]
 	defer serving.Stop()
+	var copies groups[schema.LaneRecord]
+	defer copies.Stop()
 	return p.Catalog.Lanes.Watch(ctx, catalog.All, func(entry *catalog.Entry[schema.LaneRecord]) {
 		if entry == nil {
 			return
 		}
 		record := entry.Value
-		if record.CatchUp == nil {
+		var shared member[schema.LaneRecord]
+		if record.CatchUp != nil && record.Log.Journaled {
+			shared = member[schema.LaneRecord]{record.Deployment, record.CatchUp.ID, record}
+		}
+		copies.set(ctx, entry.Key, shared, func(ctx context.Context, requests []schema.LaneRecord) { p.serveCopy(ctx, requests, board) })
+		if record.CatchUp == nil || record.Log.Journaled {
 			serving.Cancel(entry.Key)
 			return
 		}

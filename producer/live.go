@@ -20,7 +20,7 @@ const quietAdvanceEvery = time.Minute
 
 // feedLog follows every partition of the source over one feed, until something fails.
 func (p *Producer) feedLog(ctx context.Context, log schema.Log, job *trouble.Job) error {
-	out := newOutlet(ctx, func(ctx context.Context) error { return p.warnPurged(ctx, log.ID, log.Source) })
+	out := newOutlet(ctx, log.Traits, func(ctx context.Context) error { return p.warnPurged(ctx, log.ID, log.Source) })
 	defer out.close()
 	ctx = out.ctx
 	writers, err := p.resumeWriters(out, log)
@@ -46,7 +46,7 @@ func (p *Producer) feedLog(ctx context.Context, log schema.Log, job *trouble.Job
 			}
 		}
 	})
-	running.Go(func() { p.keepTrimmed(ctx, log, writers) })
+	running.Go(func() { p.keepTrimmed(ctx, log, writers, p.fit) })
 	running.Wait()
 	return context.Cause(ctx)
 }

@@ -23,6 +23,8 @@ type Producer struct {
 	Catalog   *catalog.Catalog
 	Store     store.Store
 	Retention Retention
+	// AwaitSync returns once what JetStream has acknowledged so far would survive a power cut.
+	AwaitSync func(context.Context) error
 	Logger    *slog.Logger
 }
 
@@ -53,15 +55,22 @@ func (p *Producer) keepTrying(ctx context.Context, what string, work func(contex
 func (p *Producer) feedLogs(ctx context.Context, board *trouble.Board) error {
 	var feeds tasks.Set[string]
 	defer feeds.Stop()
+	var journals groups[schema.Log]
+	defer journals.Stop()
 	return p.Catalog.Logs.Watch(ctx, catalog.All, func(entry *catalog.Entry[schema.LogRecord]) {
 		if entry == nil {
 			return
 		}
-		if !entry.Value.Ready || len(entry.Value.Deployments) == 0 {
+		log, read := entry.Value.Log, entry.Value.Ready && len(entry.Value.Deployments) > 0
+		var shared member[schema.Log]
+		if read && log.Journaled {
+			shared = member[schema.Log]{log.Source.Bucket, log.ID, log}
+		}
+		journals.set(ctx, entry.Key, shared, func(ctx context.Context, logs []schema.Log) { p.feedJournal(ctx, logs, board) })
+		if !read || log.Journaled {
 			feeds.Cancel(entry.Key)
 			return
 		}
-		log := entry.Value.Log
 		feeds.Ensure(ctx, entry.Key, log.ID, func(ctx context.Context) {
 			job := board.Job(log.ID, "the producer cannot feed the log")
 			defer job.End()

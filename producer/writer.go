@@ -14,6 +14,8 @@ import (
 const (
 	// frameBytes is the size at which a frame stops growing and its stream waits.
 	frameBytes = 256 << 10
+	// gatherBytes is the size at which a frame that is left to fill is sent.
+	gatherBytes = frameBytes / 2
 	// unstoredBytes bounds the changes of one feed that are on their way to JetStream.
 	unstoredBytes = 64 << 20
 )
@@ -26,10 +28,11 @@ type outlet struct {
 	unstored *semaphore.Weighted
 	sending  sync.WaitGroup
 	purged   func()
+	traits   schema.Traits
 }
 
-func newOutlet(ctx context.Context, warnPurged func(context.Context) error) *outlet {
-	o := &outlet{unstored: semaphore.NewWeighted(unstoredBytes)}
+func newOutlet(ctx context.Context, traits schema.Traits, warnPurged func(context.Context) error) *outlet {
+	o := &outlet{traits: traits, unstored: semaphore.NewWeighted(unstoredBytes)}
 	o.ctx, o.fail = context.WithCancelCause(ctx)
 	o.purged = sync.OnceFunc(func() {
 		if err := warnPurged(o.ctx); err != nil {
@@ -56,6 +59,8 @@ type writer struct {
 	// progress is raised whenever a frame is sealed or stored.
 	progress sync.Cond
 	next     position.Builder
+	// weight is what next has taken of unstored.
+	weight int64
 	// due means that next must be sent. busy means that a goroutine is seeing to that.
 	due, busy bool
 	stored    eventlog.Head
@@ -68,7 +73,16 @@ func (o *outlet) newWriter(partition uint16, head eventlog.Head, appendFrame fun
 }
 
 func (w *writer) Change(change *schema.Change, at schema.Position) {
-	if w.unstored.Acquire(w.ctx, int64(change.Size())) != nil {
+	w.add(change, &at, 0)
+}
+
+// gather is Change for a caller that decides when a frame that is not full is sent.
+func (w *writer) gather(change *schema.Change, at *schema.Position) { w.add(change, at, gatherBytes) }
+
+func (w *writer) add(change *schema.Change, at *schema.Position, sendAt int) {
+	// A row can be larger than the whole allowance.
+	weight := int64(min(change.Size(), unstoredBytes/2))
+	if w.unstored.Acquire(w.ctx, weight) != nil {
 		return
 	}
 	w.mu.Lock()
@@ -76,8 +90,22 @@ func (w *writer) Change(change *schema.Change, at schema.Position) {
 	for w.busy && w.next.Size() >= frameBytes {
 		w.progress.Wait()
 	}
-	w.next.Add(change, at)
-	w.send()
+	w.next.Add(change, *at)
+	if w.weight += weight; w.next.Size() >= sendAt {
+		w.send()
+	}
+}
+
+// sendUpTo sends what has gathered, or with always even nothing, as covering all up to a position.
+func (w *writer) sendUpTo(reached schema.Position, always bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.next.Size() == 0 && !always {
+		return
+	}
+	if w.next.Reach(reached); w.next.Moved() {
+		w.send()
+	}
 }
 
 func (w *writer) Advance(to schema.Position, urgent bool) {
@@ -140,15 +168,17 @@ func (w *writer) sendFrames() {
 	defer w.mu.Unlock()
 	defer w.progress.Broadcast()
 	for w.due && w.ctx.Err() == nil {
-		size, after := w.next.Size(), w.stored.Seq
+		weight, after := w.weight, w.stored.Seq
 		frame := w.next.Seal()
-		w.due = false
+		w.due, w.weight = false, 0
 		w.progress.Broadcast()
 		w.mu.Unlock()
 
-		position.Deduplicate(&frame)
+		if !w.traits.EveryChange {
+			position.Deduplicate(&frame)
+		}
 		seq, err := w.append(w.ctx, &frame, after)
-		w.unstored.Release(int64(size))
+		w.unstored.Release(weight)
 
 		w.mu.Lock()
 		if err != nil {

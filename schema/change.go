@@ -32,7 +32,9 @@ type Change struct {
 	Xattrs     Xattrs      `json:"xattrs,omitempty"`
 	Collection *Collection `json:"collection"`
 	Seq        uint64      `json:"seq"`
-	CAS        uint64      `json:"cas"`
+	// Ordinal numbers, from 1, a journal's changes that share a seqno. It is 0 for other sources.
+	Ordinal uint64 `json:"ordinal,omitempty"`
+	CAS     uint64 `json:"cas"`
 	// OriginCAS, if set, is that of the application's version which this one stands for. It is not stored.
 	OriginCAS uint64 `json:"-"`
 	// Revision counts the document's versions, from 1.
@@ -48,12 +50,19 @@ type Change struct {
 	Op        Op     `json:"op"`
 	// JSON is the store's word that Body is valid JSON.
 	JSON bool `json:"json"`
+	// Copied means that this is no change of a journal, but a document as a copy found it.
+	Copied bool `json:"copied,omitempty"`
 }
 
 // EventID names a change however often, and to whichever function, it is delivered.
 // Users keep these as idempotency keys, so the recipe must not change.
 func (c *Change) EventID() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %t %s", c.Collection.Keyspace, cmp.Or(c.OriginCAS, c.CAS), c.Op == Mutation, c.Key))
+	var version any = cmp.Or(c.OriginCAS, c.CAS)
+	if c.Ordinal != 0 && !c.Copied {
+		// A journal's CAS stands for the document's values, which can recur.
+		version = [...]uint64{c.Seq, c.Ordinal}
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %t %s", c.Collection.Keyspace, version, c.Op == Mutation, c.Key))
 	return fmt.Sprintf("%x", sum[:16])
 }
 

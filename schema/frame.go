@@ -5,8 +5,11 @@ import (
 	"slices"
 )
 
-// FrameVersion is the format of the messages that carry frames.
-const FrameVersion = 1
+// FrameVersion is the newest format of the messages that carry frames. Only a journal's need it.
+const (
+	FrameVersion = 2
+	plainVersion = 1
+)
 
 // Span is the part (From, To] of a partition's changes that a frame covers.
 // Both ends are on one history.
@@ -31,10 +34,12 @@ type Frame struct {
 //	change:     op and JSON bit, collection index, position, CAS (8 bytes), revision,
 //	            flags, expiry, sized(key), sized(xattrs), sized(body)
 //
-// Numbers are unsigned varints unless a width is given; those are little-endian.
+// In version 2, from and to are each followed by ordinal, count and sized(copy mark), and a change's
+// position by its ordinal. Numbers are unsigned varints unless a width is given; those are little-endian.
 type Part struct {
 	Span
 	Index, Count int
+	version      byte
 	payload      []byte
 }
 
@@ -47,10 +52,10 @@ func (p Part) Reached() Position {
 }
 
 const (
-	jsonBit = 0x80
-	// maxPartHeader and maxChangeHeader are the most that those can take.
-	maxPartHeader   = 96
-	maxChangeHeader = 80
+	jsonBit, copiedBit = 0x80, 0x40
+	// maxPartHeader, without copy marks, and maxChangeHeader are the most that those can take.
+	maxPartHeader   = 144
+	maxChangeHeader = 90
 )
 
 // Size is the most that the change takes in a frame.
@@ -61,33 +66,46 @@ func (f *Frame) Encode(limit int) [][]byte { return f.EncodeInto(nil, limit) }
 
 // EncodeInto is Encode with a buffer, which a frame that fits in one message may come to own.
 func (f *Frame) EncodeInto(buffer []byte, limit int) [][]byte {
-	size := maxPartHeader + 64
+	headerSize := maxPartHeader + len(f.From.Copy) + len(f.To.Copy)
+	size, version := headerSize+64, f.version()
 	for i := range f.Changes {
 		size += f.Changes[i].Size()
 	}
-	header := f.appendHeader(slices.Grow(buffer[:0], size), 0, 1)
-	whole := f.appendBody(header)
+	header := f.appendHeader(slices.Grow(buffer[:0], size), version, 0, 1)
+	whole := f.appendBody(header, version)
 	if len(whole) <= limit {
 		return [][]byte{whole}
 	}
-	body, room := whole[len(header):], limit-maxPartHeader
+	body, room := whole[len(header):], max(limit-headerSize, limit/2)
 	messages := make([][]byte, (len(body)+room-1)/room)
 	for i := range messages {
 		payload := body[i*room : min((i+1)*room, len(body))]
-		messages[i] = append(f.appendHeader(make([]byte, 0, maxPartHeader+len(payload)), i, len(messages)), payload...)
+		messages[i] = append(f.appendHeader(make([]byte, 0, headerSize+len(payload)), version, i, len(messages)), payload...)
 	}
 	return messages
 }
 
-func (s Span) appendHeader(dst []byte, index, count int) []byte {
-	dst = binary.AppendUvarint(append(dst, FrameVersion), uint64(s.Partition))
+// version looks at one change, since a frame has one source.
+func (f *Frame) version() byte {
+	ordinals := len(f.Changes) > 0 && f.Changes[0].Ordinal != 0
+	if ordinals || f.From.Ordinal|f.To.Ordinal|f.To.Count != 0 || f.From.Copy+f.To.Copy != "" {
+		return FrameVersion
+	}
+	return plainVersion
+}
+
+func (s Span) appendHeader(dst []byte, version byte, index, count int) []byte {
+	dst = binary.AppendUvarint(append(dst, version), uint64(s.Partition))
 	dst = binary.LittleEndian.AppendUint64(dst, s.To.History)
-	dst = appendPosition(dst, s.From.Seq, s.From.SnapStart, s.From.SnapEnd)
-	dst = appendPosition(dst, s.To.Seq, s.To.SnapStart, s.To.SnapEnd)
+	for _, at := range [...]*Position{&s.From, &s.To} {
+		if dst = appendPosition(dst, at.Seq, at.SnapStart, at.SnapEnd); version > plainVersion {
+			dst = appendSized(binary.AppendUvarint(binary.AppendUvarint(dst, at.Ordinal), at.Count), at.Copy)
+		}
+	}
 	return binary.AppendUvarint(binary.AppendUvarint(dst, uint64(index)), uint64(count))
 }
 
-func (f *Frame) appendBody(dst []byte) []byte {
+func (f *Frame) appendBody(dst []byte, version byte) []byte {
 	indexes := map[*Collection]uint64{}
 	var table []byte
 	for i := range f.Changes {
@@ -106,9 +124,14 @@ func (f *Frame) appendBody(dst []byte) []byte {
 		if c.JSON {
 			kind |= jsonBit
 		}
+		if c.Copied {
+			kind |= copiedBit
+		}
 		dst = binary.AppendUvarint(append(dst, kind), indexes[c.Collection])
-		dst = binary.LittleEndian.AppendUint64(appendPosition(dst, c.Seq, c.SnapStart, c.SnapEnd), c.CAS)
-		dst = binary.AppendUvarint(dst, c.Revision)
+		if dst = appendPosition(dst, c.Seq, c.SnapStart, c.SnapEnd); version > plainVersion {
+			dst = binary.AppendUvarint(dst, c.Ordinal)
+		}
+		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, c.CAS), c.Revision)
 		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(c.Flags)), uint64(c.Expiry))
 		dst = appendSized(appendSized(appendSized(dst, c.Key), c.Xattrs), c.Body)
 	}

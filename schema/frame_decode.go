@@ -18,11 +18,15 @@ func DecodePart(message []byte) (Part, error) {
 	if version > FrameVersion {
 		return Part{}, errNewerFormat("frame", int(version))
 	}
-	var p Part
+	p := Part{version: version}
 	p.Partition = uint16(in.number())
 	history := in.fixed()
-	p.From, p.To = in.position(), in.position()
-	p.From.History, p.To.History = history, history
+	for _, at := range [...]*Position{&p.From, &p.To} {
+		at.History = history
+		if at.Seq, at.SnapStart, at.SnapEnd = in.position(); version > plainVersion {
+			at.Ordinal, at.Count, at.Copy = in.number(), in.number(), CopyMark(in.sized())
+		}
+	}
 	p.Index, p.Count, p.payload = int(in.number()), int(in.number()), in.rest
 	if in.short || version == 0 || p.Index < 0 || p.Index >= p.Count {
 		return Part{}, ErrDamagedFrame
@@ -82,12 +86,15 @@ func (a *Assembler) decode(part Part) (*Frame, error) {
 	frame := &Frame{Span: part.Span, Changes: make([]Change, in.count(minChange))}
 	for i := range frame.Changes {
 		c := &frame.Changes[i]
-		kind, index, at := in.byte(), in.number(), in.position()
-		c.Op, c.JSON, c.Partition = Op(kind&^jsonBit), kind&jsonBit != 0, part.Partition
+		kind, index := in.byte(), in.number()
+		c.Op, c.JSON, c.Copied = Op(kind&^(jsonBit|copiedBit)), kind&jsonBit != 0, kind&copiedBit != 0
 		if index >= uint64(len(collections)) || c.Op > Firing {
 			return nil, ErrDamagedFrame
 		}
-		c.Collection, c.Seq, c.SnapStart, c.SnapEnd = collections[index], at.Seq, at.SnapStart, at.SnapEnd
+		c.Collection, c.Partition = collections[index], part.Partition
+		if c.Seq, c.SnapStart, c.SnapEnd = in.position(); part.version > plainVersion {
+			c.Ordinal = in.number()
+		}
 		c.CAS, c.Revision, c.Flags, c.Expiry = in.fixed(), in.number(), uint32(in.number()), uint32(in.number())
 		c.Key, c.Xattrs, c.Body = in.sized(), in.sized(), in.sized()
 	}
@@ -168,7 +175,7 @@ func (in *input) sized() []byte {
 	return nil
 }
 
-func (in *input) position() Position {
-	seq := in.number()
-	return Position{Seq: seq, SnapStart: seq - in.number(), SnapEnd: seq + in.number()}
+func (in *input) position() (seq, snapStart, snapEnd uint64) {
+	seq = in.number()
+	return seq, seq - in.number(), seq + in.number()
 }

@@ -12,7 +12,7 @@ import (
 func sampleFrame(body []byte) *Frame {
 	a := &Collection{NewKeyspace("b", "s", "a"), 8}
 	b := &Collection{NewKeyspace("b", "", ""), 0}
-	return &Frame{Span{7, Position{1 << 63, 3, 2, 5}, PositionAt(1<<63, 9)}, []Change{
+	return &Frame{Span{7, Position{History: 1 << 63, Seq: 3, SnapStart: 2, SnapEnd: 5}, PositionAt(1<<63, 9)}, []Change{
 		{Key: []byte("k\xff"), Body: body, Xattrs: Xattrs(nil).Append("x", []byte("1")), Collection: a, Partition: 7,
 			Seq: 4, SnapStart: 2, SnapEnd: 5, CAS: 1<<64 - 1, Revision: 2, Flags: 0x02000000, Expiry: 99, JSON: true},
 		{Key: []byte("gone"), Op: Expiration, Collection: b, Partition: 7, Seq: 9, SnapStart: 5, SnapEnd: 9, CAS: 5},

@@ -15,6 +15,7 @@ type Log struct {
 	Identity string `json:"identity,omitempty"`
 	// Successor means that the log was made while the keyspace still had one of another identity.
 	Successor bool `json:"successor,omitempty"`
+	Traits
 }
 
 // LaneOf returns the lane that carries a partition.
@@ -58,6 +59,9 @@ type Place struct {
 type Warning struct {
 	Time time.Time `json:"time"`
 	Text string    `json:"text"`
+	// Count is kept for a loss that can recur, with the seqno of the last.
+	Count int    `json:"count,omitempty"`
+	Seq   uint64 `json:"seq,omitempty"`
 }
 
 // CheckpointSubject is the NATS subject on which an empty message asks a

@@ -10,10 +10,30 @@ type Position struct {
 	// SnapStart is the end of the last snapshot that was read whole.
 	SnapStart uint64 `json:"s"`
 	SnapEnd   uint64 `json:"e"`
+
+	// The rest is only for a journal, where a transaction is a snapshot and all its changes have one seqno.
+
+	// Ordinal is the last change that has been taken in of those with the seqno after Seq.
+	Ordinal uint64   `json:"o,omitempty"`
+	Copy    CopyMark `json:"c,omitempty"`
+	// Count rises by one with each change in a partition of a log. It only measures backlogs.
+	Count uint64 `json:"-"`
+}
+
+// Before reports whether q has taken in more than p.
+func (p Position) Before(q Position) bool {
+	return p.Seq < q.Seq || p.Seq == q.Seq && p.Ordinal < q.Ordinal
+}
+
+// Lacks reports whether a change lies above p.
+func (p *Position) Lacks(change *Change) bool {
+	return change.Seq > p.Seq && (p.Ordinal == 0 || change.Seq-1 > p.Seq || change.Ordinal > p.Ordinal)
 }
 
 // PositionAt is the position between snapshots at seq.
-func PositionAt(history, seq uint64) Position { return Position{history, seq, seq, seq} }
+func PositionAt(history, seq uint64) Position {
+	return Position{History: history, Seq: seq, SnapStart: seq, SnapEnd: seq}
+}
 
 // Complete reports whether p lies between snapshots.
 func (p Position) Complete() bool { return p.Seq == p.SnapEnd }

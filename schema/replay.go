@@ -64,11 +64,14 @@ func (r *LaneReplay) Is(request *Replay) bool {
 // Ahead reports whether repeats can follow a position. They can until a snapshot
 // has passed the mark, since a later write-back can stand for a version below it.
 func (r *LaneReplay) Ahead(slot int, at Position) bool {
-	return r != nil && r.Mark != nil && at.SnapStart < r.Mark[slot].Seq
+	return r != nil && r.Mark != nil && (at.SnapStart < r.Mark[slot].Seq || at.Before(r.Mark[slot]))
 }
 
 // Repeats reports whether a change, or the version that it stands for, had been delivered before the replay.
 func (r *LaneReplay) Repeats(slot int, change *Change, origin Origin) bool {
+	if change.Ordinal != 0 {
+		return change.Copied || !r.Mark[slot].Lacks(change)
+	}
 	return change.Seq <= r.Mark[slot].Seq || origin.Seq <= r.Mark[slot].SnapStart
 }
 

@@ -62,6 +62,7 @@ var settingRules = rules{
 	"retry_count":                 integer(0, 0, 1000),
 	"retry_backoff":               integer(1000, 0, 3600_000),
 	"on_error":                    choice("dead_letter", "skip"),
+	"on_truncate":                 choice("continue", "hold"),
 	"fail_on_curl_error":          boolean(false),
 	"memory_limit":                integer(1024, 128, 1<<20),
 	"lcb_timeout":                 integer(5, 1, math.MaxInt32),

@@ -46,7 +46,7 @@ func (t *transition) prepare(ctx context.Context) error {
 	}
 	log, err := t.joinLog(ctx, keyspace, source, t.record.Deployment.ID)
 	if err != nil {
-		return err
+		return t.refuse(ctx, err)
 	}
 	if err := eachLane(ctx, log, func(ctx context.Context, lane int) error { return t.createLane(ctx, source, log, lane) }); err != nil {
 		return err

@@ -14,7 +14,8 @@ import (
 // logFor describes a new log of the source, under the key of the one that it may have already.
 func (m *Manager) logFor(ctx context.Context, keyspace schema.Keyspace, source store.Source) (schema.Log, error) {
 	partitions := source.Partitions()
-	log := schema.Log{ID: schema.NewID(), Source: keyspace, Lanes: min(schema.DefaultLanes, partitions), Partitions: partitions, Identity: source.Identity()}
+	log := schema.Log{ID: schema.NewID(), Source: keyspace, Lanes: min(schema.DefaultLanes, partitions), Partitions: partitions,
+		Identity: source.Identity(), Traits: store.TraitsOf(source)}
 	others, err := m.logsOf(ctx, keyspace)
 	for _, other := range others {
 		if store.Feeds(source, other.Value.Log) {
@@ -60,8 +61,8 @@ func (m *Manager) joinLog(ctx context.Context, keyspace schema.Keyspace, source 
 		}
 		return m.joinLog(ctx, keyspace, source, deployment)
 	}
-	if entry.Value.Ready {
-		return log, nil
+	if err := m.joinJournal(ctx, log); err != nil || entry.Value.Ready {
+		return log, err
 	}
 	// A new log starts at the source's present; what came before reaches functions by catch-up.
 	err = eachLane(ctx, log, func(ctx context.Context, lane int) error {
@@ -115,6 +116,7 @@ func (m *Manager) leaveLog(ctx context.Context, key, deployment string) error {
 func (m *Manager) deleteLog(ctx context.Context, entry catalog.Entry[schema.LogRecord]) error {
 	log := entry.Value.Log
 	err := errors.Join(
+		m.leaveJournal(ctx, log),
 		eachLane(ctx, log, func(ctx context.Context, lane int) error { return eventlog.Lane(m.JetStream, log, lane).Delete(ctx) }),
 		m.Catalog.Floors.DeleteAll(ctx, catalog.Under(log.ID)),
 		m.Catalog.Trims.DeleteAll(ctx, catalog.Under(log.ID)),

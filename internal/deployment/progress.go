@@ -101,6 +101,9 @@ func (m *Manager) Backlog(ctx context.Context, record *schema.FunctionRecord) (b
 		return 0, err
 	}
 	lanes, err := m.lanes(ctx, record.Deployment)
+	if err == nil && log.Journaled {
+		return m.journalBacklog(ctx, log, lanes, last[0])
+	}
 	for _, lane := range lanes {
 		for slot, partition := range log.PartitionsOf(lane.Lane) {
 			backlog += last[partition] - min(last[partition], lane.Positions[slot].Seq)

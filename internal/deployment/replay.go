@@ -44,6 +44,9 @@ func (m *Manager) Prompt(deployment *schema.Deployment) (err error) {
 	if deployment.Replay != nil {
 		err = conn.Publish(schema.ReplaySubject(deployment.ID), []byte(deployment.Replay.Notice()))
 	}
+	if log := deployment.Log; log != nil && log.Journaled {
+		err = errors.Join(err, conn.Publish(schema.AdvanceSubject(log.ID), nil))
+	}
 	return errors.Join(err, conn.Publish(schema.CheckpointSubject(deployment.ID), nil))
 }
 

@@ -118,6 +118,11 @@ func (s Stream) TimeOf(ctx context.Context, seq uint64) (time.Time, error) {
 
 // LastBefore returns the sequence number of the last message stored before t.
 func (s Stream) LastBefore(ctx context.Context, t time.Time) (uint64, error) {
+	return s.search(ctx, func(message *jetstream.RawStreamMsg) (bool, error) { return message.Time.Before(t), nil })
+}
+
+// search returns the sequence number of the last of the leading messages that are early.
+func (s Stream) search(ctx context.Context, early func(*jetstream.RawStreamMsg) (bool, error)) (uint64, error) {
 	stream, err := s.open(ctx)
 	if err != nil {
 		return 0, err
@@ -130,7 +135,9 @@ func (s Stream) LastBefore(ctx context.Context, t time.Time) (uint64, error) {
 		if err != nil {
 			return 0, s.explain("search", err)
 		}
-		if message.Time.Before(t) {
+		if isEarly, err := early(message); err != nil {
+			return 0, s.explain("search", err)
+		} else if isEarly {
 			before = middle
 		} else {
 			notBefore = middle

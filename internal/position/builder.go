@@ -33,6 +33,13 @@ func (b *Builder) Add(change *schema.Change, at schema.Position) {
 // Advance extends the frame over seqnos that hold no change.
 func (b *Builder) Advance(to schema.Position) { b.frame.To = to }
 
+// Reach is Advance for a position that may lie behind the frame's end.
+func (b *Builder) Reach(to schema.Position) {
+	if to.Count = b.frame.To.Count; b.frame.To.Before(to) {
+		b.frame.To = to
+	}
+}
+
 // Size is the sum of the added changes' sizes.
 func (b *Builder) Size() int { return b.size }
 

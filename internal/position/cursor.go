@@ -43,9 +43,9 @@ func (c *Cursor) Judge(frame schema.Span) Verdict {
 		}
 	}
 	switch {
-	case frame.To.Seq <= c.Seq:
+	case !c.Before(frame.To):
 		return Skip
-	case frame.From.Seq > c.Seq:
+	case c.Before(frame.From):
 		return Gap
 	}
 	return Take
@@ -62,15 +62,31 @@ func (c *Cursor) Learn(frame schema.Span, log schema.FailoverLog) (failedOver bo
 // position, and with the end of the last snapshot read whole before each.
 func (c *Cursor) Take(frame *schema.Frame, each func(change *schema.Change, whole uint64)) {
 	for i := range frame.Changes {
-		if change := &frame.Changes[i]; change.Seq > c.Seq {
+		if change := &frame.Changes[i]; c.Lacks(change) {
 			each(change, c.WholeUpTo(change.SnapStart))
-			c.Position = After(c.Position, change)
+			Pass(&c.Position, change)
 		}
 	}
 	c.Position = c.Advance(frame.To.Seq, frame.To.SnapStart, frame.To.SnapEnd)
+	c.Ordinal, c.Copy = frame.To.Ordinal, frame.To.Copy
 }
 
 // After returns p moved past a change.
 func After(p schema.Position, change *schema.Change) schema.Position {
-	return p.Advance(change.Seq, change.SnapStart, change.SnapEnd)
+	Pass(&p, change)
+	return p
+}
+
+// Pass is After, in place. A journal's seqno is passed only once its last change is known to be.
+func Pass(p *schema.Position, change *schema.Change) {
+	if change.Ordinal == 0 {
+		*p = p.Advance(change.Seq, change.SnapStart, change.SnapEnd)
+		return
+	}
+	if p.Seq+1 < change.Seq {
+		*p = p.Advance(change.Seq-1, change.SnapStart, change.SnapEnd)
+	}
+	if p.Ordinal = change.Ordinal; change.Copied {
+		p.Copy = schema.CopiedUpTo(change.Key)
+	}
 }

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/dop251/goja"
@@ -12,6 +13,9 @@ import (
 
 // metaFields are the fields that meta always has: Couchbase's, in its key order, and then ours.
 var metaFields = []string{"id", "cas", "flags", "vb", "seq", "datatype", "expiration", "keyspace", "cid", "event_id", "operation"}
+
+// journalFields are attributes that a journal's change may have. In meta they lack the underscore.
+var journalFields = []string{schema.BeforeXattr, schema.RereadXattr, schema.MissingXattr}
 
 // meta is the handler's meta argument. As a view, it serves primitive fields
 // from the change, and hands everything else to a plain object built on demand.
@@ -78,7 +82,20 @@ func (m *meta) fill(object *goja.Object) *goja.Object {
 	if expiration := m.primitive("expiration").ToInteger(); expiration != 0 {
 		document.Define(object, "expiry_date", m.engine.newDate(expiration))
 	}
+	for _, field := range journalFields {
+		if text := m.attribute(field); text != nil {
+			document.Define(object, field[1:], m.engine.codec.Parse(string(text)))
+		}
+	}
 	return object
+}
+
+// attribute returns the value of one of journalFields, or nil.
+func (m *meta) attribute(name string) []byte {
+	if m.change.Ordinal == 0 || !slices.Contains(journalFields, name) {
+		return nil
+	}
+	return m.change.Xattrs.Get(name)
 }
 
 func (e *engine) newKeyspace(keyspace schema.Keyspace) goja.Value {
@@ -107,7 +124,7 @@ func (m *meta) Get(name string) goja.Value {
 	if m.full == nil {
 		if value := m.primitive(name); value != nil {
 			return value
-		} else if name != "keyspace" && (name != "expiry_date" || m.change.Expiry == 0) {
+		} else if name != "keyspace" && (name != "expiry_date" || m.change.Expiry == 0) && m.attribute("_"+name) == nil {
 			return nil
 		}
 	}

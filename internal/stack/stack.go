@@ -119,9 +119,13 @@ func (s *Stack) start(ctx context.Context, o Options) error {
 
 	keeper := &storage.Keeper{JetStream: s.JetStream, Catalog: s.Catalog, Disk: s.Disk, Logger: o.Logger,
 		Limits: storage.Limits{Window: o.Retention.Window, LogSize: o.Retention.MaxBytes, Budget: o.Budget}}
-	o.Retention.QueueBytes = keeper.QueueBytes
+	o.Retention.QueueBytes, o.Retention.Crowded = keeper.QueueBytes, keeper.Crowded
+	awaitSync := o.NATS.AwaitSync
+	if !external {
+		awaitSync = (&broker.Syncer{Dir: o.Dir}).Sync
+	}
 	s.Deployments = &deployment.Manager{Storage: keeper, JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Logger: o.Logger}
-	produce := s.Disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, Logger: o.Logger}).Run)
+	produce := s.Disk.WhileRoom((&producer.Producer{JetStream: s.JetStream, Catalog: s.Catalog, Store: s.Store, Retention: o.Retention, AwaitSync: awaitSync, Logger: o.Logger}).Run)
 	switch {
 	case !external:
 		s.run(keeper.Run)

@@ -22,7 +22,7 @@ import (
 const (
 	budgetCheckEvery = 500 * time.Millisecond
 	// Under any pressure, a function keeps this much of its application log, and a log this much of its unread frames.
-	keptLines, keptUnread = 64 << 10, 256 << 10
+	keptLines, KeptUnread = 64 << 10, 256 << 10
 	// crowdedQueueBytes still lets a catch-up advance.
 	crowdedQueueBytes = 256 << 10
 )
@@ -64,6 +64,9 @@ func (k *Keeper) QueueBytes() int {
 	}
 	return size
 }
+
+// Crowded reports whether unread frames are the next to go.
+func (k *Keeper) Crowded() bool { return k.crowded.Load() }
 
 // Health reads only memory. A problem has stopped all work, and a warning has not.
 func (k *Keeper) Health() (problems, warnings []string) {
@@ -167,7 +170,7 @@ func (k *Keeper) readFrames(ctx context.Context, c *census) []owner {
 
 func (k *Keeper) unreadFrames(ctx context.Context, c *census) []owner {
 	k.crowded.Store(true)
-	return k.frames(ctx, c, true, keptUnread)
+	return k.frames(ctx, c, true, KeptUnread)
 }
 
 func (k *Keeper) frames(ctx context.Context, c *census, unread bool, kept uint64) (owners []owner) {

@@ -17,6 +17,7 @@ import (
 )
 
 // Log trims one log. A function that had not read a trimmed frame catches up from the source.
+// A journal cannot send changes again, so its logs lose only frames that every function has read, held ones aside.
 type Log struct {
 	schema.Log
 	JetStream jetstream.JetStream
@@ -50,15 +51,15 @@ func (l Log) Expire(ctx context.Context, t time.Time) error {
 	return l.trimBefore(ctx, lanes, t)
 }
 
-// Fit brings a log that is over limit below it, with unread frames if read ones are not enough.
-func (l Log) Fit(ctx context.Context, limit uint64) error {
+// Fit brings a log that is over limit below it, with unread frames if read ones are not enough. It returns the new size.
+func (l Log) Fit(ctx context.Context, limit uint64) (uint64, error) {
 	_, size, err := l.measure(ctx)
 	for _, unread := range []bool{false, true} {
 		if err == nil && size > limit {
 			size, err = l.shrink(ctx, limit-headroom(limit), unread)
 		}
 	}
-	return err
+	return size, err
 }
 
 // shrink drops the oldest frames until the log is within target or has none to spare, and
@@ -66,6 +67,7 @@ func (l Log) Fit(ctx context.Context, limit uint64) error {
 func (l Log) shrink(ctx context.Context, target uint64, unread bool) (uint64, error) {
 	// A log that grows as fast as it is cut must not keep the caller from other work.
 	const rounds = 8
+	unread = unread && !l.Journaled
 	lanes, size, err := l.measure(ctx)
 	for round := 0; round < rounds && err == nil && size > target; round++ {
 		if !unread {
@@ -157,20 +159,41 @@ func (l Log) measure(ctx context.Context) (lanes []spare, size uint64, err error
 	return slices.DeleteFunc(lanes, func(s spare) bool { return s.state.Msgs == 0 }), size, err
 }
 
+// readers returns the deployments for which frames are kept.
+func (l Log) readers(ctx context.Context) ([]string, error) {
+	users, err := l.Catalog.Logs.Get(ctx, catalog.LogKey(l.Log))
+	if err != nil || !l.Journaled {
+		return users.Value.Deployments, err
+	}
+	functions, err := l.Catalog.Functions.List(ctx, catalog.All)
+	return slices.DeleteFunc(users.Value.Deployments, func(id string) bool {
+		return slices.ContainsFunc(functions, func(function catalog.Entry[schema.FunctionRecord]) bool {
+			d := function.Value.Deployment
+			return d != nil && d.ID == id && d.Hold != nil
+		})
+	}), err
+}
+
 // narrowToRead ends each lane at the last message that every function has checkpointed.
 func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
-	users, err := l.Catalog.Logs.Get(ctx, catalog.LogKey(l.Log))
+	deployments, err := l.readers(ctx)
 	if err != nil {
 		return err
 	}
 	return together(lanes, func(s *spare) error {
 		readUntil := int64(math.MaxInt64 - 1)
-		for _, deployment := range users.Value.Deployments {
+		for _, deployment := range deployments {
 			record, err := l.Catalog.Lanes.Get(ctx, catalog.LaneKey(deployment, s.lane))
 			if err != nil && !errors.Is(err, catalog.ErrNotFound) {
 				return err
 			}
 			read := record.Value.Needed()
+			if at := record.Value.Positions; l.Journaled && len(at) > 0 && at[0].Copy != "" {
+				// A copy passes through the log without reading it.
+				if read, err = l.lane(s.lane).LastUpTo(ctx, at[0]); err != nil {
+					return err
+				}
+			}
 			s.last, readUntil = min(s.last, read.Seq), min(readUntil, read.Time)
 		}
 		if s.messages() == 0 {

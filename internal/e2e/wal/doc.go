@@ -1,0 +1,2 @@
+// Package wal tests the whole pipeline with PostgreSQL as its source.
+package wal
