@@ -138,7 +138,7 @@ func (l *lane) current(ctx context.Context, doc document) (*schema.Change, error
 
 // readSource returns a source document's present version. A dropped collection has none.
 func (w *worker) readSource(ctx context.Context, keyspace schema.Keyspace, key []byte) (*schema.Change, error) {
-	documents, err := w.store.Documents(ctx, keyspace)
+	documents, err := w.markedDocuments(ctx, keyspace)
 	if err != nil {
 		return nil, err
 	}
