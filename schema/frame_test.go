@@ -39,6 +39,19 @@ func TestVersionOneFramesStayReadable(t *testing.T) {
 	assert.Equal(t, []*Frame{sampleFrame([]byte("{}"))}, assemble(t, &Assembler{}, [][]byte{stored}))
 }
 
+// A journal's logs hold these.
+const storedFrameV2 = "020201000000000000000808010305015e0808010406023e6b000101070801700173017401c000090900040700000000000000010000016b00027b7d"
+
+func TestOnlyAJournalsFramesNeedVersionTwo(t *testing.T) {
+	assert.Equal(t, storedFrameV1, hex.EncodeToString(sampleFrame([]byte("{}")).Encode(1000)[0]))
+	from := Position{History: JournalHistory, Seq: 8, SnapEnd: 9, Ordinal: 3, Copy: CopyStart, Count: 5}
+	to := Position{History: JournalHistory, Seq: 8, SnapEnd: 9, Ordinal: 4, Copy: CopiedUpTo([]byte("k")), Count: 6}
+	frame := &Frame{Span{2, from, to}, []Change{{Key: []byte("k"), Body: []byte("{}"), Collection: &Collection{NewKeyspace("p", "s", "t"), 8},
+		Partition: 2, Seq: 9, SnapEnd: 9, Ordinal: 4, CAS: 7, Revision: 1, JSON: true, Copied: true}}}
+	assert.Equal(t, storedFrameV2, hex.EncodeToString(frame.Encode(1000)[0]))
+	assert.Equal(t, []*Frame{frame}, assemble(t, &Assembler{}, frame.Encode(1000)))
+}
+
 func TestFramesSurviveEverySplit(t *testing.T) {
 	frame := sampleFrame(bytes.Repeat([]byte("0123456789"), 100))
 	for limit := maxPartHeader + 1; limit < 1300; limit += 7 {
@@ -67,9 +80,9 @@ func TestDamagedAndNewerFormatsAreRefused(t *testing.T) {
 		_, err := new(Assembler).Add("subject", whole[:size])
 		require.ErrorIs(t, err, ErrDamagedFrame, "cut to %d bytes", size)
 	}
-	whole[0]++
+	whole[0] = FrameVersion + 1
 	_, err := DecodePart(whole)
-	assert.ErrorContains(t, err, "format version 2")
+	assert.ErrorContains(t, err, "format version 3")
 	_, err = DecodeRecord[Floor]([]byte(`{"version":2,"record":{}}`))
 	assert.ErrorContains(t, err, "format version 2")
 }

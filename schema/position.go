@@ -16,8 +16,8 @@ type Position struct {
 	// Ordinal is the last change that has been taken in of those with the seqno after Seq.
 	Ordinal uint64   `json:"o,omitempty"`
 	Copy    CopyMark `json:"c,omitempty"`
-	// Count rises by one with each change in a partition of a log. It only measures backlogs.
-	Count uint64 `json:"-"`
+	// Count rises by one with each change in a partition of a log. It only measures backlogs, and may be missing.
+	Count uint64 `json:"k,omitempty"`
 }
 
 // Before reports whether q has taken in more than p.

@@ -3,8 +3,9 @@ package deployment
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/eventlog"
 	"millrace/internal/journal"
@@ -52,37 +53,39 @@ const (
 	bytesPerChange = 256
 )
 
-// journalBacklog counts the changes in the log after the checkpoints, and guesses at those that have yet to reach it.
-func (m *Manager) journalBacklog(ctx context.Context, log schema.Log, lanes []schema.LaneRecord, present uint64) (uint64, error) {
+// journalBacklogs counts the changes in the log after each checkpoint, and guesses at those that have yet to reach it.
+func (m *Manager) journalBacklogs(ctx context.Context, log schema.Log, present uint64, lanes []schema.LaneRecord) ([]uint64, error) {
 	if err := m.JetStream.Conn().Publish(schema.AdvanceSubject(log.ID), nil); err != nil {
-		return 0, err
+		return nil, err
 	}
-	var backlog atomic.Uint64
-	deadline := time.Now().Add(advancePatience)
-	err := eachLane(ctx, schema.Log{Lanes: len(lanes)}, func(ctx context.Context, i int) error {
-		var end schema.Position
-		err := tasks.Poll(ctx, func() (bool, error) {
-			ends, err := eventlog.Ends(ctx, m.JetStream, m.Catalog, log, lanes[i].Lane)
-			if err == nil {
-				end = ends[0].Position
+	backlogs, deadline := make([]uint64, len(lanes)), time.Now().Add(advancePatience)
+	var group errgroup.Group
+	for i, lane := range lanes {
+		group.Go(func() (err error) {
+			at := lane.Positions[0]
+			end := at
+			err = tasks.Poll(ctx, func() (bool, error) {
+				if end.Seq >= present {
+					return true, nil
+				}
+				ends, err := eventlog.Ends(ctx, m.JetStream, m.Catalog, log, lane.Lane)
+				if err == nil && at.Before(ends[0].Position) {
+					end = ends[0].Position
+				}
+				return time.Now().After(deadline), err
+			})
+			if err == nil && at.Count == 0 && end.Count > 0 {
+				at.Count, err = eventlog.Lane(m.JetStream, log, lane.Lane).CountUpTo(ctx, at)
 			}
-			return end.Seq >= present || time.Now().After(deadline), err
-		})
-		at := lanes[i].Positions[0]
-		if err != nil {
+			backlogs[i] = end.Count - min(end.Count, at.Count)
+			if end.Seq < present && end.Seq > 0 {
+				backlogs[i] += (present-end.Seq)/bytesPerChange/uint64(log.Lanes) + 1
+			}
+			if at.Seq == 0 || at.Copy != "" {
+				backlogs[i]++
+			}
 			return err
-		} else if at.Seq == 0 || at.Copy != "" {
-			backlog.Add(1)
-		}
-		if from := max(end.Seq, at.Seq); from < present {
-			backlog.Add((present-from)/bytesPerChange/uint64(log.Lanes) + 1)
-		}
-		if at.Seq == 0 || !at.Before(end) {
-			return nil
-		}
-		read, err := eventlog.Lane(m.JetStream, log, lanes[i].Lane).CountUpTo(ctx, at)
-		backlog.Add(end.Count - min(end.Count, read))
-		return err
-	})
-	return backlog.Load(), err
+		})
+	}
+	return backlogs, group.Wait()
 }

@@ -67,10 +67,14 @@ func (m *Meter) readLagsOf(ctx context.Context, log schema.Log, functions []*Fun
 	group.SetLimit(atOnce)
 	for _, f := range functions {
 		group.Go(func() error {
+			backlogs, err := m.Manager.backlogs(ctx, log, last, f.Lanes)
+			if err != nil {
+				return nil
+			}
 			var behind []*schema.LaneRecord
 			f.Backlog = new(uint64)
-			for i := range f.Lanes {
-				if backlog := laneBacklog(log, last, &f.Lanes[i]); backlog > 0 {
+			for i, backlog := range backlogs {
+				if backlog > 0 {
 					behind, *f.Backlog = append(behind, &f.Lanes[i]), *f.Backlog+backlog
 				} else {
 					delete(m.waits[f.Record.Deployment.ID], f.Lanes[i].Lane)
@@ -84,11 +88,18 @@ func (m *Meter) readLagsOf(ctx context.Context, log schema.Log, functions []*Fun
 	return true
 }
 
-func laneBacklog(log schema.Log, last []uint64, lane *schema.LaneRecord) (backlog uint64) {
-	for slot, partition := range log.PartitionsOf(lane.Lane) {
-		backlog += last[partition] - min(last[partition], lane.Positions[slot].Seq)
+// backlogs returns that of each lane.
+func (m *Manager) backlogs(ctx context.Context, log schema.Log, last []uint64, lanes []schema.LaneRecord) ([]uint64, error) {
+	if log.Journaled {
+		return m.journalBacklogs(ctx, log, last[0], lanes)
 	}
-	return backlog
+	backlogs := make([]uint64, len(lanes))
+	for i, lane := range lanes {
+		for slot, partition := range log.PartitionsOf(lane.Lane) {
+			backlogs[i] += last[partition] - min(last[partition], lane.Positions[slot].Seq)
+		}
+	}
+	return backlogs, nil
 }
 
 // longestWait looks in the log only for the lanes that could have waited longest: a frame is no older than the one before it.

@@ -101,13 +101,12 @@ func (m *Manager) Backlog(ctx context.Context, record *schema.FunctionRecord) (b
 		return 0, err
 	}
 	lanes, err := m.lanes(ctx, record.Deployment)
-	if err == nil && log.Journaled {
-		return m.journalBacklog(ctx, log, lanes, last[0])
+	if err != nil {
+		return 0, err
 	}
-	for _, lane := range lanes {
-		for slot, partition := range log.PartitionsOf(lane.Lane) {
-			backlog += last[partition] - min(last[partition], lane.Positions[slot].Seq)
-		}
+	backlogs, err := m.backlogs(ctx, log, last, lanes)
+	for _, lane := range backlogs {
+		backlog += lane
 	}
 	return backlog, err
 }

@@ -15,7 +15,7 @@ func (s Stream) LastUpTo(ctx context.Context, at schema.Position) (schema.Place,
 	return place, err
 }
 
-// CountUpTo returns the count at the start of the frame that follows LastUpTo.
+// CountUpTo returns the count at the start of the first frame that a reader at a position needs.
 func (s Stream) CountUpTo(ctx context.Context, at schema.Position) (uint64, error) {
 	_, next, err := s.seek(ctx, at)
 	return next.From.Count, err

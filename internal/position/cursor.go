@@ -68,7 +68,7 @@ func (c *Cursor) Take(frame *schema.Frame, each func(change *schema.Change, whol
 		}
 	}
 	c.Position = c.Advance(frame.To.Seq, frame.To.SnapStart, frame.To.SnapEnd)
-	c.Ordinal, c.Copy = frame.To.Ordinal, frame.To.Copy
+	c.Ordinal, c.Copy, c.Count = frame.To.Ordinal, frame.To.Copy, frame.To.Count
 }
 
 // After returns p moved past a change.
