@@ -27,7 +27,8 @@ type Store struct {
 	// alive ends with Close.
 	alive context.Context
 	end   context.CancelFunc
-	// A handler can keep a query open, so queries have connections of their own.
+	// A handler can keep a query open, so queries have connections of their own. Both pools
+	// may lead to a transaction pooler: nothing may outlast a transaction on their connections.
 	tablePool, queryPool func() (*pgxpool.Pool, error)
 	// tables has a *table for each keyspace.
 	tables     sync.Map
@@ -78,9 +79,6 @@ func (s *Store) newPool(size int32) (*pgxpool.Pool, error) {
 	}
 	return pool, err
 }
-
-// pool may lead to a transaction pooler: nothing may outlast a transaction on its connections.
-func (s *Store) pool(context.Context) (*pgxpool.Pool, error) { return s.tablePool() }
 
 // withConn lends a connection of the pool. One that is left in a transaction is closed.
 func (s *Store) withConn(ctx context.Context, use func(*pgconn.PgConn) error) error {
