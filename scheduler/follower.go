@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/store"
-	"millrace/internal/tasks"
 	"millrace/internal/trouble"
 	"millrace/schema"
 )
@@ -41,7 +40,13 @@ func (s *Scheduler) follow(ctx context.Context, keyspace schema.Keyspace, shares
 	f := &follower{Scheduler: s, keyspace: keyspace, job: job, share: mine, expired: make(chan string, 1), queues: map[string]*queue{}}
 	defer f.dismiss()
 	running, ctx := errgroup.WithContext(ctx)
-	running.Go(func() error { return store.TimersIn(s.Store, keyspace).Follow(ctx, f) })
+	running.Go(func() error {
+		err := store.TimersIn(s.Store, keyspace).Follow(ctx, f)
+		if errors.Is(err, store.ErrReplaced) || errors.Is(err, store.ErrNoCollection) {
+			f.warnOfLoss(ctx)
+		}
+		return err
+	})
 	running.Go(func() error { return f.warnOfExpiries(ctx) })
 	running.Go(func() error {
 		for {
@@ -148,23 +153,6 @@ func (f *follower) dismiss() {
 	for _, q := range f.queues {
 		if q != nil {
 			q.dismiss()
-		}
-	}
-}
-
-func (f *follower) warnOfExpiries(ctx context.Context) error {
-	text := "timers have expired unfired in " + f.keyspace.String() + ": the metadata keyspace must have no maximum TTL"
-	for warned := map[string]bool{}; ; {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case deployment := <-f.expired:
-			if !warned[deployment] {
-				warned[deployment] = true
-				_ = tasks.Retry(ctx, tasks.Warn(f.Logger, "recording a warning"), func() error {
-					return f.Catalog.Warn(ctx, deployment, "timers", text)
-				})
-			}
 		}
 	}
 }

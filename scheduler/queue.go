@@ -58,6 +58,12 @@ func (q *queue) remove(id schema.TimerID) {
 	q.timers.remove(id)
 }
 
+func (q *queue) pending() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.timers.Len()
+}
+
 func (q *queue) idle() bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()

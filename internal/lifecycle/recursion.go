@@ -8,12 +8,13 @@ import (
 
 	"millrace/internal/api/wire"
 	"millrace/internal/script"
+	"millrace/internal/store"
 	"millrace/schema"
 )
 
 // checkRecursion refuses to start fn if it and the running functions could
 // trigger each other for ever. A function only skips its own writes.
-func checkRecursion(stores Keyspaces, fn *schema.Function, running []*schema.Function) error {
+func checkRecursion(stores store.Store, fn *schema.Function, running []*schema.Function) error {
 	source := fn.Config.Source()
 	statements := statementTargets(stores, fn)
 	if i := slices.IndexFunc(statements, source.Overlaps); i >= 0 {
@@ -38,7 +39,7 @@ func checkRecursion(stores Keyspaces, fn *schema.Function, running []*schema.Fun
 }
 
 // targets lists where fn may write, other than its own source.
-func targets(stores Keyspaces, fn *schema.Function) []schema.Keyspace {
+func targets(stores store.Store, fn *schema.Function) []schema.Keyspace {
 	written := append([]schema.Keyspace{fn.Config.Metadata()}, statementTargets(stores, fn)...)
 	for _, binding := range fn.Config.Buckets {
 		if binding.Writable() {
@@ -49,7 +50,7 @@ func targets(stores Keyspaces, fn *schema.Function) []schema.Keyspace {
 }
 
 // statementTargets lists what fn's inline SQL++ writes, each keyspace once.
-func statementTargets(stores Keyspaces, fn *schema.Function) (written []schema.Keyspace) {
+func statementTargets(stores store.Store, fn *schema.Function) (written []schema.Keyspace) {
 	statements, _ := script.DialectOf(stores, fn).Find(fn.Code, nil) // Code with a mistake is refused when it is compiled.
 	seen := map[schema.Keyspace]bool{{}: true}
 	for _, statement := range statements {
@@ -63,7 +64,7 @@ func statementTargets(stores Keyspaces, fn *schema.Function) (written []schema.K
 }
 
 type cycleSearch struct {
-	stores Keyspaces
+	stores store.Store
 	goal   schema.Keyspace
 	// unvisited has nil in place of each function that has been followed.
 	unvisited []*schema.Function

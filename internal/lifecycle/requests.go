@@ -101,7 +101,7 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 			record.Function = next
 			return Permit(Configure, fn.PrintedName(), record.State)
 		case wire.NeedsPause:
-			if err := s.CheckKeyspaces(ctx, next.Config.Keyspaces()...); err != nil {
+			if err := s.readyKeyspaces(ctx, &next); err != nil {
 				return err
 			}
 			if err := s.checkAgainstRunning(ctx, &next); err != nil {

@@ -15,12 +15,6 @@ import (
 	"millrace/schema"
 )
 
-// Keyspaces is the part of a store that a deploy is checked against.
-type Keyspaces interface {
-	store.Sources
-	CheckKeyspace(ctx context.Context, keyspace schema.Keyspace) error
-}
-
 // Leftovers holds what outlives a deployment: log lines and dead letters.
 type Leftovers interface {
 	Forget(ctx context.Context, record *schema.FunctionRecord) error
@@ -30,14 +24,14 @@ type Leftovers interface {
 // and a refusal is a *wire.Error.
 type Service struct {
 	catalog   *catalog.Catalog
-	keyspaces Keyspaces
+	keyspaces store.Store
 	leftovers Leftovers
 	// starting is held from a recursion check until its function is stored as running.
 	starting sync.Mutex
 }
 
 // New returns a Service.
-func New(c *catalog.Catalog, keyspaces Keyspaces, leftovers Leftovers) *Service {
+func New(c *catalog.Catalog, keyspaces store.Store, leftovers Leftovers) *Service {
 	return &Service{catalog: c, keyspaces: keyspaces, leftovers: leftovers}
 }
 
@@ -118,7 +112,7 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		if err := edit(record); err != nil || record.State == before || record.State != schema.Deploying {
 			return err
 		}
-		if err := s.CheckKeyspaces(ctx, record.Function.Config.Keyspaces()...); err != nil {
+		if err := s.readyKeyspaces(ctx, &record.Function); err != nil {
 			return err
 		}
 		if err := s.liftHold(ctx, record); err != nil {

@@ -18,7 +18,8 @@ type Timers interface {
 	// A keyspace that does not exist has none.
 	Each(ctx context.Context, deployment string, visit func(id schema.TimerID, record []byte) error) error
 	// Follow tells sink of every record and then of every change, asking nothing while there
-	// is none. It returns once it may have missed one, or ctx has ended.
+	// is none. It returns once it may have missed one, or ctx has ended. After ErrReplaced
+	// or ErrNoCollection, the records are gone.
 	Follow(ctx context.Context, sink TimerSink) error
 }
 

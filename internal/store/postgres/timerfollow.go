@@ -27,7 +27,7 @@ const (
 )
 
 var (
-	errEmptied    = errors.New("the table of timers has been emptied or made anew, so it is read again")
+	errEmptied    = fmt.Errorf("the table of timers has been emptied, or %w", store.ErrReplaced)
 	errDeafListen = errors.New("LISTEN hears nothing on this connection: timers need a direct one, or a pooler in session mode")
 )
 

@@ -93,7 +93,10 @@ func (t *timerTable) migrate(ctx context.Context, tx pgx.Tx) error {
 	} else if !hasSchema {
 		steps = append([]string{"CREATE SCHEMA {schema}"}, steps...)
 	}
-	steps = append(steps, "COMMENT ON TABLE {table} IS '"+after+"'", "NOTIFY {channel}")
+	if steps = append(steps, "COMMENT ON TABLE {table} IS '"+after+"'"); before == "" {
+		// A scheduler may know of timers in an earlier table of this name.
+		steps = append(steps, "NOTIFY {channel}")
+	}
 	names := strings.NewReplacer("{schema}", quoted(t.keyspace.Scope), "{table}", t.name, "{channel}", t.channel)
 	_, err = tx.Exec(ctx, names.Replace(strings.Join(steps, ";\n")))
 	return err
