@@ -14,12 +14,13 @@ import (
 	"millrace/schema"
 )
 
-// commit stores each function last, so that one which exists has all that it needs.
+// commit stores a function once it has all that it needs. Only then may the producer feed the logs:
+// if it finds that a source has lost history, the functions that it must hold have to exist.
 func (r *restore) commit(ctx context.Context, backup string) error {
 	if err := r.Catalog.Restores().Put(ctx, backup, struct{}{}); err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{r.storeRecords, r.storeLanes, r.storeLogs, r.storeFunctions} {
+	for _, step := range []func(context.Context) error{r.storeRecords, r.storeLanes, r.storeLogs, r.storeFunctions, r.openLogs} {
 		if err := step(ctx); err != nil {
 			return fmt.Errorf("the restore was cut short, and can be repeated: %w", err)
 		}
@@ -99,7 +100,7 @@ func (r *restore) storeLogs(ctx context.Context) error {
 				return err
 			}
 			*record = log.Record
-			record.Deployments = readers
+			record.Deployments, record.Ready = readers, false
 			return r.createLanes(ctx, log)
 		})
 		if err != nil {
@@ -128,6 +129,23 @@ func (r *restore) storeFunctions(ctx context.Context) error {
 		r.result.Functions = append(r.result.Functions, wire.RestoredFunction{Name: nameOf(f), State: f.Record.State})
 		if lacksPositions(&f.Record) && f.Record.Deployment.FromNow {
 			r.warnf("function %s was being deployed from now, and had no position yet: it starts at the source's present", nameOf(f))
+		}
+	}
+	return nil
+}
+
+// openLogs includes those of the functions that an earlier attempt restored.
+func (r *restore) openLogs(ctx context.Context) error {
+	for _, log := range r.logs {
+		_, err := r.Catalog.Logs.Modify(ctx, log.Key, func(record *schema.LogRecord, _ bool) error {
+			if record.ID != log.Record.ID || record.Ready {
+				return catalog.Unchanged
+			}
+			record.Ready = true
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

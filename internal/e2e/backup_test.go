@@ -172,8 +172,15 @@ func TestARestoreThatIsCutShortCanBeRepeated(t *testing.T) {
 	require.NoError(t, err)
 	_, err = cut.Restore(w.ctx, bytes.NewReader(file))
 	require.ErrorContains(t, err, "can be repeated: function b")
+	fed := func() bool {
+		log, err := w.Catalog.Logs.Get(w.ctx, catalog.LogKey(*w.record("a").Deployment.Log))
+		require.NoError(t, err)
+		return log.Value.Ready
+	}
+	assert.False(t, fed())
 	restored, err := w.restorer().Restore(w.ctx, bytes.NewReader(file))
 	require.NoError(t, err)
+	assert.True(t, fed())
 	require.Len(t, restored.Functions, 1)
 	for _, name := range []string{"a", "b"} {
 		assert.Equal(t, 20, w.lettersKept(name))
