@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -129,33 +127,10 @@ func TestCollectionsAndBucketsThatComeBack(t *testing.T) {
 	}
 	flows("ephemeral")
 
-	// The drop, the new collection and its first change reach the feeds in one snapshot.
 	for what, path := range map[string]string{"collection": "/app/scopes/data/collections/in", "scope": "/app/scopes/data"} {
-		var blocked sync.WaitGroup
-		var waiting atomic.Int32
-		blocked.Add(1)
-		w.Sandbox.Script(func(m kv.Message) kv.Fault {
-			if m.Kind == kv.Streamed && m.Key == "blocker" {
-				waiting.Add(1)
-				blocked.Wait()
-			}
-			return kv.NoFault
-		})
-		release := sync.OnceFunc(blocked.Done)
-		t.Cleanup(release)
-		w.put("blocker", `{}`)
-		w.until("the three feeds wait", func() bool { return waiting.Load() == 3 })
 		w.manageBucket(http.MethodDelete, path, "")
 		require.NoError(t, w.Sandbox.CreateKeyspace(src))
-		w.put("early-"+what, `{}`)
-		w.Sandbox.Script(nil)
-		// An idle stream tells of writes that its filter hides once a second.
-		time.Sleep(1100 * time.Millisecond)
-		release()
 		flows("new-" + what)
-		w.settle("f")
-		assert.NotEmpty(t, w.get(out, "early-"+what))
-		assert.Contains(t, w.logged("scope"), `"early-`+what+`"`)
 	}
 	assert.NotEmpty(t, w.get(out, "ephemeral"), "a drop deletes no copies")
 

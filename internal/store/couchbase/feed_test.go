@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -103,6 +104,64 @@ func TestAStreamThatStartsPastANewCollectionGetsItsChanges(t *testing.T) {
 	highs, err := s.source.HighSeqs(t.Context())
 	require.NoError(t, err)
 	s.expect(s.follow(0, schema.PositionAt(logs[0].Current(), highs[0])), s.put(newer, 0, "k"))
+}
+
+// standing keeps where its stream is.
+type standing struct {
+	keys
+	at schema.Position
+}
+
+func (s *standing) Advance(to schema.Position, _ bool) { s.at = to }
+
+func TestAStreamStopsAtTheDropOfItsCollection(t *testing.T) {
+	for name, c := range map[string]struct {
+		source schema.Keyspace
+		path   string
+		events uint64
+	}{
+		"collection": {orders, "/scopes/app/collections/orders", 2},
+		"scope":      {schema.NewKeyspace(orders.Bucket, orders.Scope, schema.Wildcard), "/scopes/app", 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := openShop(t)
+			source, err := s.store.Source(t.Context(), c.source)
+			require.NoError(t, err)
+			feed, err := source.OpenFeed(t.Context())
+			require.NoError(t, err)
+			defer feed.Close() //nolint:errcheck // Its stream has ended.
+			s.put(orders, 0, "old")
+			highs, err := source.HighSeqs(t.Context())
+			require.NoError(t, err)
+
+			// While the old document is on its way, the next snapshot gets the drop, the creation and a new document.
+			sending, goOn := make(chan struct{}), make(chan struct{})
+			release := sync.OnceFunc(func() { close(goOn) })
+			defer release()
+			s.server.Script(func(m kv.Message) kv.Fault {
+				if m.Kind == kv.Streamed {
+					close(sending)
+					<-goOn
+				}
+				return kv.NoFault
+			})
+			newSeq, sink, ended := highs[0]+c.events+1, &standing{keys: make(keys, 1)}, make(chan error, 1)
+			go func() { ended <- feed.Stream(t.Context(), 0, schema.Position{}, newSeq, sink) }()
+			<-sending
+			s.server.Script(nil)
+			drop, err := http.NewRequest(http.MethodDelete, "http://"+s.server.MgmtAddr()+bucketsPath+"/"+orders.Bucket+c.path, nil)
+			require.NoError(t, err)
+			drop.SetBasicAuth("admin", "secret")
+			answer, err := http.DefaultClient.Do(drop)
+			require.NoError(t, err)
+			require.NoError(t, errors.Join(answer.Body.Close(), s.server.CreateKeyspace(orders)))
+			s.put(orders, 0, "new")
+			release()
+
+			assert.ErrorIs(t, <-ended, store.ErrNoCollection)
+			assert.Less(t, sink.at.Seq, newSeq, "the next feed must still get the new document")
+		})
+	}
 }
 
 func TestOnlyTheStreamsOfANodeInTroubleAreReopened(t *testing.T) {
