@@ -139,6 +139,14 @@ func TestWriteBackToARow(t *testing.T) {
 			s.write(g, guard.Written, second)
 			s.has("(1,1,2,3,)")
 		},
+		"a worker without its lease writes nothing": func(s *shop, event *schema.Change) {
+			docs := new(guard.RowLedger).Watch(s.table, schema.Keyspace{}, func() bool { return false })
+			for _, m := range []*schema.Mark{mark, nil} {
+				_, err := docs.Write(t.Context(), store.Write{Key: event.Key, Body: first.Body, Mark: m})
+				assert.ErrorIs(s.t, err, store.ErrUnavailable)
+			}
+			s.has("(1,1,,,null)")
+		},
 		"delete, then write": func(s *shop, event *schema.Change) {
 			g := s.begin(event)
 			s.write(g, guard.Written, store.Write{Op: store.Delete})
