@@ -118,7 +118,10 @@ func (r *reading) judgeLetters(ctx context.Context, all []task, force bool) ([]o
 			})
 		})
 	}
-	return outcomes, group.Wait()
+	if err := group.Wait(); err != nil || !r.log.Journaled {
+		return outcomes, err
+	}
+	return outcomes, r.keepTrying(ctx, r.name+" reading the log for a retry", func() error { return r.acquitOwnWrites(ctx, all, outcomes) })
 }
 
 // hasMovedOn reports whether the document has had a later change than that of a letter's task.

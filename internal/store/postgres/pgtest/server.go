@@ -181,3 +181,6 @@ func (s *Server) CreateDatabase(name string) (string, error) {
 	url := fmt.Sprintf("postgres://%s:%s@127.0.0.1:%d/%s?sslmode=disable", role, password, s.port, name)
 	return url, s.Admin("postgres", "CREATE DATABASE "+name+" OWNER "+role)
 }
+
+// Copy copies a folder with its owners and modes, as a backup of a stopped server would.
+func (s *Server) Copy(from, to string) error { return exec.Command("cp", "-a", from, to).Run() }
