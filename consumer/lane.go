@@ -197,7 +197,7 @@ func (l *lane) queue() eventlog.Stream { return eventlog.Queue(l.js, l.Deploymen
 // catchUpStartsAhead is true after a crash that lost the progress from which a catch-up was asked for.
 func (l *lane) catchUpStartsAhead() bool {
 	return l.now.CatchUp != nil && !slices.EqualFunc(l.now.CatchUp.From, l.now.Positions, func(from, at schema.Position) bool {
-		return from.History == at.History && from.Seq <= at.Seq
+		return from.History == at.History && !at.Before(from)
 	})
 }
 

@@ -70,7 +70,7 @@ func (r *reading) follow(ctx context.Context) error {
 
 // closeGap asks for a catch-up, unless the source cannot send the missing changes again.
 func (r *reading) closeGap() error {
-	if !r.log.Journaled {
+	if !r.log.Journaled || r.now.CatchUp != nil {
 		return r.fallBehind()
 	}
 	return r.catalog.HoldForGap(r.alive, r.log, r.Deployment)

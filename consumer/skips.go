@@ -14,7 +14,8 @@ func skipsOf(settings schema.Settings) skips {
 }
 
 func (s skips) include(change *schema.Change) bool {
-	if change.Op == schema.Firing {
+	// A table has only the application's rows.
+	if change.Op == schema.Firing || change.Ordinal != 0 {
 		return false
 	}
 	// A source with wildcards can take in a metadata keyspace.

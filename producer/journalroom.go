@@ -3,6 +3,7 @@ package producer
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -15,6 +16,9 @@ import (
 
 // stuckAfter keeps a function that is making room, a checkpoint at a time, from being held.
 const stuckAfter = 3 * time.Second
+
+// overshoot is how far a log may grow past its limit, which it must pass to be trimmed.
+func overshoot(limit uint64) uint64 { return min(max(limit/4, 2<<20), 64<<20) }
 
 // makeRoom makes the journal's reader wait for as long as the log is full of unread frames.
 func (s *journalSink) makeRoom(ctx context.Context, stored storage.Log) (again bool, err error) {
@@ -29,15 +33,15 @@ func (s *journalSink) makeRoom(ctx context.Context, stored storage.Log) (again b
 	// Every log of the journal waits, so each shows the trouble, as a part that is this log's.
 	part := slices.Index(s.logs, s.log)
 	if size <= limit {
-		if full := s.full.Swap(nil); full != nil {
-			close(*full)
-			for _, job := range s.jobs {
-				job.PartWorking(part)
-			}
+		s.fullSince = time.Time{}
+		s.room.Store(int64(min(limit-size, math.MaxInt64/2) + overshoot(limit)))
+		s.looked.Raise()
+		for _, job := range s.jobs {
+			job.PartWorking(part)
 		}
 		return false, nil
 	}
-	if s.full.CompareAndSwap(nil, new(make(chan struct{}))) {
+	if s.room.Store(0); s.fullSince.IsZero() {
 		s.fullSince = time.Now()
 	}
 	readers, err := s.Catalog.Readers(ctx, s.log)

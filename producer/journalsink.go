@@ -13,6 +13,7 @@ import (
 	"millrace/internal/eventlog"
 	"millrace/internal/position"
 	"millrace/internal/store"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -26,14 +27,17 @@ type journalSink struct {
 	// unreadable is the last seqno that had such a change.
 	unreadable uint64
 
-	// full is closed when the log has room again. fullSince belongs to makeRoom.
-	full      atomic.Pointer[chan struct{}]
+	// room is how many more bytes the log may take before makeRoom has looked again, which raises looked.
+	room   atomic.Int64
+	looked tasks.Signal
+	// fullSince is zero while the log has room. It belongs to makeRoom.
 	fullSince time.Time
 }
 
 // resume places a log's writers, and holds the functions whose changes the journal no longer has.
 func (r *relay) resume(ctx context.Context, log schema.Log) (s *journalSink, err error) {
-	s = &journalSink{relay: r, log: log}
+	s = &journalSink{relay: r, log: log, looked: tasks.NewSignal()}
+	s.room.Store(int64(overshoot(r.Retention.MaxBytes)))
 	if s.writers, err = r.resumeWriters(r.out, log); err != nil {
 		return nil, err
 	}
@@ -127,12 +131,9 @@ func (s *journalSink) Change(change *schema.Change) {
 	if !at.Lacks(change) {
 		return
 	}
-	if full := s.full.Load(); full != nil {
-		select {
-		case <-*full:
-		case <-s.out.ctx.Done():
-		}
+	for s.room.Load() <= 0 && s.looked.Wait(s.out.ctx) == nil {
 	}
+	s.room.Add(-int64(change.Size()))
 	position.Pass(at, change)
 	at.Count++
 	s.writers[change.Partition].gather(change, at)

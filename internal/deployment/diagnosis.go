@@ -16,7 +16,7 @@ const drainSlack = 10 * time.Second
 
 // Diagnose returns what is holding one function up, or why its last transition was given up. It never waits.
 func (m *Manager) Diagnose(record *schema.FunctionRecord) (findings schema.Findings) {
-	if record.State == schema.Undeployed || record.State == schema.Paused {
+	if atRest(record) {
 		return givenUp(record)
 	}
 	outage := m.Outage()
@@ -83,6 +83,15 @@ func (m *Manager) Outage() (findings schema.Findings) {
 	return findings
 }
 
+// atRest means that nothing can go wrong for the function. While a journal's log is not fed, its database keeps the changes.
+func atRest(record *schema.FunctionRecord) bool {
+	if record.State != schema.Paused {
+		return record.State == schema.Undeployed
+	}
+	d := record.Deployment
+	return d == nil || d.Log == nil || !d.Log.Journaled || d.Hold != nil
+}
+
 func stall(cause, advice string, lanes ...int) schema.Finding {
 	return schema.Finding{Severity: schema.Stalled, Lanes: lanes, Cause: cause, Advice: advice}
 }
@@ -113,7 +122,7 @@ func (h *monitor) absentServices() (findings schema.Findings) {
 
 // diagnose leaves a vaguer finding out when a more exact one explains it.
 func (h *monitor) diagnose(record *schema.FunctionRecord) (findings schema.Findings) {
-	if record.State == schema.Undeployed || record.State == schema.Paused {
+	if atRest(record) {
 		return givenUp(record)
 	}
 	name := record.Function.PrintedName()
@@ -129,7 +138,7 @@ func (h *monitor) diagnose(record *schema.FunctionRecord) (findings schema.Findi
 	}
 	if findings == nil && record.State == schema.Deployed {
 		findings = h.standstills(d)
-	} else if findings == nil && h.lasted(h.patience()+allowance(record), began) {
+	} else if findings == nil && record.State != schema.Paused && h.lasted(h.patience()+allowance(record), began) {
 		findings = append(findings, stall(fmt.Sprintf("it has been %s for longer than its timeouts allow", record.State), adviceRestart))
 	}
 	for i := range findings {
@@ -154,7 +163,7 @@ func (h *monitor) reported(record *schema.FunctionRecord, d *deploymentView) (fi
 	if !record.State.Settled() {
 		troubles = h.troublesOf(schema.Controller, deployment.ID)
 	}
-	if record.WantsWorkers() {
+	if record.WantsWorkers() || record.State == schema.Paused {
 		troubles = slices.Concat(troubles, h.troublesOf(schema.Producer, deployment.Log.ID), h.troublesOf(schema.Producer, deployment.ID))
 	}
 	if record.WantsWorkers() && deployment.Timers {

@@ -33,6 +33,15 @@ func (w *world) awaitRelease() {
 	w.until("the slot moves on", w.holds("SELECT bool_and(confirmed_flush_lsn >= $1::text::pg_lsn)"+ourSlots, now))
 }
 
+// awaitReply returns once the server has heard from the slot's reader again. Only a superuser sees that.
+func (w *world) awaitReply() {
+	w.t.Helper()
+	now := pgtest.Value[string](w.Database, "SELECT now()::text")
+	w.until("the producer answers", func() bool {
+		return w.Server.Admin(w.Name, "DO $$ BEGIN ASSERT (SELECT bool_or(reply_time > '"+now+"') FROM pg_stat_replication WHERE pid IN (SELECT active_pid"+ourSlots+")); END $$") == nil
+	})
+}
+
 func TestOneSlotServesAnInstallation(t *testing.T) {
 	w := start(t)
 	w.Exec(twoTables)
@@ -149,6 +158,7 @@ func TestAPowerCutOfJetStreamLosesNothing(t *testing.T) {
 	w.open()
 	w.Producer.Stop()
 	ctx, stop := context.WithCancel(w.ctx)
+	defer stop()
 	syncing := tasks.NewSignal()
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -162,9 +172,7 @@ func TestAPowerCutOfJetStreamLosesNothing(t *testing.T) {
 	w.Exec("INSERT INTO t VALUES (1)")
 	w.wait("f")
 	require.NoError(t, syncing.Wait(w.ctx))
-	now := pgtest.Value[string](w.Database, "SELECT now()::text")
-	w.until("the server has heard from the producer since", w.holds(
-		"SELECT coalesce(bool_or(reply_time > $1::text::timestamptz), false) FROM pg_stat_replication WHERE pid IN (SELECT active_pid"+ourSlots+")", now))
+	w.awaitReply()
 	stop()
 	running.Wait()
 	require.NoError(t, w.Close())

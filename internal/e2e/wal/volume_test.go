@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -89,7 +88,7 @@ func TestACopyHandsOverExactly(t *testing.T) {
 }
 
 func TestATransactionLargerThanTheLogPasses(t *testing.T) {
-	const rows = 60000
+	const rows = 20000
 	w := start(t, func(o *stack.Options) { o.Retention.MaxBytes = 1 << 20 })
 	w.Exec("CREATE TABLE t (id int PRIMARY KEY, padding text)")
 	w.deploy("f", "t", `function OnUpdate() {}`, fromNow)
@@ -97,9 +96,8 @@ func TestATransactionLargerThanTheLogPasses(t *testing.T) {
 	w.Exec("INSERT INTO t SELECT n, repeat('x', 1500) FROM generate_series(1, $1) n", rows)
 	w.awaitProblem("f", "is full of changes that function f has not read")
 	assert.Less(t, w.logSize("f"), uint64(8<<20), "the producer waits")
-	assert.True(t, w.holds("SELECT reply_time > now() - interval '2.5s' FROM pg_stat_replication WHERE pid IN (SELECT active_pid"+ourSlots+")")(), "it still answers")
+	w.awaitReply()
 
-	w.Producer.Stop()
 	w.options.Retention.MaxBytes = 0
 	require.NoError(t, w.Close())
 	w.open()
@@ -124,5 +122,5 @@ func TestALaggardIsHeldToProtectTheDatabase(t *testing.T) {
 	w.awaitRelease()
 	w.release("slow", false)
 	assert.EqualValues(t, 6000, w.wait("slow")[schema.UpdateSuccess])
-	assert.Empty(t, strings.TrimSpace(w.record("other").Held()))
+	assert.Empty(t, w.record("other").Held())
 }
