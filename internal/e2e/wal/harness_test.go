@@ -64,7 +64,6 @@ func startOn(t testing.TB, db *pgtest.Database, options ...func(*stack.Options))
 	for _, option := range options {
 		option(&w.options)
 	}
-	db.Exec("CREATE TABLE IF NOT EXISTS meta (id text PRIMARY KEY, doc jsonb)")
 	w.open()
 	t.Cleanup(func() { assert.NoError(t, w.Close()) })
 	return w
