@@ -12,8 +12,12 @@ import (
 
 // Source implements store.Store.
 func (s *Store) Source(ctx context.Context, keyspace schema.Keyspace) (store.Source, error) {
+	return s.database().Source(ctx, keyspace)
+}
+
+func (s *Store) database() *feed.Database {
 	c := s.connection
-	database := &feed.Database{Slot: c.Slot, Publication: c.Publication, MaxRetainedWAL: c.MaxRetainedWAL, Lend: s.withConn, Unavailable: s.unavailable,
+	return &feed.Database{Slot: c.Slot, Publication: c.Publication, MaxRetainedWAL: c.MaxRetainedWAL, Lend: s.withConn, Unavailable: s.unavailable,
 		Config: func() (*pgconn.Config, error) {
 			config, err := s.poolConfig()
 			if err != nil {
@@ -21,5 +25,4 @@ func (s *Store) Source(ctx context.Context, keyspace schema.Keyspace) (store.Sou
 			}
 			return &config.ConnConfig.Config, nil
 		}}
-	return database.Source(ctx, keyspace)
 }

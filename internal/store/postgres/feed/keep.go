@@ -49,17 +49,17 @@ type keeper struct {
 	reader store.JournalReader
 }
 
+// KeepJournal implements store.Journaled.
 func (d *Database) KeepJournal(ctx context.Context, reader store.JournalReader) (store.Journal, error) {
 	conn, err := d.connect(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer hangUp(conn)
-	// Slots are named across the whole cluster.
 	var database string
 	err = ask(ctx, conn, &database, "SELECT to_json(oid::text) FROM pg_database, pg_advisory_lock(hashtextextended($1, 0)) WHERE datname = current_database()",
 		"millrace "+reader.Name())
-	own := fmt.Sprintf("millrace_%.8x", sha256.Sum256([]byte(reader.Name()+"/"+database)))
+	own := ownName(reader.Name(), database)
 	k := &keeper{newJournal(d, cmp.Or(d.Slot, own), cmp.Or(d.Publication, own)), conn, reader}
 	if err == nil {
 		err = k.keep(ctx)
@@ -68,6 +68,11 @@ func (d *Database) KeepJournal(ctx context.Context, reader store.JournalReader) 
 		err = d.Unavailable(err)
 	}
 	return k.journal, err
+}
+
+// ownName is that of the slot and the publication that millrace makes. Slots are named across the whole cluster.
+func ownName(reader, databaseOID string) string {
+	return fmt.Sprintf("millrace_%.8x", sha256.Sum256([]byte(reader+"/"+databaseOID)))
 }
 
 func (k *keeper) look(ctx context.Context) (err error) {
