@@ -51,6 +51,7 @@ func TestStreamsThatBreakSkipAndRepeatNothing(t *testing.T) {
 	w := start(t)
 	w.recreate("numVBuckets=2", src)
 	w.deploy("f", logCode)
+	w.settle("f")
 	var total uint64
 	// The producer returns to one snapshot of about 100 changes in each vBucket.
 	inSnapshot := func(what string, fault func() kv.Fault) {

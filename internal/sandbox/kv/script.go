@@ -35,7 +35,7 @@ const (
 	Drop
 )
 
-// Script chooses each message's fault. It runs on many goroutines, and must not use the sandbox.
+// Script chooses each message's fault. It runs on many goroutines, and for a request it holds the bucket, so it may call the sandbox only for a streamed change.
 type Script func(Message) Fault
 
 // scripted serves a request under the fault that the script, if there is one, chooses for it.

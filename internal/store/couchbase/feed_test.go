@@ -106,6 +106,25 @@ func TestAStreamThatStartsPastANewCollectionGetsItsChanges(t *testing.T) {
 	s.expect(s.follow(0, schema.PositionAt(logs[0].Current(), highs[0])), s.put(newer, 0, "k"))
 }
 
+func TestABoundedStreamThatEndsInsideASnapshotAsksForTheRest(t *testing.T) {
+	s := openShop(t)
+	for _, key := range []string{"a", "b", "c"} {
+		s.put(orders, 0, key)
+	}
+	highs, err := s.source.HighSeqs(t.Context())
+	require.NoError(t, err)
+	finishEarly := sync.OnceFunc(func() { s.server.EndStreams(orders.Bucket, 0) })
+	s.server.Script(func(m kv.Message) kv.Fault {
+		if m.Kind == kv.Streamed {
+			finishEarly()
+		}
+		return kv.NoFault
+	})
+	sink := make(keys, 16)
+	require.NoError(t, s.feed.Stream(t.Context(), 0, schema.Position{}, highs[0], sink))
+	assert.Len(t, sink, 3)
+}
+
 // standing keeps where its stream is.
 type standing struct {
 	keys

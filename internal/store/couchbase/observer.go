@@ -21,6 +21,8 @@ var errUnnamed = errors.New("name a new collection")
 type observer struct {
 	*stream
 	ended chan error
+	// began is the stream's seqno when the request was made.
+	began uint64
 	// accepted is the server's answer to the request, until it has been acted on.
 	accepted atomic.Pointer[acceptance]
 
@@ -150,16 +152,16 @@ func (o *observer) SeqNoAdvanced(a gocbcore.DcpSeqNoAdvanced) {
 	})
 }
 
-// End of a bounded stream vouches for every seqno up to its end. If the last
-// snapshot reaches further and is unfinished, the stream asks for the rest.
+// End of a bounded stream vouches for every seqno up to its end. If the last snapshot
+// is unfinished, the stream first asks for the rest, until that brings nothing.
 func (o *observer) End(_ gocbcore.DcpStreamEnd, err error) {
 	o.attached(func() {
 		if err == nil && o.end != store.Endless {
-			if o.snapEnd <= o.end {
+			if o.snapEnd <= o.end && (o.position.Complete() || o.position.Seq == o.began) {
 				o.snapEnd = o.end
 				o.advance(o.end, true)
 			}
-			o.end = o.snapEnd
+			o.end = max(o.end, o.snapEnd)
 		}
 		o.finish(translate(err))
 	})

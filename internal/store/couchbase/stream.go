@@ -98,7 +98,7 @@ func (s *stream) request(ctx context.Context) (opened bool, err error) {
 	if s.purged {
 		from, s.purged = schema.Position{}, false
 	}
-	o := &observer{stream: s, ended: make(chan error, 1), snapEnd: from.Seq}
+	o := &observer{stream: s, ended: make(chan error, 1), began: s.position.Seq, snapEnd: from.Seq}
 	l, err := s.feed.board(s.partition, o.finish)
 	if err != nil {
 		return false, err
