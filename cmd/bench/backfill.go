@@ -12,39 +12,46 @@ import (
 
 const backfillCount, backfillSize = 1_000_000, 1000
 
+const enrichAndWrite = `function OnUpdate(doc, meta) {` + addTwoFields + ` dst[meta.id] = doc; }`
+
 // backfillEnrich runs the baseline before and after the function, and takes the
 // mean: each pass leaves the store fuller, and slower, for the next.
 func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(backfillCount)
 	var before, ours, after cost
-	copyTo := func(collection string, measured *cost) (err error) {
-		copies := schema.NewKeyspace(source.Bucket, source.Scope, collection)
+	copyTo := func(name string, measured *cost) (err error) {
+		copies := collection(name)
 		if err = r.Store.CreateKeyspace(ctx, copies); err == nil {
 			*measured, err = meter(ctx, count, func() error { return bareCopy(r, copies, count) })
 		}
 		return err
 	}
-	enrich := func() error {
-		return steps(
-			func() error { return r.client.Deploy(ctx, functionName, client.DeployOptions{Boundary: "everything"}) },
-			func() error { return r.client.Wait(ctx, functionName) })
-	}
+	enrich := func() error { return backfill(ctx, r.client) }
 	err := steps(
 		func() error { return r.load(ctx, source, count, backfillSize) },
-		func() error {
-			return r.save(ctx, `function OnUpdate(doc, meta) {`+addTwoFields+` dst[meta.id] = doc; }`)
-		},
+		func() error { return r.save(ctx, enrichAndWrite) },
 		func() error { return copyTo("before", &before) },
 		func() (err error) { ours, err = meter(ctx, count, enrich); return err },
 		func() error { return r.client.Undeploy(ctx, functionName) },
 		func() error { return copyTo("after", &after) },
-		func() error { return checkEnriched(ctx, r, count) })
+		func() error { return checkEnriched(ctx, r, destination, count) })
 	return against(ours, mean(before, after)), err
 }
 
-func checkEnriched(ctx context.Context, r *rig, count int) error {
+// collection names one beside the source.
+func collection(name string) schema.Keyspace {
+	return schema.NewKeyspace(source.Bucket, source.Scope, name)
+}
+
+func backfill(ctx context.Context, c *client.Client) error {
+	return steps(
+		func() error { return c.Deploy(ctx, functionName, client.DeployOptions{Boundary: "everything"}) },
+		func() error { return c.Wait(ctx, functionName) })
+}
+
+func checkEnriched(ctx context.Context, r *rig, keyspace schema.Keyspace, count int) error {
 	found := 0
-	err := store.Dump(ctx, r.Store, destination, func(change *schema.Change) error {
+	err := store.Dump(ctx, r.Store, keyspace, func(change *schema.Change) error {
 		if found++; found%100 != 1 {
 			return nil
 		}

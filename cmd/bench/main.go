@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"millrace/internal/stack"
+	"millrace/internal/testbed"
 )
 
 type benchCase struct {
@@ -32,10 +32,14 @@ var cases = append([]benchCase{
 	{"timer-lateness", timerLateness},
 	{"latency", latency},
 	{"deploy", deploy},
+	{"scale-out", scaleOut},
 }, callCases()...)
 
+// slowCases run only when they are named.
+var slowCases = []benchCase{{"backfill-scale", backfillScale}}
+
 func main() {
-	stack.RunWorkerIfAsked()
+	testbed.RunChildIfAsked()
 	asJSON := flag.Bool("json", false, "print one JSON object a line")
 	scale := flag.Float64("scale", 1, "multiply each case's amount of work")
 	flag.Parse()
@@ -49,8 +53,12 @@ func main() {
 }
 
 func run(ctx context.Context, names []string, scale float64, asJSON bool) error {
+	offered := cases
+	if len(names) > 0 {
+		offered = slices.Concat(cases, slowCases)
+	}
 	var known []string
-	for _, c := range cases {
+	for _, c := range offered {
 		known = append(known, c.name)
 	}
 	for _, name := range names {
@@ -58,7 +66,7 @@ func run(ctx context.Context, names []string, scale float64, asJSON bool) error 
 			return fmt.Errorf("no case is named %q: put flags first, and choose from %s", name, strings.Join(known, ", "))
 		}
 	}
-	for _, c := range cases {
+	for _, c := range offered {
 		if len(names) > 0 && !slices.Contains(names, c.name) {
 			continue
 		}

@@ -16,31 +16,38 @@ import (
 	"millrace/internal/tasks"
 )
 
-// usage returns the CPU time and the resident bytes of this process and its
-// children. The time includes that of children that have exited.
+// usage returns the CPU time and the resident bytes of this process and its descendants.
 func usage() (cpu time.Duration, resident int) {
-	pids := []int{os.Getpid()}
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	for _, process := range family(os.Getpid()) {
+		stat, _ := process.Stat() // One that has ended is in its parent's time.
+		cpu, resident = cpu+cpuOf(stat), resident+stat.ResidentMemory()
+	}
+	return cpu, resident
+}
+
+// cpuOf includes the time of children that have exited.
+func cpuOf(stat procfs.ProcStat) time.Duration {
+	const tick = 10 * time.Millisecond
+	return time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * tick
+}
+
+// family returns a process, and then its descendants.
+func family(pid int) []procfs.Proc {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	all := []procfs.Proc{process}
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
 		text, _ := os.ReadFile(list) // A thread or a child may end while it is read.
 		for _, field := range strings.Fields(string(text)) {
-			if pid, err := strconv.Atoi(field); err == nil {
-				pids = append(pids, pid)
+			if child, err := strconv.Atoi(field); err == nil {
+				all = append(all, family(child)...)
 			}
 		}
 	}
-	for _, pid := range pids {
-		process, err := procfs.NewProc(pid)
-		if err != nil {
-			continue
-		}
-		if stat, err := process.Stat(); err == nil {
-			const tick = 10 * time.Millisecond
-			cpu += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * tick
-			resident += stat.ResidentMemory()
-		}
-	}
-	return cpu, resident
+	return all
 }
 
 // awaitQuiet lets what an earlier step left to do, such as compaction, end before a measurement.
@@ -61,15 +68,20 @@ func awaitQuiet(ctx context.Context) error {
 
 // meter measures work that handles so many events.
 func meter(ctx context.Context, events int, work func() error) (cost, error) {
+	return meterWith(ctx, events, work, usage)
+}
+
+// meterWith calls look ten times a second, and never twice at once.
+func meterWith(ctx context.Context, events int, work func() error, look func() (cpu time.Duration, memory int)) (cost, error) {
 	if err := awaitQuiet(ctx); err != nil {
 		return cost{}, err
 	}
-	cpuBefore, peak := usage()
+	cpuBefore, peak := look()
 	sampling, stop := context.WithCancel(ctx)
 	var sampler sync.WaitGroup
 	sampler.Go(func() {
 		for tasks.Sleep(sampling, 100*time.Millisecond) == nil {
-			_, resident := usage()
+			_, resident := look()
 			peak = max(peak, resident)
 		}
 	})
@@ -78,7 +90,7 @@ func meter(ctx context.Context, events int, work func() error) (cost, error) {
 	elapsed := time.Since(began)
 	stop()
 	sampler.Wait()
-	cpuAfter, resident := usage()
+	cpuAfter, resident := look()
 	return cost{
 		Rate:         float64(events) / elapsed.Seconds(),
 		CPUPerEvent:  float64((cpuAfter - cpuBefore).Microseconds()) / float64(events),

@@ -12,6 +12,8 @@ type cost struct {
 	Rate         float64 `json:"rate"`
 	CPUPerEvent  float64 `json:"cpu_us_per_event"`
 	PeakMemoryMB float64 `json:"peak_memory_mb"`
+	// PeakDiskMB is the size of JetStream's files, in the cases that watch them.
+	PeakDiskMB float64 `json:"peak_disk_mb,omitempty"`
 }
 
 type result struct {
@@ -34,7 +36,7 @@ func against(ours, baseline cost) result {
 }
 
 func mean(a, b cost) cost {
-	return cost{(a.Rate + b.Rate) / 2, (a.CPUPerEvent + b.CPUPerEvent) / 2, max(a.PeakMemoryMB, b.PeakMemoryMB)}
+	return cost{Rate: (a.Rate + b.Rate) / 2, CPUPerEvent: (a.CPUPerEvent + b.CPUPerEvent) / 2, PeakMemoryMB: max(a.PeakMemoryMB, b.PeakMemoryMB)}
 }
 
 func summarise(milliseconds []float64) *delays {
@@ -46,7 +48,11 @@ func summarise(milliseconds []float64) *delays {
 func inMilliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 func (c cost) String() string {
-	return fmt.Sprintf("%9.0f/s %9.1f µs CPU/event %5.0f MB", c.Rate, c.CPUPerEvent, c.PeakMemoryMB)
+	line := fmt.Sprintf("%9.0f/s %9.1f µs CPU/event %5.0f MB", c.Rate, c.CPUPerEvent, c.PeakMemoryMB)
+	if c.PeakDiskMB > 0 {
+		line += fmt.Sprintf(" %5.0f MB disk", c.PeakDiskMB)
+	}
+	return line
 }
 
 func (r result) String() string {
