@@ -54,7 +54,7 @@ services:
       # Under this name it also serves the commands of docker compose exec.
       MILLRACE_PASSWORD: ${MILLRACE_PASSWORD:?put it in .env}
     ports: ["127.0.0.1:8096:8096"]
-    volumes: ["./examples:/examples:ro"]
+    volumes: ["./examples:/examples:ro", "./deploy/sample:/sample:ro"]
 
   producer:
     <<: *service

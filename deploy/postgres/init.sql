@@ -5,3 +5,7 @@ CREATE DATABASE millrace OWNER millrace;
 
 -- The superuser was given the same password. It keeps the local socket.
 ALTER ROLE postgres PASSWORD NULL;
+
+-- The metadata keyspace postgres.millrace.timers is made here by the first deploy.
+\connect millrace
+CREATE SCHEMA AUTHORIZATION millrace;

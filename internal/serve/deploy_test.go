@@ -25,7 +25,7 @@ func TestTheKubernetesConfigAgreesWithItsNATS(t *testing.T) {
 	assert.Equal(t, nats.options[0].Authorization, c.NATS.Token)
 }
 
-func TestComposesPostgreSQLScriptMakesARoleThatCanReplicate(t *testing.T) {
+func TestComposesPostgreSQLScriptServesReplicationAndTheSamplesTimers(t *testing.T) {
 	const password = `it's a \ "secret"`
 	db := pgtest.NewAlone(t)
 	address, err := url.Parse(db.URL)
@@ -50,4 +50,16 @@ func TestComposesPostgreSQLScriptMakesARoleThatCanReplicate(t *testing.T) {
 	require.NoError(t, err)
 	_, err = conn.Exec(t.Context(), `SELECT pg_create_logical_replication_slot('s', 'pgoutput')`)
 	require.NoError(t, err)
+
+	sh := with(with(install(t), "MILLRACE_DATA_DIR", t.TempDir()), "MILLRACE_CLUSTERS_0_BUCKETS", "geoip")
+	s := start(with(with(sh, "MILLRACE_POSTGRES_0_NAME", "postgres"), "MILLRACE_POSTGRES_0_URL", address.String()), "all")
+	s.Expect("msg=ready")
+	s.Run("keyspace", "create", "geoip")
+	s.Run("doc", "load", "geoip", "../../examples/enrich/docs.jsonl")
+	s.Run("function", "import", "../../deploy/sample/review.json")
+	s.Run("function", "deploy", "review")
+	s.Run("function", "wait", "review")
+	var timers int
+	require.NoError(t, conn.QueryRow(t.Context(), `SELECT count(*) FROM millrace.timers`).Scan(&timers))
+	assert.Equal(t, 2, timers)
 }
