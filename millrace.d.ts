@@ -32,6 +32,12 @@ declare namespace Millrace {
         event_id: string;
         /** As far as the source can tell. */
         operation: "insert" | "update" | "delete";
+        /** The old row of an update or a delete, if its table has REPLICA IDENTITY FULL. */
+        before?: any;
+        /** Large columns that the update did not change. They were read from the table, and may be newer. */
+        reread?: string[];
+        /** Such columns that could no longer be read. The document lacks them. */
+        missing?: string[];
         /** Present only if the document expires. */
         expiry_date?: Date;
     }

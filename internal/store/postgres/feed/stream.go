@@ -33,7 +33,7 @@ func (j *journal) startStream(ctx context.Context, from uint64) (*stream, error)
 		hangUp(conn)
 		return nil, j.Unavailable(err)
 	}
-	s := &stream{taken.Conn, pgproto3.NewFrontend(bufio.NewReaderSize(taken.Conn, 256<<10), taken.Conn)}
+	s := &stream{taken.Conn, pgproto3.NewFrontend(bufio.NewReaderSize(&paced{Reader: taken.Conn}, 256<<10), taken.Conn)}
 	defer context.AfterFunc(ctx, s.close)()
 	// With protocol 1 the server keeps a transaction, on disk if need be, until it has committed.
 	s.messages.Send(&pgproto3.Query{String: fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (proto_version '1', messages 'true', publication_names '%s')",
