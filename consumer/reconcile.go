@@ -79,7 +79,8 @@ type document struct {
 func (l *lane) lostDocuments(ctx context.Context, branches map[uint16]schema.FailoverLog, rewound bool) (map[document]bool, error) {
 	lost := map[document]bool{}
 	collect := func(frame *schema.Frame) bool {
-		if log, failedOver := branches[frame.Partition]; failedOver {
+		// A partition with no past was flushed. That deletes no copies, least of all just the recent ones.
+		if log := branches[frame.Partition]; len(log) > 1 {
 			for _, change := range position.Lost(frame, log) {
 				lost[document{*change.Collection, frame.Partition, string(change.Key)}] = true
 			}
