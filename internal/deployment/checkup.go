@@ -27,7 +27,13 @@ func (m *Manager) Checkup(ctx context.Context) schema.Checkup {
 	subjects := []subject{{"JetStream", func() schema.Findings { return append(outage, m.storageWarnings()...) }}}
 	stores := store.Parts(m.Store)
 	for _, name := range slices.Sorted(maps.Keys(stores)) {
-		subjects = append(subjects, subject{"store " + name, func() schema.Findings { return checkStore(ctx, name, stores[name]) }})
+		subjects = append(subjects, subject{"store " + name, func() schema.Findings {
+			// An examination reads the catalog.
+			if examiner, ok := stores[name].(store.Examiner); ok && outage == nil {
+				return m.examine(ctx, examiner)
+			}
+			return checkStore(ctx, name, stores[name])
+		}})
 	}
 	if outage == nil {
 		subjects = append(subjects, m.functionSubjects(ctx)...)

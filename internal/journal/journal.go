@@ -38,6 +38,23 @@ func Logs(ctx context.Context, c *catalog.Catalog, bucket string) (logs []schema
 	return logs, err
 }
 
+// Readers returns the reader's name for each bucket whose journal is kept. With no such bucket it makes no
+// installation id, which would take the place of a backup's.
+func Readers(ctx context.Context, c *catalog.Catalog) (map[string]string, error) {
+	names := map[string]string{}
+	entries, err := c.Logs.List(ctx, catalog.All)
+	for _, entry := range entries {
+		if log := entry.Value; log.Journaled && len(log.Deployments) > 0 && names[log.Source.Bucket] == "" {
+			installation, err := c.Installation(ctx)
+			if err != nil {
+				return nil, err
+			}
+			names[log.Source.Bucket] = reader{c, installation, log.Source.Bucket}.Name()
+		}
+	}
+	return names, err
+}
+
 type reader struct {
 	catalog              *catalog.Catalog
 	installation, bucket string

@@ -24,7 +24,7 @@ func (s *Service) readyKeyspaces(ctx context.Context, fn *schema.Function) error
 	if err := s.CheckKeyspaces(ctx, needed...); err != nil {
 		return err
 	}
-	if unfit == nil && s.usesTimers(fn) {
+	if unfit == nil && script.UsesTimers(s.keyspaces, fn) {
 		unfit = timers.Prepare(ctx)
 	}
 	if refusal, ok := errors.AsType[*store.Refusal](unfit); ok {
@@ -33,13 +33,4 @@ func (s *Service) readyKeyspaces(ctx context.Context, fn *schema.Function) error
 		return fmt.Errorf("check keyspace %s: %w", metadata, unfit)
 	}
 	return nil
-}
-
-func (s *Service) usesTimers(fn *schema.Function) bool {
-	program, err := script.CompileFor(s.keyspaces, fn)
-	if err != nil {
-		return false // The worker says what is wrong.
-	}
-	defer program.Close()
-	return program.Traits().Timers
 }

@@ -108,5 +108,13 @@ func (s *Store) unavailable(err error) error {
 	if errors.Is(err, store.ErrUnavailable) {
 		return err
 	}
+	if inState(err, "28", "3D000") {
+		err = refusedSignIn{err}
+	}
 	return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, s, err)
 }
+
+// refusedSignIn is a store.ErrSignIn in the server's own words.
+type refusedSignIn struct{ error }
+
+func (e refusedSignIn) Unwrap() []error { return []error{e.error, store.ErrSignIn} }
