@@ -41,8 +41,9 @@ func (a *app) devCommand() *cobra.Command {
 
 A FILE is a Couchbase export, a definition that names its code in appcode_file, or
 a bare .js file. A bare file listens to the bucket "default", and has that as its
-binding src and the bucket "output" as its binding dst.`
-	command.Example = "  millrace dev --demo\n  millrace dev hello.js\n  millrace dev export.json --config clusters.yaml"
+binding src and the bucket "output" as its binding dst. With --postgres, a line
+"// @table orders" makes it listen to that table instead, which is then src.`
+	command.Example = "  millrace dev --demo\n  millrace dev hello.js\n  millrace dev orders.js --postgres postgres://me@localhost/shop\n  millrace dev export.json --config clusters.yaml"
 	command.Flags().BoolVar(&options.Demo, "demo", false, "load sample documents and run the enrichment example on them")
 	command.Flags().StringVar(&options.Listen, "listen", defaultListen, "the REST API's `address`; port 0 takes a free one")
 	command.Flags().StringVar(&configPath, "config", "", "a YAML `file` that puts buckets on Couchbase clusters instead of the sandbox, or limits storage")

@@ -108,7 +108,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	if err := dir.Publish(address); err != nil {
 		return err
 	}
-	s := newSession(client.New(address.URL, address.User, address.Password), services.Store, o)
+	s := newSession(client.New(address.URL, address.User, address.Password), services, o)
 	defer s.close()
 	s.printf("millrace dev, with its data in %s\n  REST API  %s\n  Sandbox   %s (management on http://%s)\n  Sign in   %s\n\n",
 		o.Dir, address.URL, address.KV, services.Sandbox.MgmtAddr(), signIn)

@@ -6,15 +6,20 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"millrace/internal/api/wire"
 	"millrace/internal/client"
 	"millrace/internal/funcfile"
+	"millrace/internal/stack"
 	"millrace/internal/store"
 	"millrace/schema"
 )
 
-const readyText = "Ready. Ctrl-C stops it.\n"
+const (
+	readyText      = "Ready. Ctrl-C stops it.\n"
+	advicePatience = 8 * time.Second
+)
 
 // session keeps the server in step with the files. It goes through the REST API,
 // so it is held to the same rules as any client.
@@ -22,6 +27,8 @@ type session struct {
 	Options
 	server *client.Client
 	store  store.Store
+	// examine says what the databases must change.
+	examine func(context.Context) schema.Findings
 
 	printing sync.Mutex
 	// stopEcho has an entry for each function whose log is being printed.
@@ -29,8 +36,8 @@ type session struct {
 	echoes   sync.WaitGroup
 }
 
-func newSession(server *client.Client, store store.Store, o Options) *session {
-	s := &session{Options: o, server: server, store: store, stopEcho: map[string]context.CancelFunc{}}
+func newSession(server *client.Client, services *stack.Stack, o Options) *session {
+	s := &session{Options: o, server: server, store: services.Store, examine: services.Deployments.ExamineStores, stopEcho: map[string]context.CancelFunc{}}
 	server.OnStall = func(function, problem string) { s.printf("%s is held up: %s\n", function, problem) }
 	return s
 }
@@ -74,11 +81,16 @@ func (s *session) run(ctx context.Context, files []funcfile.File, started func()
 	for _, file := range files {
 		for _, definition := range file.Definitions {
 			if err := s.bringUp(ctx, &definition); err != nil {
+				s.advise(ctx)
 				return definition.Explain(err)
 			}
 			s.printf("%s", definition.Wiring())
+			if definition.Bare() && len(s.Config.Postgres) > 0 && s.Config.InSandbox(definition.Config.SourceBucket) {
+				s.printf("  To listen to a table instead, begin the file with: // @table NAME\n")
+			}
 		}
 	}
+	s.advise(ctx)
 	if s.Demo {
 		if err := s.showDemo(ctx, &files[0].Definitions[0]); err != nil {
 			return err
@@ -101,6 +113,21 @@ func (s *session) run(ctx context.Context, files []funcfile.File, started func()
 			if err != nil && ctx.Err() == nil {
 				s.printf("Not reloaded: %v\n", err)
 			}
+		}
+	}
+}
+
+// advise prints what doctor would of the databases. It cannot be asked once dev has failed.
+func (s *session) advise(ctx context.Context) {
+	limited, cancel := context.WithTimeout(ctx, advicePatience)
+	defer cancel()
+	for _, finding := range s.examine(limited) {
+		if ctx.Err() != nil {
+			return
+		}
+		s.printf("%s: %s\n", finding.Severity, finding)
+		if finding.Advice != "" {
+			s.printf("  to do: %s\n", finding.Advice)
 		}
 	}
 }
@@ -135,6 +162,9 @@ func (s *session) bringUp(ctx context.Context, definition *funcfile.Definition) 
 	name := definition.PrintedName()
 	if err := definition.Complete(ctx, s.server); err != nil {
 		return err
+	}
+	if source := definition.Config.SourceBucket; definition.NamesTable() && !store.OnPostgres(s.store, source) {
+		return fmt.Errorf("@table needs a PostgreSQL connection named %s: start dev with --postgres URL, or name one in --config", source)
 	}
 	if err := s.createKeyspaces(ctx, &definition.Config); err != nil {
 		return err

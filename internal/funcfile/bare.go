@@ -15,7 +15,11 @@ import (
 
 var notInName = regexp.MustCompile(`[^a-zA-Z0-9_-]+`)
 
-func defaultConfig(sourceAccess string) schema.Config {
+// defaultConfig is for code that names the table, or none if that is zero.
+func defaultConfig(table schema.Keyspace, sourceAccess string) schema.Config {
+	if table != (schema.Keyspace{}) {
+		return tableConfig(table, sourceAccess)
+	}
 	const source, output, collection = "default", "output", schema.DefaultName
 	return schema.Config{
 		SourceBucket: source, SourceScope: collection, SourceCollection: collection,
@@ -29,18 +33,18 @@ func defaultConfig(sourceAccess string) schema.Config {
 
 // bare makes a function of plain code. Only one function may write a source, so
 // src is writable only for code that may need it.
-func bare(path, code string) schema.Function {
+func bare(path, code string, table schema.Keyspace) schema.Function {
 	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	name = strings.TrimLeft(notInName.ReplaceAllString(name, "_"), "_-")
 	if name == "" {
 		name = "function"
 	}
-	fn := schema.Function{Name: name, Code: code, Config: defaultConfig("rw")}
+	fn := schema.Function{Name: name, Code: code, Config: defaultConfig(table, "rw")}
 	// Code that does not compile is refused when it is saved.
-	if program, err := script.Compile(&fn); err == nil {
+	if program, err := script.CompileFor(connections{table.Bucket}, &fn); err == nil {
 		defer program.Close()
 		if use := program.Traits().Bindings[0]; !use.Writes && !use.Deletes {
-			fn.Config = defaultConfig("r")
+			fn.Config = defaultConfig(table, "r")
 		}
 	}
 	return fn
@@ -56,6 +60,7 @@ type Server interface {
 
 // Complete gives bare code the settings, keyspaces and bindings that its function
 // has on the server, so that the defaults never replace what someone has chosen.
+// Code that names another table has chosen anew.
 func (d *Definition) Complete(ctx context.Context, server Server) error {
 	if !d.Bare() {
 		return nil
@@ -67,7 +72,10 @@ func (d *Definition) Complete(ctx context.Context, server Server) error {
 		return err
 	}
 	d.Settings = saved.Settings
-	if !reflect.DeepEqual(saved.Config, defaultConfig("r")) && !reflect.DeepEqual(saved.Config, defaultConfig("rw")) {
+	if d.NamesTable() && d.table != saved.Config.Source() {
+		return nil
+	}
+	if !reflect.DeepEqual(saved.Config, defaultConfig(d.table, "r")) && !reflect.DeepEqual(saved.Config, defaultConfig(d.table, "rw")) {
 		d.Config = saved.Config
 	}
 	return nil

@@ -32,6 +32,8 @@ type Definition struct {
 	// CodePath is the file that has the code, or empty if that is in the definition.
 	CodePath string `json:"appcode_file"`
 	Path     string `json:"-"`
+	// table is the one that bare code names.
+	table schema.Keyspace
 }
 
 // Read returns the functions of a .js file, or else of a JSON one. Errors name the file.
@@ -42,7 +44,11 @@ func Read(path string) (File, error) {
 		return file, err
 	}
 	if strings.EqualFold(filepath.Ext(path), ".js") {
-		file.Definitions = []Definition{{bare(path, string(text)), path, path}}
+		table, err := tableOf(string(text))
+		if err != nil {
+			return file, fmt.Errorf("%s: %w", path, err)
+		}
+		file.Definitions = []Definition{{bare(path, string(text), table), path, path, table}}
 		return file, nil
 	}
 	definitions, err := usertext.DecodeOneOrMany[Definition](text)
