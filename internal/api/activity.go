@@ -33,6 +33,8 @@ func notProcessing(record *schema.FunctionRecord) error {
 	switch deployed, processing := record.State.Flags(); {
 	case !deployed:
 		return wire.Errorf(wire.NotDeployed, text, record.Function.PrintedName(), record.State, "deploy")
+	case !processing && record.Held() != "":
+		return wire.Errorf(wire.Paused, "function %s cannot catch up, as %s", record.Function.PrintedName(), record.Held())
 	case !processing:
 		return wire.Errorf(wire.Paused, text, record.Function.PrintedName(), record.State, "resume")
 	}
