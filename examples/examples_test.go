@@ -9,11 +9,12 @@ import (
 
 	"millrace/internal/cli/clitest"
 	"millrace/internal/stack"
+	"millrace/internal/store/postgres/pgtest"
 )
 
 func TestMain(m *testing.M) {
 	stack.RunWorkerIfAsked()
-	os.Exit(m.Run())
+	os.Exit(pgtest.Main(m))
 }
 
 // run deploys an example and gives it its documents.
