@@ -1,5 +1,5 @@
 // Command bench measures millrace against baselines in the same run.
-// docs/performance.md describes each case. It needs Linux, and Node for the drain cases.
+// docs/performance.md describes each case. It needs Linux, Node for the drain cases, and PostgreSQL for its own.
 package main
 
 import (
@@ -21,19 +21,19 @@ type benchCase struct {
 	run  func(context.Context, *rig) (result, error)
 }
 
-var cases = append([]benchCase{
+var cases = slices.Concat([]benchCase{
 	{"drain-transform", drainTransform.run},
 	{"drain-filter", drainFilter.run},
 	{"backfill-enrich", backfillEnrich},
 	{"replay", replay},
 	{"dead-letters", deadLetters},
-	{"timer-create", timerCreate},
-	{"timer-fire", timerFire},
-	{"timer-lateness", timerLateness},
+	{"timer-create", sandboxTimers.create},
+	{"timer-fire", sandboxTimers.fire},
+	{"timer-lateness", sandboxTimers.lateness},
 	{"latency", latency},
 	{"deploy", deploy},
 	{"scale-out", scaleOut},
-}, callCases()...)
+}, postgresCases, callCases())
 
 // slowCases run only when they are named.
 var slowCases = []benchCase{{"backfill-scale", backfillScale}}

@@ -14,6 +14,7 @@ import (
 	"millrace/internal/client"
 	"millrace/internal/stack"
 	"millrace/internal/store"
+	"millrace/internal/store/postgres"
 	"millrace/schema"
 )
 
@@ -38,12 +39,12 @@ type rig struct {
 	scale    float64
 }
 
-func newRig(ctx context.Context, scale float64) (r *rig, err error) {
+func newRig(ctx context.Context, scale float64, connections ...postgres.Connection) (r *rig, err error) {
 	r = &rig{password: schema.NewID(), scale: scale}
 	if r.dir, err = os.MkdirTemp("", "millrace-bench-"); err != nil {
 		return nil, err
 	}
-	if r.Stack, err = stack.Start(ctx, stack.Options{Dir: r.dir, User: wire.User, Password: r.password}); err != nil {
+	if r.Stack, err = stack.Start(ctx, stack.Options{Dir: r.dir, User: wire.User, Password: r.password, Postgres: connections}); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(r.dir))
 	}
 	server := httptest.NewServer(api.New(api.Options{

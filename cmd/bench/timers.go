@@ -20,32 +20,43 @@ const (
 		function OnUpdate(doc, meta) { createTimer(ring, new Date(Date.now() + %d), meta.id, doc); }`
 )
 
+// timerStore is where a case keeps its timers.
+type timerStore struct {
+	metadata schema.Keyspace
+	// plainWrites is the baseline: a function that writes each of so many documents to that store.
+	plainWrites func(ctx context.Context, r *rig, count int) (cost, error)
+}
+
+var sandboxTimers = timerStore{metadata, func(ctx context.Context, r *rig, count int) (cost, error) {
+	return r.drain(ctx, define(plainWrite), count, timerDocumentSize)
+}}
+
+func (s timerStore) define(code string) schema.Function {
+	fn := define(code)
+	fn.Config.MetadataBucket, fn.Config.MetadataScope, fn.Config.MetadataCollection = s.metadata.Bucket, s.metadata.Scope, s.metadata.Collection
+	return fn
+}
+
 // againstPlainWrites runs the baseline before and after, since each pass leaves the store slower for the next.
-func againstPlainWrites(ctx context.Context, r *rig, count int, measure func() (cost, error)) (result, error) {
+func (s timerStore) againstPlainWrites(ctx context.Context, r *rig, count int, measure func() (cost, error)) (result, error) {
 	var before, ours, after cost
 	err := steps(
-		func() (err error) {
-			before, err = r.drain(ctx, define(plainWrite), count, timerDocumentSize)
-			return err
-		},
+		func() (err error) { before, err = s.plainWrites(ctx, r, count); return err },
 		func() (err error) { ours, err = measure(); return err },
-		func() (err error) {
-			after, err = r.drain(ctx, define(plainWrite), count, timerDocumentSize)
-			return err
-		})
+		func() (err error) { after, err = s.plainWrites(ctx, r, count); return err })
 	return against(ours, mean(before, after)), err
 }
 
-func timerCreate(ctx context.Context, r *rig) (result, error) {
+func (s timerStore) create(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(timerCount)
-	return againstPlainWrites(ctx, r, count, func() (measured cost, err error) {
+	return s.againstPlainWrites(ctx, r, count, func() (measured cost, err error) {
 		// It ends when the scheduler has every timer too.
 		work := func() error {
 			return steps(func() error { return r.resumeAndWait(ctx) }, func() error { return r.awaitPending(ctx, count) })
 		}
 		err = steps(
 			func() error {
-				return r.fillLog(ctx, define(fmt.Sprintf(armFor, 24*time.Hour/time.Millisecond)), count, timerDocumentSize)
+				return r.fillLog(ctx, s.define(fmt.Sprintf(armFor, 24*time.Hour/time.Millisecond)), count, timerDocumentSize)
 			},
 			func() (err error) { measured, err = meter(ctx, count, work); return err },
 			func() error { return r.client.Undeploy(ctx, functionName) })
@@ -53,16 +64,16 @@ func timerCreate(ctx context.Context, r *rig) (result, error) {
 	})
 }
 
-// timerFire resumes a function all of whose timers are overdue.
-func timerFire(ctx context.Context, r *rig) (result, error) {
+// fire resumes a function all of whose timers are overdue.
+func (s timerStore) fire(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(timerCount)
-	return againstPlainWrites(ctx, r, count, func() (measured cost, err error) {
+	return s.againstPlainWrites(ctx, r, count, func() (measured cost, err error) {
 		work := func() error {
 			return steps(func() error { return r.client.Resume(ctx, functionName) }, func() error { return r.awaitPending(ctx, 0) })
 		}
 		r.Scheduler.Stop()
 		err = steps(
-			func() error { return r.fillLog(ctx, define(fmt.Sprintf(armFor, 0)), count, timerDocumentSize) },
+			func() error { return r.fillLog(ctx, s.define(fmt.Sprintf(armFor, 0)), count, timerDocumentSize) },
 			func() error { return r.resumeAndWait(ctx) },
 			func() error { return r.client.Pause(ctx, functionName) },
 			func() error { r.Scheduler.Start(); return r.awaitPending(ctx, count) },
@@ -76,14 +87,14 @@ func timerFire(ctx context.Context, r *rig) (result, error) {
 
 const timersPending, timersPerSecond, timersFalling = 1_000_000, 2000, 40_000
 
-// timerLateness times callbacks from when they were due. Date.now drops the fraction of a millisecond, so they round up.
-func timerLateness(ctx context.Context, r *rig) (result, error) {
+// lateness times callbacks from when they were due. Date.now drops the fraction of a millisecond, so they round up.
+func (s timerStore) lateness(ctx context.Context, r *rig) (result, error) {
 	pending, falling := r.scaled(timersPending), r.scaled(timersFalling)
 	var ours cost
 	var first time.Time
 	err := steps(
 		func() error {
-			return r.save(ctx, `function OnUpdate() { createTimer(ring, new Date(), null); } function ring(due) { log(Date.now() + 1 - due); }`)
+			return r.client.Import(ctx, s.define(`function OnUpdate() { createTimer(ring, new Date(), null); } function ring(due) { log(Date.now() + 1 - due); }`))
 		},
 		func() error { return r.client.Deploy(ctx, functionName, client.DeployOptions{}) },
 		func() error { return r.storeTimers(ctx, "far", pending, time.Now().Add(time.Hour)) },
@@ -118,7 +129,7 @@ func (r *rig) storeTimers(ctx context.Context, name string, count int, first tim
 	if err != nil {
 		return err
 	}
-	records, err := timers.Open(ctx, r.Store, metadata, record.Deployment.ID)
+	records, err := timers.Open(ctx, r.Store, record.Function.Config.Metadata(), record.Deployment.ID)
 	if err != nil {
 		return err
 	}
@@ -138,7 +149,7 @@ func (r *rig) awaitPending(ctx context.Context, count int) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, fmt.Errorf("the scheduler never had %d timers", count))
 	defer cancel()
 	for err == nil {
-		reply, unanswered := timers.Ask(ctx, r.JetStream.Conn(), metadata, record.Deployment.ID, schema.TimerRequest{})
+		reply, unanswered := timers.Ask(ctx, r.JetStream.Conn(), record.Function.Config.Metadata(), record.Deployment.ID, schema.TimerRequest{})
 		if unanswered == nil && !reply.Loading && reply.Pending == count {
 			break
 		}
