@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -67,7 +69,7 @@ func (t Table[T]) Put(ctx context.Context, key string, value T) error {
 // Modify applies edit to the current record, or to a zero one if exists is false,
 // and stores the result. It starts over when it loses a race.
 func (t Table[T]) Modify(ctx context.Context, key string, edit func(value *T, exists bool) error) (Entry[T], error) {
-	for {
+	for lost := time.Duration(0); ; lost++ {
 		entry, err := t.Get(ctx, key)
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return entry, err
@@ -80,6 +82,10 @@ func (t Table[T]) Modify(ctx context.Context, key string, edit func(value *T, ex
 		}
 		entry.Revision, err = t.Swap(ctx, key, entry.Value, entry.Revision)
 		if !errors.Is(err, ErrConflict) {
+			return entry, err
+		}
+		// The winner's write shows only once it is replicated, which can take a whole election.
+		if err := tasks.Sleep(ctx, min(lost, 100)*time.Millisecond); err != nil {
 			return entry, err
 		}
 	}
@@ -99,37 +105,6 @@ func (t Table[T]) DeleteAll(ctx context.Context, pattern string) error {
 	return err
 }
 
-// Watch calls seen with each matching record and then with each change to one,
-// until ctx ends. It calls seen with nil once, between the two;
-// a record that is being written just then may come only after that.
-func (t Table[T]) Watch(ctx context.Context, pattern string, seen func(*Entry[T])) error {
-	watcher, err := t.kv.Watch(ctx, t.prefix+pattern)
-	if err != nil {
-		return t.explain("watch", pattern, err)
-	}
-	defer func() {
-		_ = watcher.Stop()
-		// The subscription cannot end while it is blocked on this channel.
-		for range watcher.Updates() {
-		}
-	}()
-	for stored := range watcher.Updates() {
-		var entry *Entry[T]
-		if stored != nil {
-			decoded, err := t.decode(stored)
-			if err != nil {
-				return err
-			}
-			entry = &decoded
-		}
-		seen(entry)
-	}
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
-	return t.explain("watch", pattern, errors.New("connection to NATS closed"))
-}
-
 func (t Table[T]) decode(stored jetstream.KeyValueEntry) (Entry[T], error) {
 	entry := Entry[T]{
 		Key:      stored.Key()[len(t.prefix):],
@@ -138,10 +113,17 @@ func (t Table[T]) decode(stored jetstream.KeyValueEntry) (Entry[T], error) {
 	}
 	var err error
 	if !entry.Deleted {
-		entry.Value, err = schema.DecodeRecord[T](stored.Value())
+		if entry.Value, err = schema.DecodeRecord[T](stored.Value()); err != nil {
+			err = undecodable{err}
+		}
 	}
 	return entry, t.explain("decode", entry.Key, err)
 }
+
+// undecodable is a failure that no retry mends.
+type undecodable struct{ error }
+
+func (u undecodable) Unwrap() error { return u.error }
 
 func (t Table[T]) explain(step, key string, err error) error {
 	switch {
@@ -149,7 +131,8 @@ func (t Table[T]) explain(step, key string, err error) error {
 		return nil
 	case errors.Is(err, jetstream.ErrKeyNotFound):
 		err = ErrNotFound
-	case errors.Is(err, jetstream.ErrKeyExists):
+	// A replicated bucket gives the second while another write of the key is on its way.
+	case errors.Is(err, jetstream.ErrKeyExists), errors.Is(err, jetstream.ErrKeyRevisionMismatch):
 		err = ErrConflict
 	}
 	return fmt.Errorf("%s catalog record %s%s: %w", step, t.prefix, key, err)

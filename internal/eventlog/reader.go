@@ -6,10 +6,12 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/broker"
 	"millrace/schema"
 )
 
@@ -18,6 +20,8 @@ const (
 	pullBytes = 2 << 20
 	// abandonAfter is when JetStream deletes the consumer of a reader that died.
 	abandonAfter = 10 * time.Minute
+	// doubtSilence is how often a reader that gets nothing asks whether it should have.
+	doubtSilence = 2 * time.Second
 )
 
 // ErrHole means that messages were trimmed, or lost, before the reader got them.
@@ -77,9 +81,7 @@ func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Rea
 		}
 	}
 	if state.Consumers > 0 {
-		if err := deleteConsumers(ctx, stream, name+"_"); err != nil {
-			return nil, s.explain("read", err)
-		}
+		deleteConsumers(ctx, stream, name+"_")
 	}
 	r.consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		Name: name + "_" + schema.NewID(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.next,
@@ -96,15 +98,24 @@ func (r *Reader) Each(ctx context.Context, handle func(Delivery) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var handling sync.Mutex
+	var reached atomic.Uint64
+	reached.Store(r.next - 1)
+	go func() {
+		if errors.Is(broker.AwaitStall(ctx, r.stream.js.Conn(), doubtSilence, reached.Load, r.stream.lastSeq), broker.ErrStalled) {
+			stop(ErrHole)
+		}
+	}()
 	pull, err := r.consumer.Consume(func(message jetstream.Msg) {
 		handling.Lock()
 		defer handling.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
+		reached.Store(broker.Busy)
 		if err := r.deliver(message, handle); err != nil {
 			stop(err)
 		}
+		reached.Store(r.next - 1)
 	}, jetstream.PullMaxBytes(pullBytes), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
 		stop(r.stream.explain("read", err))
 	}))
@@ -116,6 +127,11 @@ func (r *Reader) Each(ctx context.Context, handle func(Delivery) error) error {
 	handling.Lock()
 	defer handling.Unlock()
 	return context.Cause(ctx)
+}
+
+func (s Stream) lastSeq(ctx context.Context) (uint64, error) {
+	state, err := s.State(ctx)
+	return state.LastSeq, err
 }
 
 func (r *Reader) deliver(message jetstream.Msg, handle func(Delivery) error) error {
@@ -213,16 +229,13 @@ func (s Stream) Walk(ctx context.Context, name string, after schema.Place, visit
 
 // deleteConsumers removes what dead readers left. JetStream would keep those
 // with unacknowledged messages for a day, and allows a stream only so many.
-func deleteConsumers(ctx context.Context, stream jetstream.Stream, prefix string) error {
-	names := stream.ConsumerNames(ctx)
-	var err error
-	for name := range names.Name() {
-		if !strings.HasPrefix(name, prefix) {
-			continue
-		}
-		if failure := stream.DeleteConsumer(ctx, name); !errors.Is(failure, jetstream.ErrConsumerNotFound) {
-			err = errors.Join(err, failure)
+// One on a node that is down is deleted without an answer, and any that is missed goes at the next Read.
+func deleteConsumers(ctx context.Context, stream jetstream.Stream, prefix string) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for name := range stream.ConsumerNames(ctx).Name() {
+		if strings.HasPrefix(name, prefix) {
+			_ = stream.DeleteConsumer(ctx, name)
 		}
 	}
-	return errors.Join(err, names.Err())
 }

@@ -81,6 +81,10 @@ func (t *Trial) Disturb(ctx context.Context, plan Plan) error {
 		group, ctx := errgroup.WithContext(ctx)
 		open, cancel := context.WithTimeout(ctx, round)
 		for i, track := range tracks {
+			// Little runs while NATS is choosing leaders, so it is spared in every other round.
+			if n%2 == 1 && slices.Equal(track.targets, t.NATS) {
+				continue
+			}
 			random := rand.New(rand.NewPCG(plan.Seed, n<<8|uint64(i)))
 			group.Go(func() (err error) {
 				for err == nil && tasks.Sleep(open, time.Duration(random.Int64N(int64(track.rest)))) == nil && more(1) {

@@ -72,26 +72,51 @@ func TestScalingAndTakingOver(t *testing.T) {
 
 	t.Run("a killed consumer's lanes run again within 5 s", func(t *testing.T) {
 		require.NoError(t, sharedBy(t.Context(), 3, 2))
-		assert.Less(t, timeToRecover(t, trial, trial.Consumers[1]), 5*time.Second)
+		assert.Less(t, timeToRecover(t, trial, "kill a consumer", trial.Consumers[1].Kill), 5*time.Second)
 	})
 
 	t.Run("a standby producer takes over", func(t *testing.T) {
 		// Whichever is active, one of the two kills hits it.
 		for _, producer := range trial.Producers {
-			assert.Less(t, timeToRecover(t, trial, producer), 15*time.Second)
+			assert.Less(t, timeToRecover(t, trial, "kill "+producer.Name, producer.Kill), 15*time.Second)
 			require.NoError(t, producer.Start())
 		}
 	})
 }
 
-// timeToRecover kills a process, writes to every lane, and returns how long the last handler took to begin.
-func timeToRecover(t *testing.T, trial *Trial, victim *testbed.Process) time.Duration {
+func TestLosingANATSNodeForGood(t *testing.T) {
+	trial := start(t, testbed.Options{NATS: 3, Producers: 2, Consumers: 2, Schedulers: 1})
+	for i, kind := range []string{kill, freeze, routeHole} {
+		node, mend := trial.NATS[i], func() {}
+		took := timeToRecover(t, trial, kind+" "+node.Name, func() {
+			if kind == kill {
+				node.Kill()
+				mend = func() { require.NoError(t, node.Start()) }
+			} else {
+				mend = interrupt(node, kind)
+			}
+		})
+		assert.Less(t, took, time.Minute)
+		began := time.Now()
+		require.NoError(t, persist(t.Context(), "deploy", func(ctx context.Context) error {
+			err := trial.Deploy(ctx, "without_"+node.Name, "function OnUpdate() {}")
+			t.Log(err)
+			return err
+		}))
+		t.Log("deploy took", time.Since(began))
+		mend()
+		require.NoError(t, persist(t.Context(), "mend NATS", trial.AwaitNATS))
+	}
+}
+
+// timeToRecover causes a fault, writes to every lane, and returns how long the last handler took to begin.
+func timeToRecover(t *testing.T, trial *Trial, name string, fault func()) time.Duration {
 	t.Helper()
 	killed, last := now(), Time(0)
-	victim.Kill()
+	fault()
 	var keys []string
 	for lanes := map[uint16]bool{}; len(lanes) < schema.DefaultLanes; {
-		key := fmt.Sprint(mirrored, "-", victim.Name, "-", len(keys))
+		key := fmt.Sprint(mirrored, "-", name, "-", len(keys))
 		keys, lanes[testbed.PartitionOf(key, schema.DefaultLanes)] = append(keys, key), true
 		require.NoError(t, trial.write(t.Context(), key, Document{}, false))
 	}
@@ -109,6 +134,6 @@ func timeToRecover(t *testing.T, trial *Trial, victim *testbed.Process) time.Dur
 		return all, nil
 	}))
 	took := time.Duration(last-killed) * time.Millisecond
-	t.Logf("every lane ran %v after %s was killed", took, victim.Name)
+	t.Logf("every lane ran %v after: %s", took, name)
 	return took
 }
