@@ -23,8 +23,13 @@ func (b bucket) subject(key string) string { return "$KV." + b.Bucket() + "." + 
 
 // keys are those of one moment, and include deleted ones. A watch cannot
 // give that: while keys are being written, it begins with some twice and some not at all.
-// The stream's cached info is of no later a moment.
-func (b bucket) keys(ctx context.Context, pattern string) (stream jetstream.Stream, keys []string, err error) {
+func (b bucket) keys(ctx context.Context, pattern string) ([]string, error) {
+	_, keys, err := b.look(ctx, pattern)
+	return keys, err
+}
+
+// look is keys with the stream, whose cached info is of no later a moment.
+func (b bucket) look(ctx context.Context, pattern string) (stream jetstream.Stream, keys []string, err error) {
 	if stream, err = b.js.Stream(ctx, "KV_"+b.Bucket()); err != nil {
 		return nil, nil, err
 	}
@@ -46,7 +51,7 @@ func (t Table[T]) List(ctx context.Context, pattern string) ([]Entry[T], error) 
 
 // snapshot is List with the deleted records first. It misses nothing up to the stream's cached last sequence number.
 func (t Table[T]) snapshot(ctx context.Context, pattern string) (jetstream.Stream, []Entry[T], error) {
-	stream, keys, err := t.kv.keys(ctx, t.prefix+pattern)
+	stream, keys, err := t.kv.look(ctx, t.prefix+pattern)
 	if err != nil {
 		return nil, nil, t.explain("list", pattern, err)
 	}
