@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -55,7 +56,7 @@ func (w *watch[T]) follow(ctx context.Context) error {
 	defer end(nil)
 	stream, entries, err := w.snapshot(ctx, w.pattern)
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	var reached atomic.Uint64
 	reached.Store(stream.CachedInfo().State.LastSeq)

@@ -42,7 +42,9 @@ func again(version int, at Time) doctor {
 }
 
 func fault(effect Effect, began, ended Time) doctor {
-	return func(_ *Story, h *History) { h.Faults = append(h.Faults, &Fault{Span: Span{began, ended}, Since: began, Effect: effect}) }
+	return func(_ *Story, h *History) {
+		h.Faults = append(h.Faults, &Fault{Span: Span{began, ended}, Since: began, Effect: effect})
+	}
 }
 
 func story(edit func(*Story)) doctor { return func(s *Story, _ *History) { edit(s) } }

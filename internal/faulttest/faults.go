@@ -51,13 +51,13 @@ type track struct {
 func (t *Trial) tracks() []track {
 	tracks := []track{
 		{t.NATS, slices.Concat(nodeFaults, []string{totalPowerCut}), BreaksFeed, 10 * time.Second},
-		{[]*testbed.Process{t.API}, serviceFaults, Delays, 14 * time.Second},
-		{t.Producers, serviceFaults, BreaksFeed, 4 * time.Second},
-		{t.Schedulers, serviceFaults, Delays, 3 * time.Second},
+		{[]*testbed.Process{t.API}, serviceFaults, Delays, 12 * time.Second},
+		{t.Producers, serviceFaults, BreaksFeed, 2 * time.Second},
+		{t.Schedulers, serviceFaults, Delays, 1 * time.Second},
 		{t.Consumers, serviceFaults, Delays, 4 * time.Second},
 	}
 	if _, ok := t.Source.(testbed.FailsOver); ok {
-		tracks = append(tracks, track{kinds: []string{failover}, rest: 8 * time.Second})
+		tracks = append(tracks, track{kinds: []string{failover}, rest: 6 * time.Second})
 	}
 	return tracks
 }
@@ -78,8 +78,8 @@ func (t *Trial) Disturb(ctx context.Context, plan Plan) error {
 		return true
 	}
 	for n := uint64(0); more(0); n++ {
-		group, ctx := errgroup.WithContext(ctx)
-		open, cancel := context.WithTimeout(ctx, round)
+		group, going := errgroup.WithContext(ctx)
+		open, cancel := context.WithTimeout(going, round)
 		for i, track := range tracks {
 			// Little runs while NATS is choosing leaders, so it is spared in every other round.
 			if n%2 == 1 && slices.Equal(track.targets, t.NATS) {
@@ -88,15 +88,15 @@ func (t *Trial) Disturb(ctx context.Context, plan Plan) error {
 			random := rand.New(rand.NewPCG(plan.Seed, n<<8|uint64(i)))
 			group.Go(func() (err error) {
 				for err == nil && tasks.Sleep(open, time.Duration(random.Int64N(int64(track.rest)))) == nil && more(1) {
-					err = t.cause(ctx, track, random)
+					err = t.cause(going, track, random)
 				}
 				return err
 			})
 		}
 		err := group.Wait()
 		cancel()
-		if err == nil && more(0) {
-			err = t.awaitRecovery(context.WithoutCancel(ctx))
+		if t.Note("test", fmt.Sprint("faults so far: ", caused)); err == nil && more(0) {
+			err = t.awaitRecovery(ctx)
 		}
 		if err != nil {
 			return err
@@ -106,12 +106,13 @@ func (t *Trial) Disturb(ctx context.Context, plan Plan) error {
 }
 
 func (t *Trial) awaitRecovery(ctx context.Context) error {
+	var group errgroup.Group
 	for _, function := range functions {
-		if err := persist(ctx, "wait for "+function+" after a round", func(ctx context.Context) error { return t.Client.Wait(ctx, function) }); err != nil {
-			return err
-		}
+		group.Go(func() error {
+			return persist(ctx, "wait for "+function+" after a round", func(ctx context.Context) error { return t.wait(ctx, function) })
+		})
 	}
-	return nil
+	return group.Wait()
 }
 
 func (t *Trial) cause(ctx context.Context, track track, random *rand.Rand) (err error) {

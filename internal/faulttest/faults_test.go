@@ -22,6 +22,7 @@ var (
 	duration = flag.Duration("duration", 30*time.Second, "how long to cause faults")
 	rate     = flag.Int("rate", 100, "writes a second")
 	nodes    = flag.Int("nats", 3, "NATS nodes")
+	slow     = flag.Bool("slow", false, "also wait out the loss of each NATS node")
 	keep     = flag.String("keep", "", "a folder in which to leave the cluster's data and log")
 )
 

@@ -84,28 +84,27 @@ func TestScalingAndTakingOver(t *testing.T) {
 	})
 }
 
-func TestLosingANATSNodeForGood(t *testing.T) {
+func TestANATSNodeStaysAway(t *testing.T) {
+	if !*slow {
+		t.Skip("it takes two minutes: run it with -slow")
+	}
 	trial := start(t, testbed.Options{NATS: 3, Producers: 2, Consumers: 2, Schedulers: 1})
-	for i, kind := range []string{kill, freeze, routeHole} {
+	for i, kind := range []string{routeHole, freeze, kill} {
 		node, mend := trial.NATS[i], func() {}
-		took := timeToRecover(t, trial, kind+" "+node.Name, func() {
+		assert.Less(t, timeToRecover(t, trial, kind+" "+node.Name, func() {
 			if kind == kill {
 				node.Kill()
-				mend = func() { require.NoError(t, node.Start()) }
 			} else {
 				mend = interrupt(node, kind)
 			}
-		})
-		assert.Less(t, took, time.Minute)
-		began := time.Now()
-		require.NoError(t, persist(t.Context(), "deploy", func(ctx context.Context) error {
-			err := trial.Deploy(ctx, "without_"+node.Name, "function OnUpdate() {}")
-			t.Log(err)
-			return err
-		}))
-		t.Log("deploy took", time.Since(began))
-		mend()
-		require.NoError(t, persist(t.Context(), "mend NATS", trial.AwaitNATS))
+		}), time.Minute)
+		require.NoError(t, persist(t.Context(), "wait", func(ctx context.Context) error { return trial.wait(ctx, mirror) }))
+		if kind == kill {
+			require.NoError(t, trial.Deploy(t.Context(), "late", "function OnUpdate() {}"))
+		} else {
+			mend()
+			require.NoError(t, persist(t.Context(), "mend NATS", trial.AwaitNATS))
+		}
 	}
 }
 

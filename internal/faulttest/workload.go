@@ -86,6 +86,11 @@ func (t *Trial) wait(ctx context.Context, function string) error {
 	if err := t.Client.Wait(ctx, function); err != nil {
 		return err
 	}
-	t.with(func(h *History) { h.Waits[function] = append(h.Waits[function], Span{began, now()}) })
+	t.with(func(h *History) {
+		// One that began before another and ended after it tells nothing new.
+		if waits := h.Waits[function]; len(waits) == 0 || waits[len(waits)-1].Began <= began {
+			h.Waits[function] = append(waits, Span{began, now()})
+		}
+	})
 	return nil
 }
