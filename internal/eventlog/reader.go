@@ -24,7 +24,7 @@ const (
 	doubtSilence = 2 * time.Second
 )
 
-// ErrHole means that messages were trimmed, or lost, before the reader got them.
+// ErrHole means that messages were trimmed, or lost on their way, before the reader got them.
 var ErrHole = errors.New("messages are missing from the stream")
 
 // Delivery is one message of a stream.

@@ -118,6 +118,7 @@ func (s *Stack) join(ctx context.Context, o Options) error {
 		return err
 	}
 	s.run(s.Disk.Watch)
+	s.run(s.Catalog.AvoidCutOffNode)
 	s.run(func(ctx context.Context) {
 		_ = tasks.Retry(ctx, tasks.Warn(o.Logger, "applying nats.replicas"), func() error {
 			return broker.Replicate(ctx, s.JetStream, o.NATS.Replicas, o.Logger)
