@@ -28,7 +28,7 @@ func (t Table[T]) Watch(ctx context.Context, pattern string, seen func(*Entry[T]
 			if _, lasting := errors.AsType[undecodable](err); ctx.Err() == nil && (!w.begun || lasting || t.kv.js.Conn().IsClosed()) {
 				final = err
 				return nil
-			} else if !errors.Is(err, broker.ErrStalled) && !errors.Is(err, broker.ErrReconnected) {
+			} else if ctx.Err() != nil || !errors.Is(err, broker.ErrStalled) && !errors.Is(err, broker.ErrReconnected) {
 				return err
 			}
 		}
