@@ -38,15 +38,17 @@ func start(t *testing.T, o testbed.Options) *Trial {
 		o.Dir = filepath.Join(*keep, t.Name())
 		require.NoError(t, os.MkdirAll(o.Dir, 0o700))
 	}
-	source, err := testbed.OpenSandbox(o.Dir, 64)
-	require.NoError(t, err)
+	if o.Source == nil {
+		source, err := testbed.OpenSandbox(o.Dir, 64)
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, source.Close()) })
+		o.Source = source
+	}
 	t.Cleanup(func() {
-		assert.NoError(t, source.Close())
 		if log, err := os.ReadFile(filepath.Join(o.Dir, testbed.LogName)); err == nil && t.Failed() && *keep == "" {
 			t.Logf("the end of the cluster's log:\n%s", log[max(0, len(log)-16<<10):])
 		}
 	})
-	o.Source = source
 	trial, err := Start(t.Context(), o)
 	require.NoError(t, err)
 	t.Cleanup(trial.Close)

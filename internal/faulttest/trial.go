@@ -149,8 +149,10 @@ func (t *Trial) settle(ctx context.Context) error {
 				return err
 			}
 			timers, err := t.Client.Timers(ctx, function, client.TimerFilter{Limit: 1})
-			if err != nil || timers.Total > 0 {
-				return errors.Join(fmt.Errorf("%d timers are left", timers.Total), err)
+			if err != nil {
+				return err
+			} else if timers.Total > 0 {
+				return fmt.Errorf("%d timers are left", timers.Total)
 			}
 			return t.readLetters(ctx, function)
 		})
