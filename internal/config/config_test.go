@@ -29,7 +29,7 @@ func TestClustersClaimBuckets(t *testing.T) {
 	assert.False(t, config.InSandbox("orders"))
 	assert.True(t, config.InSandbox("other"))
 
-	config, err = parse([]byte(named+"- {url: 'couchbase://db2', user: u, password_env: SECRET}\n"), getenv)
+	config, err = parse([]byte(named+"- {url: 'couchbase://db2:11210,db3', user: u, password_env: SECRET}\n"), getenv)
 	require.NoError(t, err)
 	assert.Equal(t, "from-env", config.Clusters[1].Password)
 	assert.False(t, config.InSandbox("other"))
@@ -62,6 +62,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"cluster: []":   `line 1: unknown key "cluster"`,
 		"clusters:\n- {" + cluster + ", bucket: [a]}":                                  `line 2: unknown key "bucket"`,
 		"clusters: [{url: 'http://db', user: u, password: p}]":                         "clusters[0]: url must be couchbase://",
+		"clusters: [{url: 'couchbases://db', user: u, password: p}]":                   "cannot use TLS",
+		"clusters: [{url: 'couchbase://db1,,db2', user: u, password: p}]":              "commas between several hosts",
 		"clusters: [{url: 'couchbase://db', password: p}]":                             "user is missing",
 		"clusters: [{url: 'couchbase://db', user: u}]":                                 "give one of password and password_env",
 		"clusters: [{url: 'couchbase://db', user: u, password_env: NONE}]":             "NONE, which is not set",

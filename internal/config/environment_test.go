@@ -58,10 +58,11 @@ func TestDevsPostgresIsAConnection(t *testing.T) {
 func TestErrorsNameTheMistakeAndNoSecret(t *testing.T) {
 	const urls = "urls: ['nats://a']"
 	for text, want := range map[string]string{
-		"nats: {urls: ['nats://hunter2@a']}":                                         "nats.urls[0] must be nats://",
-		"nats: {urls: 'nats://a'}":                                                   "line 1: this must be a list",
-		"nats: hunter2":                                                              "this must be keys",
-		"nats: {token: hunter2}":                                                     "nats.urls is missing",
+		"nats: {urls: ['nats://hunter2@a']}": "nats.urls[0] must be nats://",
+		"nats: {urls: 'nats://a'}":           "line 1: this must be a list",
+		"nats: hunter2":                      "this must be keys",
+		"nats: {tokn: hunter2}":              "urls, token, token_env, token_file, user, password, ",
+		"nats: {token: hunter2}":             "nats.urls is missing",
 		"nats: {" + urls + ", token: hunter2, user: u, password: p}":                 "only one of token, user",
 		"nats: {" + urls + ", password: hunter2}":                                    "go together",
 		"nats: {" + urls + ", token: hunter2, token_env: SECRET}":                    "give one of token",

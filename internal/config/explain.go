@@ -47,12 +47,14 @@ func keysOf(t reflect.Type, name string) (keys []string) {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
-	for _, field := range reflect.VisibleFields(t) {
+	for field := range t.Fields() {
 		if t.String() != name {
 			if keys = keysOf(field.Type, name); keys != nil {
 				break
 			}
-		} else if !field.Anonymous {
+		} else if field.Anonymous {
+			keys = append(keys, keysOf(field.Type, field.Type.String())...)
+		} else {
 			keys = append(keys, field.Tag.Get("yaml"))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strings"
 
 	"millrace/internal/storage"
 	"millrace/internal/store/couchbase"
@@ -82,10 +83,11 @@ func (f file) resolveStores(into *Config, getenv func(string) string) error {
 
 func (c cluster) resolve(getenv func(string) string) (resolved couchbase.Cluster, err error) {
 	resolved = couchbase.Cluster{URL: c.URL, User: c.User, Buckets: c.Buckets}
-	address, err := url.Parse(c.URL)
 	switch {
-	case err != nil || address.Scheme != "couchbase" || address.Host == "" || address.User != nil:
-		return resolved, errors.New("url must be couchbase://HOST or couchbase://HOST:PORT")
+	case strings.HasPrefix(c.URL, "couchbases://"):
+		return resolved, errors.New("url must be couchbase://HOST: millrace cannot use TLS to reach Couchbase")
+	case !namesNodes(c.URL):
+		return resolved, errors.New("url must be couchbase://HOST or couchbase://HOST:PORT, with commas between several hosts")
 	case c.User == "":
 		return resolved, errors.New("user is missing")
 	case c.Password == Password{}:
@@ -100,6 +102,15 @@ func (c cluster) resolve(getenv func(string) string) (resolved couchbase.Cluster
 	}
 	resolved.Password, err = c.read("password", getenv)
 	return resolved, err
+}
+
+func namesNodes(address string) bool {
+	nodes, ok := strings.CutPrefix(address, "couchbase://")
+	for text := range strings.SplitSeq(nodes, ",") {
+		node, err := url.Parse("couchbase://" + text)
+		ok = ok && err == nil && node.Hostname() != "" && node.User == nil
+	}
+	return ok
 }
 
 func (c connection) resolve(getenv func(string) string) (resolved postgres.Connection, err error) {
