@@ -66,6 +66,8 @@ type cluster struct {
 	connected shared[*bucket]
 	// managerTurn picks the node that is asked first. It moves on when that one fails.
 	managerTurn atomic.Uint32
+	// seeking is set while dropIfMoved runs.
+	seeking atomic.Bool
 }
 
 func (c *cluster) String() string { return c.URL }

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -28,48 +26,6 @@ type bucketInfo struct {
 	Name string `json:"name"`
 	Type string `json:"bucketType"`
 	UUID string `json:"uuid"`
-}
-
-// manage makes one call to the management service: a GET, which tries each node, or with a form a POST.
-func (c *cluster) manage(ctx context.Context, path string, form url.Values) ([]byte, error) {
-	agent, err := c.managers.get("", func() (*gocbcore.Agent, error) { return c.dial(ctx, "", c.signIn()) })
-	if err != nil {
-		return nil, err
-	}
-	nodes := agent.MgmtEps()
-	err = fmt.Errorf("%w: no node offers management", store.ErrUnavailable)
-	for range nodes {
-		turn := c.managerTurn.Load()
-		var body []byte
-		if body, err = manageOn(ctx, agent, nodes[int(turn)%len(nodes)], path, form); !errors.Is(err, store.ErrUnavailable) {
-			return body, err
-		}
-		if c.managerTurn.CompareAndSwap(turn, turn+1); form != nil || ctx.Err() != nil {
-			break
-		}
-	}
-	return nil, err
-}
-
-func manageOn(ctx context.Context, agent *gocbcore.Agent, node, path string, form url.Values) ([]byte, error) {
-	request := &gocbcore.HTTPRequest{Service: gocbcore.MgmtService, Endpoint: node, Method: http.MethodGet, Path: path, Deadline: deadline()}
-	if form != nil {
-		request.Method, request.Body = http.MethodPost, []byte(form.Encode())
-		request.ContentType = "application/x-www-form-urlencoded"
-	}
-	// An answer that nobody waited for would never be closed.
-	response, err := await(context.WithoutCancel(ctx), func(done func(*gocbcore.HTTPResponse, error)) (gocbcore.PendingOp, error) {
-		return agent.DoHTTPRequest(request, done)
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close() //nolint:errcheck // The body is only read.
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode >= 300 {
-		err = fmt.Errorf("the store answered %d: %s", response.StatusCode, body)
-	}
-	return body, err
 }
 
 func (c *cluster) buckets(ctx context.Context) (buckets []bucketInfo, err error) {
