@@ -23,6 +23,16 @@ func (m *Manager) Run(ctx context.Context) {
 	background.Go(func() { m.Storage.Disk.WhileRoom(board.Run)(ctx) })
 	background.Go(func() { m.watchHealth(ctx, board) })
 	background.Go(func() { m.holdReplaced(ctx) })
+	if m.Lease == nil {
+		m.endTransitions(ctx, board)
+	} else {
+		m.Lease.Run(ctx, func(held context.Context) { m.endTransitions(held, board) })
+	}
+}
+
+// endTransitions must run in one process at a time. A slower one's deploy would
+// make lanes and a log after the faster one's undeploy, and nothing would remove them.
+func (m *Manager) endTransitions(ctx context.Context, board *trouble.Board) {
 	var transitions tasks.Set[string]
 	defer transitions.Stop()
 	_ = tasks.Retry(ctx, tasks.Warn(m.Logger, "watching functions"), func() error {

@@ -161,7 +161,7 @@ func (h *monitor) reported(record *schema.FunctionRecord, d *deploymentView) (fi
 	deployment := record.Deployment
 	var troubles []schema.Trouble
 	if !record.State.Settled() {
-		troubles = h.troublesOf(schema.Controller, deployment.ID)
+		troubles = h.troublesOfAny(schema.Controller, deployment.ID)
 	}
 	if record.WantsWorkers() || record.State == schema.Paused {
 		troubles = slices.Concat(troubles, h.troublesOf(schema.Producer, deployment.Log.ID), h.troublesOf(schema.Producer, deployment.ID))
@@ -170,9 +170,7 @@ func (h *monitor) reported(record *schema.FunctionRecord, d *deploymentView) (fi
 		if h.absent(schema.Scheduler) {
 			findings = append(findings, stall("no scheduler is running, so timers do not fire", adviceService))
 		}
-		for _, beat := range h.copiesOf(schema.Scheduler) {
-			troubles = append(troubles, beat.Troubles[record.Function.Config.Metadata().String()]...)
-		}
+		troubles = append(troubles, h.troublesOfAny(schema.Scheduler, record.Function.Config.Metadata().String())...)
 	}
 	for _, worker := range d.workers {
 		troubles = append(troubles, worker.value.Troubles...)
@@ -192,6 +190,14 @@ func (h *monitor) troublesOf(service schema.Service, id string) (troubles []sche
 		if beat.Troubles[id] == nil {
 			return nil
 		}
+		troubles = append(troubles, beat.Troubles[id]...)
+	}
+	return troubles
+}
+
+// troublesOfAny is for work that the other copies leave to one.
+func (h *monitor) troublesOfAny(service schema.Service, id string) (troubles []schema.Trouble) {
+	for _, beat := range h.copiesOf(service) {
 		troubles = append(troubles, beat.Troubles[id]...)
 	}
 	return troubles

@@ -11,6 +11,7 @@ import (
 	"millrace/internal/applog"
 	"millrace/internal/catalog"
 	"millrace/internal/deadletter"
+	"millrace/internal/lease"
 	"millrace/internal/storage"
 	"millrace/internal/store"
 	"millrace/schema"
@@ -22,7 +23,9 @@ type Manager struct {
 	Catalog   *catalog.Catalog
 	Store     store.Store
 	Storage   *storage.Keeper
-	Logger    *slog.Logger
+	// Lease is needed wherever another process may run a Manager too.
+	Lease  *lease.Lease
+	Logger *slog.Logger
 
 	health monitor
 }

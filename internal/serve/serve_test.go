@@ -45,6 +45,8 @@ func TestRolesOnANATSCluster(t *testing.T) {
 	api.requireCopied("copy", "b")
 	otherAPI.deploy("second")
 	api.requireCopied("second", "c")
+	assert.Contains(t, api.Output()+otherAPI.Output(), "now the active controller")
+	assert.Contains(t, api.Output()+otherAPI.Output(), "standing by: another controller is active")
 
 	js := connect(t, broker.Address{URL: nats.urls, Token: secret})
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

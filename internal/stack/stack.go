@@ -24,6 +24,7 @@ import (
 	"millrace/internal/store/postgres"
 	"millrace/producer"
 	"millrace/scheduler"
+	"millrace/schema"
 )
 
 // Role is the part of the work that a process does.
@@ -140,6 +141,7 @@ func (s *Stack) start(ctx context.Context, o Options) error {
 	if o.Role.Has(API) {
 		if external {
 			s.run(keeper.Observe)
+			s.Deployments.Lease = &lease.Lease{Table: s.Catalog.Leases(), Name: string(schema.Controller), Logger: o.Logger}
 		}
 		s.run(s.anewAfterReconnect(s.Deployments.Run))
 	}
