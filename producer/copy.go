@@ -17,8 +17,8 @@ import (
 const (
 	// gatherLanes lets the requests of a function's lanes come in, so that they share one snapshot.
 	gatherLanes = 50 * time.Millisecond
-	// snapshotLife bounds how long a copy holds back the database's vacuum and schema changes.
-	snapshotLife = 2 * time.Minute
+	// snapshotLife bounds how long a copy holds back the database's vacuum and schema changes, in each of its two steps.
+	snapshotLife = time.Minute
 )
 
 var errSnapshotOld = errors.New("the copy needs a new snapshot")
@@ -78,7 +78,8 @@ func (c *copier) run(requests []schema.LaneRecord) error {
 	}
 	defer c.snapshot.Close()
 	c.job.Working()
-	defer time.AfterFunc(cmp.Or(c.Retention.SnapshotLife, snapshotLife), func() { c.out.fail(errSnapshotOld) }).Stop()
+	expiry := time.AfterFunc(snapshotLife, func() { c.out.fail(errSnapshotOld) })
+	defer expiry.Stop()
 
 	var bridging sync.WaitGroup
 	for _, l := range lanes {
@@ -91,6 +92,8 @@ func (c *copier) run(requests []schema.LaneRecord) error {
 	if bridging.Wait(); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	// However long that took, the copy itself gets its turn.
+	expiry.Reset(cmp.Or(c.Retention.SnapshotLife, snapshotLife))
 	if err := c.scan(ctx, lanes); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
@@ -153,7 +156,7 @@ func (c *copier) scan(ctx context.Context, lanes []*copyLane) error {
 		if l := takers[change.Partition]; l != nil {
 			change.Seq, change.SnapEnd, change.Ordinal = seq, seq, l.at.Ordinal+1
 			position.Pass(&l.at, change)
-			l.writer.gather(change, &l.at)
+			l.writer.Change(change, l.at)
 		}
 	}
 	after, anyTaker := schema.CopyStart, len(later) < len(lanes)

@@ -20,7 +20,7 @@ type Retention struct {
 	QueueBytes func() int
 	// Crowded, if set, reports whether storage as a whole has no room for unread frames.
 	Crowded func() bool
-	// SnapshotLife, if set, is how long a copy uses one snapshot.
+	// SnapshotLife, if set, is how long a copy reads documents from one snapshot.
 	SnapshotLife time.Duration
 }
 
