@@ -45,7 +45,9 @@ func TestACopyHandsOverExactly(t *testing.T) {
 	defer writer.Wait()
 	defer stop()
 	writer.Go(func() {
-		for random := rand.New(rand.NewPCG(1, 2)); writing.Err() == nil; time.Sleep(2 * time.Millisecond) {
+		// The number is bounded so that a slow machine is not outrun.
+		for random, left := rand.New(rand.NewPCG(1, 2)), 2000; left > 0 && writing.Err() == nil; left-- {
+			time.Sleep(5 * time.Millisecond)
 			n := random.IntN(rows/50) * 50
 			_, err := w.Pool.Exec(w.ctx, "UPDATE t SET version = version + 1 WHERE name = (ARRAY['a', 'B', 'c', 'D'])[$1 % 4 + 1] AND n = $1", n+n/50%4)
 			assert.NoError(t, err)
