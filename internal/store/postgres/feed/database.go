@@ -8,12 +8,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
 )
 
@@ -46,7 +48,9 @@ func (d *Database) connect(ctx context.Context, settings map[string]string) (*pg
 		maps.Copy(config.RuntimeParams, more)
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
+	if inState(err, protocolViolation) {
+		return nil, fmt.Errorf("a database behind a pooler %w: connect to the server itself: %w", store.ErrUnusable, err)
+	} else if err != nil {
 		return nil, d.Unavailable(err)
 	}
 	return conn, nil
@@ -84,10 +88,11 @@ func ask(ctx context.Context, conn *pgconn.PgConn, into any, sql string, argumen
 
 // The SQLSTATEs that the feed acts on.
 const (
-	noPrivilege      = "42501"
-	lockNotAvailable = "55P03"
-	objectInUse      = "55006"
-	noFreeSlot       = "53400"
+	protocolViolation = "08P01"
+	noPrivilege       = "42501"
+	lockNotAvailable  = "55P03"
+	objectInUse       = "55006"
+	noFreeSlot        = "53400"
 )
 
 func inState(err error, code string) bool {
