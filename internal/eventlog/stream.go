@@ -28,8 +28,8 @@ func Lane(js jetstream.JetStream, log schema.Log, lane int) Stream {
 	return Stream{js, fmt.Sprintf("millrace_log_%s_%d", log.ID, lane), root, root}
 }
 
-// QueueBytes is the size at which a catch-up queue takes no more frames. It is a backfill's
-// disk, and twice over the server's memory. Half of it must outlast a checkpoint, or the lane runs dry.
+// QueueBytes is the size at which a catch-up queue takes no more frames. It bounds a
+// backfill's disk. Half of it must outlast a checkpoint, or the lane runs dry.
 const QueueBytes = 8 << 20
 
 // Queue returns a deployment's catch-up queue for one lane, with the frames of all its catch-ups.
