@@ -27,7 +27,7 @@ func (p *child) detachedWorker(ctx context.Context, record *schema.FunctionRecor
 	// Nothing runs this writer, so it stores no line unless several MiB are printed.
 	w.applog = applog.NewWriter(p.js, record.ID, math.MaxUint64)
 	w.failures = newFailureLog(w.function.PrintedName(), func([]byte) {})
-	if err := w.server.follow(w.alive, w.catalog, tasks.Warn(w.logger, "watching the server's config")); err != nil {
+	if err := w.server.follow(w.alive, w.catalog, w.function.Scope, tasks.Warn(w.logger, "watching the server's config")); err != nil {
 		return nil, err
 	}
 	if err := w.connect(w.alive); err != nil {

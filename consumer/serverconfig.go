@@ -9,15 +9,15 @@ import (
 	"millrace/schema"
 )
 
-// serverConfig follows the settings that apply to every function.
+// serverConfig follows the settings of a function's scope.
 type serverConfig struct{ curlDisabled atomic.Bool }
 
 // CurlDisabled reports the server setting enable_curl.
 func (s *serverConfig) CurlDisabled() bool { return s.curlDisabled.Load() }
 
 // follow returns once the settings are known, and keeps them current until ctx ends.
-func (s *serverConfig) follow(ctx context.Context, c *catalog.Catalog, failed func(error)) error {
-	apply := func(config schema.ServerConfig) { s.curlDisabled.Store(config.CurlDisabled()) }
+func (s *serverConfig) follow(ctx context.Context, c *catalog.Catalog, scope schema.FunctionScope, failed func(error)) error {
+	apply := func(config schema.ServerConfig) { s.curlDisabled.Store(config.For(scope).CurlDisabled()) }
 	config, err := c.ServerConfig(ctx)
 	if err != nil {
 		return err

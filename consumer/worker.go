@@ -101,7 +101,7 @@ func runWorker(wanted context.Context, p *child, job assignment) error {
 	}
 	w.function, w.log = &record.Function, *record.Deployment.Log
 	w.logger = slog.With("function", w.function.PrintedName())
-	if err := w.server.follow(w.alive, w.catalog, tasks.Warn(w.logger, "watching the server's config")); err != nil {
+	if err := w.server.follow(w.alive, w.catalog, w.function.Scope, tasks.Warn(w.logger, "watching the server's config")); err != nil {
 		return err
 	}
 	w.deadLetters = deadletter.Open(js, record.ID)

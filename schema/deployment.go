@@ -55,6 +55,8 @@ type Deployment struct {
 	Hold *Hold `json:"hold,omitempty"`
 	// Releases counts the holds that have ended at a new boundary. Each unsets Log until the lanes have their new positions.
 	Releases int `json:"releases,omitempty"`
+	// CountedBefore is what the counters stood at when the statistics were last reset.
+	CountedBefore Counters `json:"counted_before,omitempty"`
 }
 
 // OnDeployCall lets one of a function's workers run OnDeploy while the others wait.

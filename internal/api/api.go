@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"millrace/docs"
 	"millrace/internal/api/wire"
 	"millrace/internal/catalog"
 	"millrace/internal/deployment"
@@ -48,7 +49,21 @@ const function = "/api/v1/functions/{name}"
 func New(o Options) http.Handler {
 	s := &server{o, lifecycle.New(o.Catalog, o.Store, o.Deployments), http.NewCrossOriginProtection()}
 	mux := http.NewServeMux()
-	all := routes{
+	all, open := s.routes()
+	for pattern, route := range all {
+		mux.Handle(pattern, s.serve(s.guarded(s.mindingDisk(route.dispatch))))
+	}
+	for pattern, route := range open {
+		mux.Handle(pattern, s.serve(route.dispatch))
+	}
+	unknown := s.serve(s.guarded(noRoute))
+	mux.Handle("/", unknown)
+	return alsoUnder("/_p/event", exactPaths(mux, unknown))
+}
+
+// routes returns those that want the password, and those that do not. docs/openapi.yaml describes each.
+func (s *server) routes() (all, open routes) {
+	all = routes{
 		"/api/v1/functions":            {"GET": s.listFunctions, "POST": s.saveFunctions, "DELETE": s.deleteFunctions},
 		"/api/v1/import":               {"POST": s.importFunctions},
 		"/api/v1/export":               {"GET": s.exportFunctions},
@@ -61,7 +76,8 @@ func New(o Options) http.Handler {
 		function + "/config":           {"GET": s.showing(config), "POST": s.saveConfig},
 		function + "/appcode":          {"GET": s.showingText(code), "POST": s.saveCode},
 		function + "/appcode/checksum": {"GET": s.showingText(checksum)},
-		"/api/v1/config":               {"GET": s.showServerConfig, "POST": s.saveServerConfig},
+		"/api/v1/config":               {"GET": s.showServerConfig, "POST": s.saveServerConfig, "DELETE": s.deleteServerConfig},
+		"/api/v1/backup":               {"GET": s.backUpDefinitions, "POST": s.restoreDefinitions},
 		"/api/v1/list/functions":       {"GET": s.listNames},
 		"/api/v1/list/functions/query": {"GET": s.listNames},
 		"/getAppLog":                   {"GET": s.appLog},
@@ -74,20 +90,30 @@ func New(o Options) http.Handler {
 		"/api/v1/keyspaces":  {"GET": s.listKeyspaces, "POST": s.createKeyspace},
 		"/api/v1/document":   {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
 		"/api/v1/documents":  {"GET": s.dumpDocuments, "POST": s.loadDocuments},
+		"/openapi.yaml":      {"GET": describe},
 	}
 	guarded, open := s.healthRoutes()
 	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes(), s.timerRoutes(), s.holdRoutes(), s.backupRoutes(), s.metricsRoutes()} {
 		maps.Copy(all, more)
 	}
-	for pattern, route := range all {
-		mux.Handle(pattern, s.serve(s.guarded(s.mindingDisk(route.dispatch))))
-	}
-	for pattern, route := range open {
-		mux.Handle(pattern, s.serve(route.dispatch))
-	}
-	unknown := s.serve(s.guarded(noRoute))
-	mux.Handle("/", unknown)
-	return exactPaths(mux, unknown)
+	maps.Copy(all, clusterRoutes())
+	return all, open
+}
+
+func describe(w http.ResponseWriter, _ *http.Request) error {
+	return replyBytes(w, "application/yaml", docs.OpenAPI)
+}
+
+// alsoUnder serves every path with and without the prefix that Couchbase's management port puts before it.
+func alsoUnder(prefix string, next http.Handler) http.Handler {
+	stripped := http.StripPrefix(prefix, next)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.EscapedPath(), prefix+"/") {
+			stripped.ServeHTTP(w, r)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
 }
 
 // exactPaths tolerates a trailing slash, and keeps the mux from redirecting paths

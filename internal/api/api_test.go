@@ -194,7 +194,7 @@ func TestServerConfig(t *testing.T) {
 		{"POST /api/v1/config", `{"allow_interbucket_recursion": true, "force_compress": false}`, 200, ""},
 		{"POST /api/v1/config", `{"enable_curl": false}`, 200, ""},
 		{"POST /api/v1/config", `{"enable_curl": "yes"}`, 400, "enable_curl is \\\"yes\\\", but must be true or false"},
-		{"POST /api/v1/config?bucket=b&scope=s", `{"enable_curl": true}`, 400, "applies to every function"},
+		{"POST /api/v1/config?bucket=b&scope=s", `{"enable_curl": true}`, 200, ""},
 		{"GET /api/v1/config", "", 200, `"allow_interbucket_recursion":true`},
 		{"GET /api/v1/config", "", 200, `"enable_curl":false,"enable_debugger":false,"force_compress":false`},
 	})

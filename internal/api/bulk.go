@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/usertext"
 	"millrace/schema"
 )
 
@@ -40,13 +41,15 @@ func (s *server) listFunctions(w http.ResponseWriter, r *http.Request) error {
 	return replyEach(s, w, r, definition)
 }
 
-// exportFunctions clears the flags, so that loading an export elsewhere starts nothing.
+// exported clears the flags, so that loading an export elsewhere starts nothing.
+func exported(record *schema.FunctionRecord) schema.Function {
+	fn := record.Published()
+	fn.Settings[schema.DeploymentStatus], fn.Settings[schema.ProcessingStatus] = false, false
+	return fn
+}
+
 func (s *server) exportFunctions(w http.ResponseWriter, r *http.Request) error {
-	return replyEach(s, w, r, func(record *schema.FunctionRecord) schema.Function {
-		fn := record.Published()
-		fn.Settings[schema.DeploymentStatus], fn.Settings[schema.ProcessingStatus] = false, false
-		return fn
-	})
+	return replyEach(s, w, r, exported)
 }
 
 func (s *server) deleteFunctions(w http.ResponseWriter, r *http.Request) error {
@@ -57,32 +60,58 @@ func (s *server) deleteFunctions(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) saveFunctions(w http.ResponseWriter, r *http.Request) error {
-	results, err := storeEach(w, r, s.functions.Save)
+	functions, err := readDefinitions(w, r)
 	if err != nil {
 		return err
 	}
-	return reply(w, results)
+	return reply(w, s.storeEach(r.Context(), functions, s.functions.Save))
 }
 
-// importFunctions fails if no item succeeds, since couchbase-cli takes any 200 for success.
 func (s *server) importFunctions(w http.ResponseWriter, r *http.Request) error {
-	results, err := storeEach(w, r, s.functions.Import)
+	functions, err := readDefinitions(w, r, usertext.CheckKeys)
 	if err != nil {
 		return err
 	}
+	return s.importEach(w, r, functions)
+}
+
+// importEach fails if no item succeeds, since couchbase-cli takes any 200 for success.
+func (s *server) importEach(w http.ResponseWriter, r *http.Request, functions []schema.Function) error {
+	seen := map[string]bool{}
+	for _, fn := range functions {
+		if seen[fn.PrintedName()] && fn.Name != "" {
+			return wire.Errorf(wire.InvalidRequest, "two definitions have the appname %q in one function_scope: keep one", fn.Name)
+		}
+		seen[fn.PrintedName()] = true
+	}
+	results := s.storeEach(r.Context(), functions, s.functions.Import)
 	if len(results) > 0 && !slices.ContainsFunc(results, func(result wire.Result) bool { return result.Code == 0 }) {
 		return wire.NewError(wire.InvalidRequest, results)
 	}
 	return reply(w, results)
 }
 
-func storeEach(w http.ResponseWriter, r *http.Request, store func(context.Context, schema.Function) error) ([]wire.Result, error) {
-	functions, err := readDefinitions(w, r)
+func (s *server) storeEach(ctx context.Context, functions []schema.Function, store func(context.Context, schema.Function) error) []wire.Result {
 	results := make([]wire.Result, len(functions))
 	for i, fn := range functions {
-		results[i] = resultOf(store(r.Context(), fn), savedText, fn.PrintedName())
+		if err := store(ctx, fn); err != nil {
+			results[i] = resultOf(err, savedText, fn.PrintedName())
+		} else {
+			results[i] = s.saved(ctx, &fn)
+		}
 	}
-	return results, err
+	return results
+}
+
+// saved tells of a definition that has been stored. Only the record knows which of its masks stood for a secret.
+func (s *server) saved(ctx context.Context, fn *schema.Function) wire.Result {
+	result := resultOf(nil, savedText, fn.PrintedName())
+	if record, err := s.functions.Get(ctx, fn.PrintedName()); err == nil {
+		if missing := record.Function.Config.MissingSecrets(); missing != nil {
+			result.Warning = &wire.Warning{Status: fmt.Sprint(result.Info), Warnings: missing}
+		}
+	}
+	return result
 }
 
 func resultOf(err error, format, name string) wire.Result {

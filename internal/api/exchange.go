@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,12 +130,18 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 	return nil
 }
 
-func readDefinitions(w http.ResponseWriter, r *http.Request) ([]schema.Function, error) {
+// readDefinitions also puts the body through checks, once it is known to be JSON.
+func readDefinitions(w http.ResponseWriter, r *http.Request, checks ...func(text []byte) error) ([]schema.Function, error) {
 	text, err := readText(w, r)
 	if err != nil {
 		return nil, err
 	}
 	functions, err := usertext.DecodeOneOrMany[schema.Function](text)
+	for _, check := range checks {
+		if err == nil {
+			err = check(text)
+		}
+	}
 	if err != nil {
 		return nil, wire.NewError(wire.MalformedBody, err.Error())
 	}
@@ -171,9 +178,6 @@ func scopeOf(r *http.Request) schema.FunctionScope {
 // nameOf returns the printed name of the function that a request is about.
 // Escaping changes no valid name, and keeps one with slashes out of other scopes.
 func nameOf(r *http.Request) string {
-	name := r.PathValue("name")
-	if name == "" {
-		name = r.URL.Query().Get("name")
-	}
+	name := cmp.Or(r.PathValue("name"), r.URL.Query().Get("name"), r.URL.Query().Get("appName"))
 	return scopeOf(r).Qualify(url.PathEscape(name))
 }

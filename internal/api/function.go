@@ -70,7 +70,10 @@ func (s *server) saveFunction(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return acknowledge(w, s.functions.Save(r.Context(), fn), savedText, fn.PrintedName())
+	if err := s.functions.Save(r.Context(), fn); err != nil {
+		return err
+	}
+	return reply(w, s.saved(r.Context(), &fn))
 }
 
 func (s *server) revise(w http.ResponseWriter, r *http.Request) error {

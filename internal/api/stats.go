@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"time"
 
@@ -79,16 +78,18 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pen
 	if err != nil {
 		return wire.Stats{}, err
 	}
-	fn, rest := record.Published(), maps.Clone(progress.Counters)
+	fn, rest := record.Published(), sinceReset(progress.Counters, record.Deployment)
 	stats := wire.Stats{
 		Name: fn.Name, ID: fn.HandlerUUID, Scope: fn.Scope, Boundary: fn.Settings.Text(schema.StreamBoundary),
-		Execution:  take(rest, executionCounters),
+		Execution:  wire.ExecutionStats(take(rest, executionCounters)),
 		Failures:   take(rest, failureCounters),
 		Processing: take(rest, processingCounters),
 		WorkerPIDs: map[string]int{},
 		State:      record.State, Problems: progress.Problems, Warnings: progress.Warnings, Findings: progress.Findings,
 	}
 	stats.Processing.Add(rest)
+	stats.Execution["dcp_mutation_msg_counter"] = stats.Processing[schema.MutationsSent]
+	stats.Execution["dcp_delete_msg_counter"] = stats.Processing[schema.DeletionsSent] + stats.Processing[schema.ExpiriesSent]
 	stats.Failures[contextSizeAlias] = stats.Failures[schema.TimerContextTooLarge]
 	stats.Timers = timerStats(pending, progress.Lateness)
 	for _, worker := range progress.Workers {

@@ -22,6 +22,9 @@ func (s *server) healthRoutes() (guarded, open routes) {
 		"/api/v1/stats/{name}":  {"GET": s.showingStats(func(stats wire.Stats) any { return stats })},
 		"/getExecutionStats":    {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Execution })},
 		"/getFailureStats":      {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Failures })},
+		// Handlers are not timed, so the histogram has no bins.
+		"/getLatencyStats":    {"GET": s.showing(func(*schema.FunctionRecord) any { return struct{}{} })},
+		"/resetStatsCounters": {"GET": s.resetStats},
 	}
 	for _, route := range guarded {
 		route["GET"] = s.namingOutage(route["GET"])
@@ -36,7 +39,7 @@ func (s *server) healthRoutes() (guarded, open routes) {
 func (s *server) statusOf(record *schema.FunctionRecord) wire.Status {
 	fn := &record.Function
 	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Held: record.Held() != "",
-		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator)}
+		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator), MissingSecrets: fn.Config.MissingSecrets()}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
 	switch record.State {
 	case schema.Deployed:
@@ -64,6 +67,11 @@ func (s *server) allStatus(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) listNames(w http.ResponseWriter, r *http.Request) error {
+	for name, values := range map[string][2]string{"deployed": {"true", "false"}, "curl_binding": {"true", "false"}, "function_type": {"sbm", "notsbm"}} {
+		if given := r.URL.Query().Get(name); given != "" && given != values[0] && given != values[1] {
+			return wire.Errorf(wire.InvalidRequest, "%s is %q, but must be %s or %s", name, given, values[0], values[1])
+		}
+	}
 	records, err := s.functions.List(r.Context())
 	if err != nil {
 		return err
@@ -90,6 +98,7 @@ func matches(record *schema.FunctionRecord, filters url.Values) bool {
 		"source_scope":      config.SourceScope,
 		"source_collection": config.SourceCollection,
 		"function_type":     kind,
+		"curl_binding":      strconv.FormatBool(len(config.URLs) > 0),
 	} {
 		if wanted := filters.Get(name); wanted != "" && wanted != value {
 			return false

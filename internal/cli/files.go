@@ -48,7 +48,7 @@ func (a *app) importCommand() *cobra.Command {
 				return err
 			}
 			a.printSaved(definition, "imported")
-			return nil
+			return a.printMissingSecrets(ctx, server, definition)
 		}))
 }
 
@@ -57,6 +57,9 @@ func (a *app) applyCommand() *cobra.Command {
 		func(ctx context.Context, server *client.Client, definition *funcfile.Definition) error {
 			outcome, state, err := server.Apply(ctx, definition.Function)
 			if err != nil {
+				return err
+			}
+			if err := a.printMissingSecrets(ctx, server, definition); err != nil {
 				return err
 			}
 			if deployed, _ := definition.Settings[schema.DeploymentStatus].(bool); !deployed || state != schema.Undeployed {

@@ -37,7 +37,7 @@ func statsRows(stats wire.Stats) [][]string {
 	if stats.Remaining != nil {
 		rows = append(rows, []string{"dcp_backlog", strconv.FormatUint(stats.Remaining.Backlog, 10)})
 	}
-	for _, section := range []schema.Counters{stats.Execution, stats.Failures, stats.Processing} {
+	for _, section := range []schema.Counters{schema.Counters(stats.Execution), stats.Failures, stats.Processing} {
 		for _, name := range slices.Sorted(maps.Keys(section)) {
 			rows = append(rows, []string{string(name), strconv.FormatUint(section[name], 10)})
 		}

@@ -37,18 +37,21 @@ func setting(key string, text *string, set func(string) error) error {
 
 type api struct {
 	Listen   string `yaml:"listen"`
+	KVListen string `yaml:"kv_listen"`
 	Password `yaml:",inline"`
 }
 
 // API is the REST API's settings.
 type API struct {
 	Listen string
+	// KVListen, unless empty, is where Couchbase's SDKs can ask for the API's port.
+	KVListen string
 	// Password is read only by a process that serves the API, so that no other needs its file.
 	Password func() (string, error)
 }
 
 func (a api) resolve(getenv func(string) string) (API, error) {
-	return API{a.Listen, func() (string, error) {
+	return API{a.Listen, a.KVListen, func() (string, error) {
 		password, err := a.read("password", getenv)
 		if err != nil {
 			return "", fmt.Errorf("api: %w", err)
@@ -57,7 +60,7 @@ func (a api) resolve(getenv func(string) string) (API, error) {
 			return "", errors.New("the REST API has no password: set api.password_file in the config, or MILLRACE_API_PASSWORD")
 		}
 		return password, nil
-	}}, checkListen("api.listen", a.Listen)
+	}}, errors.Join(checkListen("api.listen", a.Listen), checkListen("api.kv_listen", a.KVListen))
 }
 
 // Health says where a process answers for itself.

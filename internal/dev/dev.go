@@ -97,6 +97,7 @@ func Run(ctx context.Context, o Options) (err error) {
 
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
+	services.Sandbox.AdvertiseEventing(listener.Addr())
 	var started atomic.Bool
 	handler := serve.API(services, o.Password, o.Logger)
 	defer serve.HTTP(listener, notReadyUntil(&started, handler), o.Logger, fail)(0)

@@ -12,9 +12,6 @@ import (
 	"millrace/schema"
 )
 
-// maxDefinitionBytes keeps a function's record inside one NATS message.
-const maxDefinitionBytes = 768 << 10
-
 // prepare checks and compiles fn, and returns it as it would be stored in place of stored.
 func (s *Service) prepare(fn schema.Function, stored *schema.Function) (schema.Function, error) {
 	fn, err := fn.Normalized()
@@ -36,8 +33,8 @@ func (s *Service) prepare(fn schema.Function, stored *schema.Function) (schema.F
 	if err != nil {
 		return fn, err
 	}
-	if len(encoded) > maxDefinitionBytes {
-		return fn, wire.Errorf(wire.DefinitionTooLarge, "the definition has %d bytes as JSON; the limit is %d", len(encoded), maxDefinitionBytes)
+	if len(encoded) > schema.MaxDefinitionBytes {
+		return fn, wire.Errorf(wire.DefinitionTooLarge, "the definition has %d bytes as JSON; the limit is %d", len(encoded), schema.MaxDefinitionBytes)
 	}
 	return fn, s.compile(&fn)
 }

@@ -101,6 +101,9 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 			record.Function = next
 			return Permit(Configure, fn.PrintedName(), record.State)
 		case wire.NeedsPause:
+			if err := s.checkSize(ctx, &next, record.Function.Code); err != nil {
+				return err
+			}
 			if err := s.readyKeyspaces(ctx, &next); err != nil {
 				return err
 			}

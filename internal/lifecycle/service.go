@@ -80,12 +80,18 @@ func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) e
 }
 
 func (s *Service) entry(ctx context.Context, name string) (catalog.Entry[schema.FunctionRecord], error) {
+	if !fitsKey(name) {
+		return catalog.Entry[schema.FunctionRecord]{}, notFound(name)
+	}
 	entry, err := s.catalog.Functions.Get(ctx, catalog.TextKey(name))
 	if errors.Is(err, catalog.ErrNotFound) {
 		err = notFound(name)
 	}
 	return entry, err
 }
+
+// fitsKey is true of every valid name. NATS refuses an empty key, and hangs up on a very long one.
+func fitsKey(name string) bool { return name != "" && len(name) <= 512 }
 
 func notFound(name string) error {
 	return wire.Errorf(wire.FunctionNotFound, "Function: %s not found", name)
@@ -94,6 +100,11 @@ func notFound(name string) error {
 // modify stores what edit makes of a function's record, or of a new one if create
 // is set. If edit has started the function, it must be able to run.
 func (s *Service) modify(ctx context.Context, name string, create bool, edit func(*schema.FunctionRecord) error) error {
+	if !fitsKey(name) && create {
+		return wire.Errorf(wire.InvalidConfig, "appname is missing, or it or function_scope is too long")
+	} else if !fitsKey(name) {
+		return notFound(name)
+	}
 	locked := false
 	defer func() {
 		if locked {
@@ -107,9 +118,12 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		if !exists {
 			*record = schema.FunctionRecord{ID: schema.NewID(), State: schema.Undeployed}
 		}
-		before := record.State
+		before, code := record.State, record.Function.Code
 		record.Problem = ""
-		if err := edit(record); err != nil || record.State == before || record.State != schema.Deploying {
+		if err := edit(record); err != nil {
+			return err
+		}
+		if err := s.checkSize(ctx, &record.Function, code); err != nil || record.State == before || record.State != schema.Deploying {
 			return err
 		}
 		if err := s.readyKeyspaces(ctx, &record.Function); err != nil {
@@ -154,11 +168,16 @@ func (s *Service) CheckKeyspaces(ctx context.Context, keyspaces ...schema.Keyspa
 }
 
 func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) error {
-	if config, err := s.catalog.ServerConfig(ctx); err != nil || config.AllowsRecursion() {
+	config, err := s.catalog.ServerConfig(ctx)
+	if err != nil {
 		return err
 	}
 	records, err := s.List(ctx)
 	if err != nil {
+		return err
+	}
+	config = config.For(fn.Scope)
+	if err := checkLimits(config, fn, records); err != nil || config.AllowsRecursion() {
 		return err
 	}
 	var running []*schema.Function

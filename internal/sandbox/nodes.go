@@ -31,7 +31,7 @@ func listen(kvAddr, mgmtAddr string) (*node, error) {
 }
 
 func (n *node) ports() topology.Ports {
-	return topology.Ports{KV: n.kv.Addr().(*net.TCPAddr).Port, Mgmt: n.mgmt.Addr().(*net.TCPAddr).Port}
+	return topology.Ports{KV: portOf(n.kv.Addr()), Mgmt: portOf(n.mgmt.Addr())}
 }
 
 func (s *Server) serve(ctx context.Context, n *node, index int) {

@@ -58,6 +58,13 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 		stopAPI = HTTP(listener, p.apiOnceStarted(), logger, fail)
 		defer stopAPI(0)
 		listening = append(listening, "api", listener.Addr().String())
+		if c.API.KVListen != "" {
+			address, err := serveDirectory(ctx, c.API.KVListen, listener.Addr(), password, logger)
+			if err != nil {
+				return err
+			}
+			listening = append(listening, "kv", address.String())
+		}
 	}
 	listener, err := listenForHealth(c.Health.Listen)
 	if err != nil {

@@ -1,5 +1,5 @@
 // Package sdk runs the enrichment example with Couchbase's official SDKs as the
-// application. It is a module of its own, so that millrace does not depend on them.
+// application, and manages functions through them. It is a module of its own, so that millrace does not depend on them.
 // Run `npm install` here before `go test`.
 package sdk
 
@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"testing"
 	"time"
 
@@ -35,31 +36,29 @@ var (
 	enriched = ipRange{plain.Type, plain.Start, plain.End, 118242305, 121519113}
 )
 
-// startDev returns the sandbox's connection string.
-func startDev(t *testing.T) (url string) {
-	dir := t.TempDir()
-	binary := filepath.Join(dir, "millrace")
-	output, err := exec.Command("go", "-C", "../..", "build", "-o", binary, "./cmd/millrace").CombinedOutput()
-	require.NoError(t, err, "%s", output)
-
-	dev := exec.Command(binary, "dev", "../../examples/enrich/enrich.json",
-		"--dir", filepath.Join(dir, "data"), "--listen", "127.0.0.1:0", "--kv-listen", "127.0.0.1:0")
-	dev.Env, dev.Stderr = append(os.Environ(), "MILLRACE_PASSWORD="+password), t.Output()
-	stdout, err := dev.StdoutPipe()
+// start runs millrace until the test ends, and returns the address that it prints before it is ready.
+func start(t *testing.T, binary, address string, env []string, args ...string) string {
+	server := exec.Command(binary, args...)
+	server.Env = append(append(os.Environ(), "MILLRACE_PASSWORD="+password), env...)
+	output, err := server.StdoutPipe()
 	require.NoError(t, err)
-	require.NoError(t, dev.Start())
+	server.Stderr = server.Stdout
+	require.NoError(t, server.Start())
+	lines := bufio.NewReader(output)
+	printed, err := readUntilReady(lines)
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(t.Output(), lines) })
 	t.Cleanup(func() {
-		assert.NoError(t, dev.Process.Signal(os.Interrupt))
-		_, _ = io.Copy(io.Discard, stdout)
-		assert.NoError(t, dev.Wait())
+		assert.NoError(t, server.Process.Signal(os.Interrupt))
+		copying.Wait()
+		assert.NoError(t, server.Wait())
 	})
-	printed, err := readUntilReady(stdout)
 	require.NoError(t, err, printed)
-	return regexp.MustCompile(`couchbase://\S+`).FindString(printed)
+	return "couchbase://" + regexp.MustCompile(address + `(\S+)`).FindStringSubmatch(printed)[1]
 }
 
-func readUntilReady(stdout io.Reader) (printed string, err error) {
-	for lines := bufio.NewReader(stdout); err == nil && !regexp.MustCompile(`(?m)^Ready\.`).MatchString(printed); {
+func readUntilReady(lines *bufio.Reader) (printed string, err error) {
+	for err == nil && !regexp.MustCompile(`(?m)^Ready\.|msg=ready`).MatchString(printed) {
 		var line string
 		line, err = lines.ReadString('\n')
 		printed += line
@@ -67,9 +66,25 @@ func readUntilReady(stdout io.Reader) (printed string, err error) {
 	return printed, err
 }
 
-func TestSDKsSeeTheFunctionsResult(t *testing.T) {
-	url := startDev(t)
+func TestSDKs(t *testing.T) {
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "millrace")
+	output, err := exec.Command("go", "-C", "../..", "build", "-o", binary, "./cmd/millrace").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	sandbox := start(t, binary, "couchbase://", nil, "dev", "../../examples/enrich/enrich.json",
+		"--dir", filepath.Join(dir, "dev"), "--listen", "127.0.0.1:0", "--kv-listen", "127.0.0.1:0")
 
+	t.Run("see the function's result", func(t *testing.T) { seeTheResult(t, sandbox) })
+	t.Run("manage dev", func(t *testing.T) { manageFunctions(t, sandbox) })
+	t.Run("manage serve", func(t *testing.T) {
+		manageFunctions(t, start(t, binary, " kv=", []string{
+			"MILLRACE_CLUSTERS_0_URL=" + sandbox, "MILLRACE_CLUSTERS_0_USER=" + user, "MILLRACE_CLUSTERS_0_PASSWORD=" + password,
+			"MILLRACE_API_LISTEN=127.0.0.1:0", "MILLRACE_API_KV_LISTEN=127.0.0.1:0", "MILLRACE_HEALTH_LISTEN=127.0.0.1:0",
+		}, "serve", "all", "--dir", filepath.Join(dir, "serve")))
+	})
+}
+
+func seeTheResult(t *testing.T, url string) {
 	t.Run("gocb", func(t *testing.T) {
 		cluster, err := gocb.Connect(url, gocb.ClusterOptions{Username: user, Password: password})
 		require.NoError(t, err)

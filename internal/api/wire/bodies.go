@@ -14,6 +14,14 @@ const User = "admin"
 type Result struct {
 	Code Code `json:"code"`
 	Info any  `json:"info"`
+	// Warning comes with a definition that was stored, and is not yet fit to run.
+	Warning *Warning `json:"warning_info,omitempty"`
+}
+
+// Warning has the form of Couchbase's.
+type Warning struct {
+	Status   string   `json:"status"`
+	Warnings []string `json:"warnings"`
 }
 
 // Status is where a function is in its lifecycle.
@@ -32,6 +40,8 @@ type Status struct {
 	Held bool `json:"held,omitempty"`
 	// Problem is all that holds the function up, or why its last transition was given up.
 	Problem string `json:"problem,omitempty"`
+	// MissingSecrets has a line for each URL binding whose secret needs a value.
+	MissingSecrets []string `json:"missing_secrets,omitempty"`
 }
 
 // ProblemSeparator stands between the problems of a Status.
@@ -57,7 +67,7 @@ type Stats struct {
 	Boundary string               `json:"dcp_feed_boundary"`
 	// Remaining is absent when the source could not be asked.
 	Remaining  *Remaining      `json:"events_remaining,omitempty"`
-	Execution  schema.Counters `json:"execution_stats"`
+	Execution  ExecutionStats  `json:"execution_stats"`
 	Failures   schema.Counters `json:"failure_stats"`
 	Processing schema.Counters `json:"event_processing_stats"`
 	WorkerPIDs map[string]int  `json:"worker_pids"`

@@ -36,6 +36,7 @@ const (
 	MethodNotAllowed   Code = 62
 	InvalidRequest     Code = 63
 	Paused             Code = 64
+	CursorLimit        Code = 65
 
 	RouteNotFound      Code = 1000
 	DocumentNotFound   Code = 1001
@@ -78,6 +79,7 @@ var codes = map[Code]struct {
 	MethodNotAllowed:   {"ERR_METHOD_NOT_ALLOWED", http.StatusMethodNotAllowed},
 	InvalidRequest:     {"ERR_INVALID_REQUEST", http.StatusBadRequest},
 	Paused:             {"ERR_APP_PAUSED", http.StatusUnprocessableEntity},
+	CursorLimit:        {"ERR_CURSOR_LIMIT_REACHED", http.StatusBadRequest},
 	RouteNotFound:      {"ERR_ROUTE_NOT_FOUND", http.StatusNotFound},
 	DocumentNotFound:   {"ERR_DOCUMENT_NOT_FOUND", http.StatusNotFound},
 	RequestTooLarge:    {"ERR_REQUEST_TOO_LARGE", http.StatusRequestEntityTooLarge},

@@ -61,6 +61,9 @@ func (c *conn) selectBucket() error {
 	if c.dcp != nil {
 		return wire.Invalid
 	}
+	if c.server.Engine == nil {
+		return wire.NoAccess
+	}
 	if err := c.commit(); err != nil {
 		return err
 	}

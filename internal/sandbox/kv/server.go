@@ -17,6 +17,7 @@ const acceptRetryDelay = 100 * time.Millisecond
 
 // Server answers KV connections.
 type Server struct {
+	// Engine is nil for a port that has no buckets.
 	Engine  *engine.Engine
 	Node    topology.Node
 	Account *Account

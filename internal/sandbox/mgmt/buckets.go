@@ -26,10 +26,7 @@ func host(r *http.Request) string {
 }
 
 func (a *API) pools(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, object{
-		"isEnterprise": false, "implementationVersion": topology.Version,
-		"pools": []object{{"name": "default", "uri": "/pools/default"}},
-	})
+	writeJSON(w, http.StatusOK, topology.Pools())
 }
 
 func (a *API) pool(w http.ResponseWriter, r *http.Request) {

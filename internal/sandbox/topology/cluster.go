@@ -9,6 +9,9 @@ import (
 // MaxPartitions is the most vBuckets that a bucket can have.
 const MaxPartitions = 1024
 
+// EventingService names the port of Eventing's REST API in a cluster map.
+const EventingService = "eventingAdminPort"
+
 // Ports are where one node listens.
 type Ports struct{ KV, Mgmt int }
 
@@ -21,6 +24,8 @@ type Map struct {
 	Replicas int
 	// Others are the ports of services that another server provides, by their names in a cluster map.
 	Others Object
+	// Eventing is the port of the REST API, or 0.
+	Eventing int
 
 	revision uint64
 	replaced chan struct{}
@@ -33,6 +38,9 @@ func (m *Map) services(node int) Object {
 	services := Object{"kv": m.Nodes[node].KV, "mgmt": m.Nodes[node].Mgmt}
 	if node == 0 {
 		maps.Copy(services, m.Others)
+	}
+	if node == 0 && m.Eventing != 0 {
+		services[EventingService] = m.Eventing
 	}
 	return services
 }

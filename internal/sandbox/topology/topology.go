@@ -18,6 +18,11 @@ const (
 // Object is a JSON object.
 type Object = map[string]any
 
+// Pools is a management port's first answer to a client.
+func Pools() Object {
+	return Object{"isEnterprise": false, "implementationVersion": Version, "pools": []Object{{"name": "default", "uri": "/pools/default"}}}
+}
+
 // Node is one member of a cluster.
 type Node struct {
 	*Cluster

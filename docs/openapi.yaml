@@ -1,0 +1,980 @@
+openapi: 3.0.3
+info:
+  title: millrace
+  version: "1"
+  description: Couchbase Eventing's REST API, and millrace's additions. rest.md explains it. Every path is also served under /_p/event.
+servers:
+  - url: /
+security:
+  - password: []
+tags:
+  - {name: couchbase, description: Routes that Couchbase has}
+  - {name: millrace, description: Additions}
+
+paths:
+  /api/v1/functions:
+    get:
+      summary: List the definitions
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Function"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Save definitions and follow their lifecycle flags
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Functions"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Result"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete every undeployed function
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Result"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/import:
+    post:
+      summary: Save definitions, undeployed
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Functions"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Result"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/export:
+    get:
+      summary: List the definitions with both lifecycle flags false
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Function"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/backup:
+    parameters:
+      - {name: include, in: query, schema: {type: string}}
+      - {name: exclude, in: query, schema: {type: string}}
+    get:
+      summary: Export the definitions that pass a filter
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Function"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Import them, and rename keyspaces
+      tags: [couchbase]
+      parameters:
+        - {name: remap, in: query, schema: {type: string}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Functions"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Result"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Read a definition
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Function"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Save a definition and follow its lifecycle flags
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Functions"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete an undeployed function
+      tags: [couchbase]
+      parameters:
+        - {name: handleruuid, in: query, schema: {type: integer}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/deploy:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Begin to deploy
+      tags: [couchbase]
+      parameters:
+        - {name: paused, in: query, schema: {type: boolean}}
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/undeploy:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Begin to undeploy
+      tags: [couchbase]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/pause:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Begin to pause
+      tags: [couchbase]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/resume:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Begin to resume
+      tags: [couchbase]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/settings:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Read the settings
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Merge settings and follow the lifecycle flags
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/config:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Read the keyspaces and bindings
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Depcfg"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Replace them
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Depcfg"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/appcode:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Read the code
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Replace it
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {text/plain: {schema: {type: string}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/appcode/checksum:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Get the SHA-256 of the code, in hex
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/status:
+    get:
+      summary: Get every status
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {apps: {type: array, items: {$ref: "#/components/schemas/Status"}}, num_eventing_nodes: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/status/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Get one status
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {app: {$ref: "#/components/schemas/Status"}, num_eventing_nodes: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/list/functions:
+    parameters:
+      - $ref: "#/components/parameters/deployed"
+      - $ref: "#/components/parameters/source_bucket"
+      - $ref: "#/components/parameters/source_scope"
+      - $ref: "#/components/parameters/source_collection"
+      - $ref: "#/components/parameters/function_type"
+      - $ref: "#/components/parameters/curl_binding"
+    get:
+      summary: List names
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {functions: {type: array, items: {type: string}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/list/functions/query:
+    parameters:
+      - $ref: "#/components/parameters/deployed"
+      - $ref: "#/components/parameters/source_bucket"
+      - $ref: "#/components/parameters/source_scope"
+      - $ref: "#/components/parameters/source_collection"
+      - $ref: "#/components/parameters/function_type"
+      - $ref: "#/components/parameters/curl_binding"
+    get:
+      summary: List names
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {functions: {type: array, items: {type: string}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/config:
+    parameters:
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Read the server config that applies to a scope
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/ServerConfig"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Merge settings into it
+      tags: [couchbase]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ServerConfig"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Drop a scope's own settings
+      tags: [couchbase]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/stats:
+    get:
+      summary: Get all statistics
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Stats"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/stats/{name}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Get one function's
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Stats"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /getExecutionStats:
+    parameters:
+      - $ref: "#/components/parameters/queryName"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Get execution_stats
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/ExecutionStats"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /getFailureStats:
+    parameters:
+      - $ref: "#/components/parameters/queryName"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Get failure_stats
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Counters"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /getLatencyStats:
+    parameters:
+      - $ref: "#/components/parameters/queryName"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Get an empty histogram, since handlers are not timed
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Counters"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /resetStatsCounters:
+    parameters:
+      - {name: appName, in: query, required: true, schema: {type: string}}
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Start a function's statistics from 0
+      tags: [couchbase]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /getAppLog:
+    parameters:
+      - $ref: "#/components/parameters/queryName"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+      - $ref: "#/components/parameters/size"
+    get:
+      summary: Read the end of all workers' log, newest line first
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /_prometheusMetrics:
+    get:
+      summary: Get Couchbase's metrics of the server
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /_prometheusMetricsHigh:
+    get:
+      summary: Get Couchbase's metrics of each function
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /pools:
+    get:
+      summary: Tell couchbase-cli that the cluster is set up
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /pools/default:
+    get:
+      summary: Tell it the release
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /pools/default/nodeServices:
+    get:
+      summary: Tell it the Eventing port
+      tags: [couchbase]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/revise:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Save a definition if that needs no change of state
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Functions"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {outcome: {type: string, enum: [created, saved, unchanged, needs_pause, needs_undeploy]}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/release:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Resume a held function from a boundary
+      tags: [millrace]
+      parameters:
+        - {name: from, in: query, required: true, schema: {type: string, enum: [everything, now]}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/wait:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Wait until every change made so far is handled
+      tags: [millrace]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/log:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Read the log, oldest line first
+      tags: [millrace]
+      parameters:
+        - $ref: "#/components/parameters/size"
+        - {name: follow, in: query, schema: {type: boolean}}
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/dead-letters:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: List dead letters
+      tags: [millrace]
+      parameters:
+        - {name: key, in: query, schema: {type: string}}
+        - {name: error, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/DeadLetter"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/dead-letters/groups:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Count them by error
+      tags: [millrace]
+      parameters:
+        - {name: key, in: query, schema: {type: string}}
+        - {name: error, in: query, schema: {type: string}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/DeadLetterGroup"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/dead-letters/retry:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Run dead letters again
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetterSelector"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {succeeded: {type: integer}, failed: {type: integer}, superseded: {type: integer}, gone: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/dead-letters/drop:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Drop dead letters
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetterSelector"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {dropped: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/dead-letters/{letter}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+      - {name: letter, in: path, required: true, schema: {type: string}}
+    get:
+      summary: Read one, with its document
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/DeadLetter"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/replay:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Begin a replay
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ReplayRequest"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      summary: Report on the last one
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Cancel it
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Replay"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/replay/dry-run:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: List what a replay would do
+      tags: [millrace]
+      parameters:
+        - {name: limit, in: query, schema: {type: integer}}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/ReplayRequest"}}}
+      responses:
+        "200": {description: Success, content: {application/x-ndjson: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/timers:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: List the soonest timers
+      tags: [millrace]
+      parameters:
+        - {name: callback, in: query, schema: {type: string}}
+        - {name: reference_prefix, in: query, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {total: {type: integer}, timers: {type: array, items: {$ref: "#/components/schemas/Timer"}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/timers/cancel:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Cancel timers
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {callback: {type: string}, reference: {type: string}, all: {type: boolean}}}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {cancelled: {type: integer}, firing: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/keyspaces:
+    get:
+      summary: List keyspaces
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Keyspace"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Create what is missing of one
+      tags: [millrace]
+      parameters:
+        - $ref: "#/components/parameters/keyspace"
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/document:
+    parameters:
+      - $ref: "#/components/parameters/keyspace"
+      - {name: key, in: query, required: true, schema: {type: string}}
+    get:
+      summary: Read a document
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {"*/*": {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Error"}
+    put:
+      summary: Write it
+      tags: [millrace]
+      parameters:
+        - {name: expiry, in: query, schema: {type: integer}}
+      requestBody:
+        required: true
+        content: {"*/*": {schema: {type: string, format: binary}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {json: {type: boolean}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Delete it
+      tags: [millrace]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/documents:
+    parameters:
+      - $ref: "#/components/parameters/keyspace"
+    get:
+      summary: Dump a keyspace
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/x-ndjson: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Load documents
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/x-ndjson: {schema: {type: string}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {loaded: {type: integer}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/installation/backup:
+    get:
+      summary: Back up the installation, with its secrets
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/gzip: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/installation/restore:
+    post:
+      summary: Restore such a backup
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/gzip: {schema: {type: string, format: binary}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {taken: {type: string, format: date-time}, functions: {type: array, items: {type: object}}, dead_letters: {type: integer}, warnings: {type: array, items: {type: string}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/storage:
+    get:
+      summary: Report what JetStream holds
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Storage"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/health:
+    get:
+      summary: Check every part
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      summary: Get Prometheus metrics
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /openapi.yaml:
+    get:
+      summary: Get this document
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/yaml: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      summary: Answer while the process is alive
+      tags: [millrace]
+      security: []
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+    head:
+      summary: Answer while the process is alive
+      tags: [millrace]
+      security: []
+      responses:
+        "200": {description: Success}
+  /readyz:
+    get:
+      summary: Answer 200, or 503 while something is stalled
+      tags: [millrace]
+      security: []
+      responses:
+        "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
+        "503": {description: Not ready}
+    head:
+      summary: Answer 200, or 503 while something is stalled
+      tags: [millrace]
+      security: []
+      responses:
+        "200": {description: Success}
+        "503": {description: Not ready}
+
+components:
+  securitySchemes:
+    password: {type: http, scheme: basic}
+  parameters:
+    name: {name: name, in: path, required: true, schema: {type: string}}
+    queryName: {name: name, in: query, required: true, schema: {type: string}}
+    bucket: {name: bucket, in: query, description: Of the function scope, schema: {type: string}}
+    scope: {name: scope, in: query, description: Of the function scope, schema: {type: string}}
+    keyspace: {name: keyspace, in: query, required: true, description: BUCKET or BUCKET.SCOPE.COLLECTION, schema: {type: string}}
+    size: {name: size, in: query, description: In bytes, schema: {type: integer, default: 40960}}
+    deployed: {name: deployed, in: query, schema: {type: boolean}}
+    source_bucket: {name: source_bucket, in: query, schema: {type: string}}
+    source_scope: {name: source_scope, in: query, schema: {type: string}}
+    source_collection: {name: source_collection, in: query, schema: {type: string}}
+    function_type: {name: function_type, in: query, schema: {type: string, enum: [sbm, notsbm]}}
+    curl_binding: {name: curl_binding, in: query, schema: {type: boolean}}
+  responses:
+    Ack: {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}}
+    Error: {description: A refusal, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
+  schemas:
+    Functions:
+      oneOf:
+        - {$ref: "#/components/schemas/Function"}
+        - {type: array, items: {$ref: "#/components/schemas/Function"}}
+    Function:
+      type: object
+      description: A definition, as Couchbase exports it. See functions.md.
+      required: [appname, appcode, depcfg]
+      properties:
+        appname: {type: string}
+        appcode: {type: string}
+        function_scope: {$ref: "#/components/schemas/FunctionScope"}
+        depcfg: {$ref: "#/components/schemas/Depcfg"}
+        settings: {$ref: "#/components/schemas/Settings"}
+        enforce_schema: {type: boolean}
+        version: {type: string}
+        handleruuid: {type: integer, format: int64}
+        function_instance_id: {type: string}
+    FunctionScope:
+      type: object
+      properties:
+        bucket: {type: string}
+        scope: {type: string}
+    Depcfg:
+      type: object
+      required: [source_bucket, metadata_bucket]
+      properties:
+        source_bucket: {type: string}
+        source_scope: {type: string}
+        source_collection: {type: string}
+        metadata_bucket: {type: string}
+        metadata_scope: {type: string}
+        metadata_collection: {type: string}
+        buckets: {type: array, nullable: true, items: {$ref: "#/components/schemas/BucketBinding"}}
+        curl: {type: array, nullable: true, items: {$ref: "#/components/schemas/URLBinding"}}
+        constants: {type: array, nullable: true, items: {$ref: "#/components/schemas/Constant"}}
+    BucketBinding:
+      type: object
+      required: [alias, bucket_name]
+      properties:
+        alias: {type: string}
+        bucket_name: {type: string}
+        scope_name: {type: string}
+        collection_name: {type: string}
+        access: {type: string, enum: [r, rw]}
+    URLBinding:
+      type: object
+      description: Reads show each secret as *****, and saving that keeps the stored one.
+      required: [value, hostname]
+      properties:
+        value: {type: string}
+        hostname: {type: string}
+        auth_type: {type: string, enum: [no-auth, basic, bearer, digest]}
+        username: {type: string}
+        password: {type: string}
+        bearer_key: {type: string}
+        allow_cookies: {type: boolean}
+        validate_ssl_certificate: {type: boolean}
+    Constant:
+      type: object
+      required: [value, literal]
+      properties:
+        value: {type: string}
+        literal: {type: string}
+    Settings:
+      type: object
+      description: functions.md lists the rest. Unknown keys are kept.
+      additionalProperties: true
+      properties:
+        deployment_status: {type: boolean}
+        processing_status: {type: boolean}
+        dcp_stream_boundary: {type: string, enum: [everything, from_now]}
+    ServerConfig:
+      type: object
+      additionalProperties: true
+      properties:
+        enable_curl: {type: boolean}
+        disable_curl_binding: {type: boolean}
+        allow_interbucket_recursion: {type: boolean}
+        function_size: {type: integer}
+        cursor_limit: {type: integer}
+    Result:
+      type: object
+      description: Code 0 is success. Otherwise info is the description of the error.
+      required: [code, info]
+      properties:
+        code: {type: integer}
+        info: {}
+        warning_info: {type: object, properties: {status: {type: string}, warnings: {type: array, items: {type: string}}}}
+    Error:
+      type: object
+      description: rest.md lists the codes. The description is text, except for code 27 and an import in which every item failed.
+      required: [name, code, description]
+      properties:
+        name: {type: string}
+        code: {type: integer}
+        description: {}
+    Status:
+      type: object
+      properties:
+        name: {type: string}
+        composite_status: {type: string, enum: [undeployed, deploying, deployed, pausing, paused, undeploying]}
+        function_scope: {$ref: "#/components/schemas/FunctionScope"}
+        deployment_status: {type: boolean}
+        processing_status: {type: boolean}
+        num_deployed_nodes: {type: integer}
+        num_bootstrapping_nodes: {type: integer}
+        redeploy_required: {type: boolean}
+        source: {type: string}
+        held: {type: boolean}
+        problem: {type: string}
+        missing_secrets: {type: array, items: {type: string}}
+    Counters:
+      type: object
+      additionalProperties: {type: integer, format: int64}
+    ExecutionStats:
+      type: object
+      additionalProperties: {type: integer, format: int64}
+      properties:
+        curl: {$ref: "#/components/schemas/Counters"}
+    Stats:
+      type: object
+      properties:
+        function_name: {type: string}
+        function_id: {type: integer, format: int64}
+        function_scope: {$ref: "#/components/schemas/FunctionScope"}
+        dcp_feed_boundary: {type: string}
+        events_remaining: {type: object, properties: {dcp_backlog: {type: integer}}}
+        execution_stats: {$ref: "#/components/schemas/ExecutionStats"}
+        failure_stats: {$ref: "#/components/schemas/Counters"}
+        event_processing_stats: {$ref: "#/components/schemas/Counters"}
+        worker_pids: {$ref: "#/components/schemas/Counters"}
+        composite_status: {type: string, enum: [undeployed, deploying, deployed, pausing, paused, undeploying]}
+        limited_by_concurrency: {type: boolean}
+        problems: {type: array, items: {type: string}}
+        warnings: {type: array, items: {type: string}}
+        findings: {type: array, items: {type: object}}
+        dead_letters_waiting: {type: integer}
+        timers: {type: object, properties: {pending: {type: integer}, lateness_ms: {$ref: "#/components/schemas/Counters"}}}
+        replay_from: {type: string, format: date-time}
+    DeadLetter:
+      type: object
+      description: Only a letter that is read by its id has cas and the document.
+      properties:
+        letter: {type: string}
+        group: {type: string}
+        time: {type: string, format: date-time}
+        keyspace: {type: string}
+        id: {type: string}
+        id_base64: {type: string}
+        event: {type: string}
+        error: {type: string}
+        stack: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+        source_line: {type: string}
+        attempts: {type: integer}
+        superseded: {type: boolean}
+        cas: {type: string}
+        document: {}
+        document_base64: {type: string}
+    DeadLetterGroup:
+      type: object
+      properties:
+        group: {type: string}
+        count: {type: integer}
+        superseded: {type: integer}
+        first: {type: string, format: date-time}
+        last: {type: string, format: date-time}
+        error: {type: string}
+        stack: {type: string}
+        line: {type: integer}
+        column: {type: integer}
+        source_line: {type: string}
+    DeadLetterSelector:
+      type: object
+      properties:
+        letters: {type: array, items: {type: string}}
+        key: {type: string}
+        key_base64: {type: string}
+        error: {type: string}
+        superseded: {type: boolean}
+        all: {type: boolean}
+        force: {type: boolean}
+    ReplayRequest:
+      type: object
+      description: A time is RFC 3339, or a duration ago such as 90m.
+      properties:
+        since: {type: string}
+        until: {type: string}
+        catch_up: {type: boolean}
+        key_prefix: {type: string}
+        no_curl: {type: boolean}
+    Replay:
+      type: object
+      description: It also has the request and the counts. See replay.md.
+      additionalProperties: true
+      properties:
+        state: {type: string, enum: [running, cancelling, paused, done, cancelled, incomplete]}
+        percent: {type: integer}
+        error: {type: string}
+        warning: {type: string}
+    Timer:
+      type: object
+      properties:
+        callback: {type: string}
+        reference: {type: string}
+        due: {type: string}
+        due_ms: {type: integer, format: int64}
+        state: {type: string, enum: [pending, overdue, firing, retrying]}
+        failures: {type: integer}
+        context: {}
+    Keyspace:
+      type: object
+      properties:
+        keyspace: {type: string}
+        bucket: {type: string}
+        scope: {type: string}
+        collection: {type: string}
+    Storage:
+      type: object
+      description: Sizes are in bytes. See storage.md.
+      properties:
+        bytes: {type: integer}
+        other_bytes: {type: integer}
+        budget: {type: integer}
+        max_log_size: {type: integer}
+        replay_window_seconds: {type: number}
+        disk: {type: object, properties: {dir: {type: string}, size: {type: integer}, free: {type: integer}}}
+        logs: {type: array, items: {type: object}}
+        functions: {type: array, items: {type: object}}
+        problems: {type: array, items: {type: string}}
+        warnings: {type: array, items: {type: string}}
