@@ -10,7 +10,7 @@ x-settings: &settings
   MILLRACE_NATS_URLS: nats://nats:4222
   MILLRACE_NATS_TOKEN: ${NATS_TOKEN:?put it in .env}
   # The same as in deploy/nats/single.conf.
-  MILLRACE_NATS_SYNC_INTERVAL: 10s
+  MILLRACE_NATS_SYNC_INTERVAL: always
   MILLRACE_CLUSTERS_0_URL: couchbase://couchbase:11210
   MILLRACE_CLUSTERS_0_USER: admin
   MILLRACE_CLUSTERS_0_PASSWORD: ${COUCHBASE_PASSWORD:?put it in .env}

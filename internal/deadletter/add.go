@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"millrace/internal/broker"
 	"millrace/internal/eventlog"
 	"millrace/schema"
 )
@@ -35,8 +37,17 @@ func (s *Store) Add(ctx context.Context, letters []*Letter) error {
 	return s.add(ctx, letters, s.limit)
 }
 
-// add stops once the stream has limit bytes.
+// add syncs what it has stored: a power cut could otherwise keep the checkpoint that follows, and lose the letters.
 func (s *Store) add(ctx context.Context, letters []*Letter, limit int) error {
+	err := s.addUnsynced(ctx, letters, limit)
+	if slices.ContainsFunc(letters, func(l *Letter) bool { return l.Ref.Seq != 0 }) {
+		err = errors.Join(err, broker.SyncStream(ctx, s.js.Conn(), s.name))
+	}
+	return err
+}
+
+// addUnsynced stops once the stream has limit bytes.
+func (s *Store) addUnsynced(ctx context.Context, letters []*Letter, limit int) error {
 	for len(letters) > 0 {
 		var burst []*Letter
 		size := 0

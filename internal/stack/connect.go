@@ -77,6 +77,9 @@ func (s *Stack) embed(ctx context.Context, o Options, reach *connections) (err e
 		return err
 	}
 	s.onClose(s.JetStream.Conn().Close)
+	if err := embedded.ServeSyncs(s.JetStream.Conn()); err != nil {
+		return err
+	}
 	s.onClose(s.Disk.Add(restartedStore{embedded, s}))
 	if s.Catalog, err = catalog.Open(ctx, s.JetStream); err != nil {
 		return err

@@ -73,7 +73,8 @@ func (h *host) startNATS() {
 	require.NoError(h.t, err)
 	assert.Equal(h.t, 4222, options.Port)
 	assert.Equal(h.t, "nats:"+server.VERSION+"-alpine", c.service.Image)
-	assert.Equal(h.t, options.SyncInterval.String(), *h.project.Services["producer"].Environment["MILLRACE_NATS_SYNC_INTERVAL"])
+	assert.True(h.t, options.SyncAlways)
+	assert.Equal(h.t, "always", *h.project.Services["producer"].Environment["MILLRACE_NATS_SYNC_INTERVAL"])
 	options.Host, options.Port, options.HTTPPort, options.StoreDir, options.NoSigs = "127.0.0.1", server.RANDOM_PORT, 0, h.t.TempDir(), true
 	nats, err := server.NewServer(options)
 	require.NoError(h.t, err)
