@@ -15,11 +15,17 @@ import (
 var errCurlDisabled = &webcall.Error{Message: "curl is turned off by the server setting enable_curl"}
 
 // webState is parallel to the function's URL bindings.
-type webState []*webcall.Client
+type webState []interface {
+	Do(context.Context, *webcall.Request) (*webcall.Response, error)
+}
 
 func (w *worker) loadWeb() error {
 	maxBytes := w.function.Settings.Int("curl_max_allowed_resp_size") << 20
 	for _, binding := range w.function.Config.URLs {
+		if world := w.isolation.world; world != nil {
+			w.web = append(w.web, offlineWeb{world})
+			continue
+		}
 		client, err := webcall.NewClient(binding, maxBytes)
 		if err != nil {
 			return err

@@ -50,6 +50,8 @@ type child struct {
 	store       store.Store
 	slate       *slate
 	memoryLimit uint64
+	// world is set in an offline job, which has neither js nor store.
+	world World
 }
 
 // RunWorkerIfAsked never returns in a process that a Consumer started. Any
@@ -70,7 +72,7 @@ func workerMain[C any](connect func(C) (jetstream.JetStream, store.Store, error)
 	// A terminal or a service manager signals the whole group. The parent orders the stop.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	orders := bufio.NewReader(os.Stdin)
-	var start startOrder[json.RawMessage, C]
+	var start startOrder[json.RawMessage, *C]
 	line, err := orders.ReadBytes('\n')
 	if err = errors.Join(err, json.Unmarshal(line, &start)); err != nil {
 		return fmt.Errorf("%s is set, but no consumer sent a function to run: %w", workerVariable, err)
@@ -101,8 +103,10 @@ func workerMain[C any](connect func(C) (jetstream.JetStream, store.Store, error)
 		return err
 	}
 	os.Stdout = os.Stderr
-	if p.js, p.store, err = connect(start.Connections); err != nil {
-		return err
+	if start.Connections != nil {
+		if p.js, p.store, err = connect(*start.Connections); err != nil {
+			return err
+		}
 	}
 	return run(wanted, p, start.Order)
 }

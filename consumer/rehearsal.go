@@ -129,6 +129,8 @@ func describe(event *schema.Change, held holdback.Effect) schema.Effect {
 // host is the world as the handler, or without a task the function's constants and headers, may touch it.
 func (inv *invocation) host() script.Host {
 	switch t := inv.task; {
+	case inv.detached && inv.isolation.world != nil:
+		return offlineHost{inv}
 	case inv.detached && t == nil:
 		return holdback.Everything(inv, func(holdback.Effect) {})
 	case inv.detached:

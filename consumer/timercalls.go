@@ -48,7 +48,7 @@ func (inv *invocation) CreateTimer(timer *schema.Timer) error {
 		return err
 	}
 	// A date in the past becomes the present, so that the timer is not counted as late and jumps no queue.
-	if now := time.Now(); timer.Due <= now.UnixMilli() {
+	if now := inv.program.Now(); timer.Due <= now.UnixMilli() {
 		if t := inv.task; t != nil && t.change.Op == schema.Firing && t.change.Callback() == timer.Callback {
 			now = now.Add(rearmAfter)
 		}

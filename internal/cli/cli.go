@@ -41,7 +41,7 @@ func Run(ctx context.Context, args []string, process Process) int {
 	root := group("millrace", "Run JavaScript functions on every change to a Couchbase collection",
 		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.timersCommand(),
 		a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.versionCommand())
-	root.AddCommand(slices.Concat(a.healthCommands(), a.serveCommands(), a.backupCommands())...)
+	root.AddCommand(slices.Concat(a.healthCommands(), a.serveCommands(), a.backupCommands(), a.offlineCommands())...)
 	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&a.dir, "dir", "", "the data `folder` of dev or sandbox (default "+datadir.Default+"), or of serve all")

@@ -39,7 +39,8 @@ func (a *app) devCommand() *cobra.Command {
 	})
 	command.Long = command.Short + `.
 
-A FILE is a Couchbase export, a definition that names its code in appcode_file, or
+A FILE is a Couchbase export, a definition that names its code in appcode_file, a
+.js file with its settings in NAME.yaml beside it (see millrace init), or
 a bare .js file. A bare file listens to the bucket "default", and has that as its
 binding src and the bucket "output" as its binding dst. With --postgres, a line
 "// @table orders" makes it listen to that table instead, which is then src.`

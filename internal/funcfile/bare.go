@@ -1,6 +1,7 @@
 package funcfile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -31,15 +32,15 @@ func defaultConfig(table schema.Keyspace, sourceAccess string) schema.Config {
 	}
 }
 
+// nameAfter makes a function's name of a file's.
+func nameAfter(path string) string {
+	return cmp.Or(strings.TrimLeft(notInName.ReplaceAllString(filepath.Base(stem(path)), "_"), "_-"), "function")
+}
+
 // bare makes a function of plain code. Only one function may write a source, so
 // src is writable only for code that may need it.
 func bare(path, code string, table schema.Keyspace) schema.Function {
-	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
-	name = strings.TrimLeft(notInName.ReplaceAllString(name, "_"), "_-")
-	if name == "" {
-		name = "function"
-	}
-	fn := schema.Function{Name: name, Code: code, Config: defaultConfig(table, "rw")}
+	fn := schema.Function{Name: nameAfter(path), Code: code, Config: defaultConfig(table, "rw")}
 	// Code that does not compile is refused when it is saved.
 	if program, err := script.CompileFor(connections{table.Bucket}, &fn); err == nil {
 		defer program.Close()
@@ -60,10 +61,10 @@ type Server interface {
 
 // Complete gives bare code the settings, keyspaces and bindings that its function
 // has on the server, so that the defaults never replace what someone has chosen.
-// Code that names another table has chosen anew.
+// Code that names another table has chosen anew. A short definition gets its secrets.
 func (d *Definition) Complete(ctx context.Context, server Server) error {
 	if !d.Bare() {
-		return nil
+		return d.readSecrets()
 	}
 	saved, err := server.Function(ctx, d.PrintedName())
 	if wire.HasCode(err, wire.FunctionNotFound) {

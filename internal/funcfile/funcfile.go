@@ -1,5 +1,5 @@
 // Package funcfile reads functions from files: Couchbase's exports, definitions
-// that name their code's file, and bare JavaScript.
+// that name their code's file, JavaScript with a short definition beside it, and bare JavaScript.
 package funcfile
 
 import (
@@ -17,7 +17,7 @@ import (
 // File is what one file defines.
 type File struct {
 	Definitions []Definition
-	// Paths is the file and the code files that it names, also when Read fails.
+	// Paths is the file and those that it depends on, also when Read fails.
 	Paths []string
 }
 
@@ -34,11 +34,18 @@ type Definition struct {
 	Path     string `json:"-"`
 	// table is the one that bare code names.
 	table schema.Keyspace
+	// secrets are read by Complete.
+	secrets []secret
 }
 
-// Read returns the functions of a .js file, or else of a JSON one. Errors name the file.
+// Read returns the functions of a .js, YAML or JSON file. Errors name the file.
 func Read(path string) (File, error) {
-	file := File{Paths: []string{path}}
+	file := File{Paths: append([]string{path}, besideCode(path)...)}
+	if short, err := shortFormOf(path); err != nil {
+		return file, err
+	} else if short != "" {
+		return file.readShort(short)
+	}
 	text, err := usertext.ReadFile(path)
 	if err != nil {
 		return file, err
@@ -48,7 +55,7 @@ func Read(path string) (File, error) {
 		if err != nil {
 			return file, fmt.Errorf("%s: %w", path, err)
 		}
-		file.Definitions = []Definition{{bare(path, string(text), table), path, path, table}}
+		file.Definitions = []Definition{{Function: bare(path, string(text), table), CodePath: path, Path: path, table: table}}
 		return file, nil
 	}
 	definitions, err := usertext.DecodeOneOrMany[Definition](text)
@@ -59,9 +66,7 @@ func Read(path string) (File, error) {
 	for _, definition := range definitions {
 		definition.Path = path
 		if definition.CodePath != "" {
-			if !filepath.IsAbs(definition.CodePath) {
-				definition.CodePath = filepath.Join(filepath.Dir(path), definition.CodePath)
-			}
+			definition.CodePath = Beside(path, definition.CodePath)
 			file.Paths = append(file.Paths, definition.CodePath)
 			err = definition.readCode()
 		}

@@ -38,6 +38,7 @@ type Traits struct {
 type Program struct {
 	// function must not be changed.
 	function *schema.Function
+	now      func() time.Time
 	source   *source
 	code     *goja.Program
 	bindings []schema.BucketBinding
@@ -93,6 +94,7 @@ func CompileFor(stores any, fn *schema.Function) (program *Program, err error) {
 	compatibility := fn.Settings.Text("language_compatibility")
 	p := &Program{
 		function:         fn,
+		now:              store.ClockOf(stores),
 		source:           source,
 		bindings:         slices.Clone(fn.Config.Buckets),
 		traits:           newTraits(script, entries, aliases),
@@ -127,6 +129,9 @@ func urlAliases(fn *schema.Function) (aliases []string) {
 
 // Traits errs on the side of what the function might do.
 func (p *Program) Traits() Traits { return p.traits }
+
+// Now is the time that handlers see.
+func (p *Program) Now() time.Time { return p.now() }
 
 // Handles reports whether the function has a handler for the change.
 func (p *Program) Handles(change *schema.Change) bool {

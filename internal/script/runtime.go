@@ -98,6 +98,7 @@ func (r *Runtime) SuspendTimeout() (resume func()) { return r.engine.watch.suspe
 
 func (r *Runtime) startEngine() error {
 	vm := goja.New()
+	vm.SetTimeSource(r.program.now)
 	vm.SetMaxCallStackSize(maxCallDepth)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
 	e := &engine{program: r.program, host: r.host, vm: vm, watch: r.program.watchdog.watch(vm)}
