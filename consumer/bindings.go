@@ -31,7 +31,9 @@ type bindingState struct {
 	// mark keeps a write to the source from triggering the function. It has no origin.
 	mark  schema.Mark
 	cache documentCache
-	rows  guard.RowLedger
+	// rows has this worker's recent writes to tables, and ownWrites an *ownWrites for each lane that was asked for others.
+	rows      guard.RowLedger
+	ownWrites sync.Map
 	// collections has a *binding for each keyspace that a wildcard has led to.
 	collections sync.Map
 }

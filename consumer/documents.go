@@ -2,6 +2,8 @@ package consumer
 
 import (
 	"bytes"
+	"context"
+	"encoding/json"
 	"unicode/utf8"
 
 	"millrace/internal/guard"
@@ -62,6 +64,9 @@ func (inv *invocation) Write(at script.Address, w script.Write) (uint64, error) 
 	if b.inSource && !w.SelfRecursion {
 		write.Mark = &b.mark
 	}
+	if b.isTable && inv.task != nil {
+		write.Unknown = missingFields(inv.task.change)
+	}
 	if w.Unheeded && inv.putOffUpsert(b, key, &write) {
 		return 0, nil
 	}
@@ -69,6 +74,17 @@ func (inv *invocation) Write(at script.Address, w script.Write) (uint64, error) 
 	write.Key, write.Body = []byte(key), bytes.Clone(write.Body)
 	cas, err := inv.write(b, &write)
 	return cas, inv.asKVError(err)
+}
+
+// missingFields are those that a row had, and its event lacks.
+func missingFields(change *schema.Change) []string {
+	list := change.Xattrs.Get(schema.MissingXattr)
+	if list == nil {
+		return nil
+	}
+	var names []string
+	_ = json.Unmarshal(list, &names) // The feed encoded it.
+	return names
 }
 
 // Tally implements script.Host.
@@ -91,11 +107,17 @@ func (inv *invocation) guards(b *binding, key []byte) bool {
 func (inv *invocation) write(b *binding, w *store.Write) (cas uint64, err error) {
 	defer b.cache.evict(b.keyspace, w.Key)
 	outcome, own := guard.Written, inv.guards(b, w.Key)
+	documents := b.documents
+	if own && b.isTable {
+		documents = guard.Recalling(documents, func(ctx context.Context, cas uint64) (schema.Mark, error) {
+			return inv.recall(ctx, b.bindingState, cas)
+		})
+	}
 	err = inv.reach(b, func() (err error) {
 		if own {
-			cas, outcome, err = inv.writeBack.Write(inv.alive, b.documents, *w)
+			cas, outcome, err = inv.writeBack.Write(inv.alive, documents, *w)
 		} else {
-			cas, err = b.documents.Write(inv.alive, *w)
+			cas, err = documents.Write(inv.alive, *w)
 		}
 		return err
 	})

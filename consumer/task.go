@@ -11,6 +11,8 @@ type task struct {
 	origin schema.Origin
 	// doubtful means that the source must be asked whether the change has been replaced.
 	doubtful bool
+	// followed means that a later change of the document was waiting when this one began.
+	followed bool
 	// repeat is a change that has been delivered before. It neither replaces another nor is replaced.
 	repeat bool
 	// round names the request that a repeat is for.

@@ -156,6 +156,7 @@ func (w *window) take(batch []*task) []*task {
 			t.outcome = superseded
 			w.complete(t)
 		default:
+			t.followed = t.next != nil && !t.next.repeat
 			batch = append(batch, t)
 		}
 	}

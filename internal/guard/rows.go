@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"math"
-	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -14,46 +13,31 @@ import (
 	"millrace/schema"
 )
 
-const (
-	// rowSeq stands for the seqno that a row read from its table does not have.
-	rowSeq = math.MaxUint64
-	// A RowLedger remembers at least the last ledgerGeneration writes, and at most twice as many.
-	ledgerGeneration = 1 << 16
-)
-
-// RowLedger remembers the marks of one worker's writes to tables. A row has no room for
-// a marker, so the ledger puts it back on what the guard reads, and the same rules apply.
-type RowLedger struct {
-	mu sync.Mutex
-	// The keys are a row's CAS, which covers its key, mixed with its table.
-	recent, older map[uint64]schema.Mark
-}
-
-func (l *RowLedger) note(version uint64, mark schema.Mark) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.recent == nil || len(l.recent) >= ledgerGeneration {
-		l.recent, l.older = map[uint64]schema.Mark{}, l.recent
-	}
-	l.recent[version] = mark
-}
-
-func (l *RowLedger) find(version uint64) schema.Mark {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return cmp.Or(l.recent[version], l.older[version])
-}
+// rowSeq stands for the seqno that a row read from its table does not have.
+const rowSeq = math.MaxUint64
 
 // Watch returns the table for the guard and all other writes to use. None of them is committed unless leased agrees.
 func (l *RowLedger) Watch(table store.Table, keyspace schema.Keyspace, leased func() bool) store.Documents {
-	return &rows{table, l, xxhash.Sum64String(keyspace.String()), func(uint64) bool { return leased() }}
+	return &rows{table, l, xxhash.Sum64String(keyspace.String()), func(uint64) bool { return leased() }, nil}
 }
 
 type rows struct {
 	store.Table
 	ledger *RowLedger
+	// salt keeps the versions of different tables apart.
 	salt   uint64
 	fence  func(uint64) bool
+	recall Recall
+}
+
+// Recall returns the mark of a row's version, or the zero Mark if the function did not write it.
+type Recall func(ctx context.Context, cas uint64) (schema.Mark, error)
+
+// Recalling returns a table of Watch's that asks recall about each version which its ledger does not know.
+func Recalling(table store.Documents, recall Recall) store.Documents {
+	asking := *table.(*rows)
+	asking.recall = recall
+	return &asking
 }
 
 // confirming notes a mark before its write commits, so that no reader finds the row without it.
@@ -83,7 +67,13 @@ func (r *rows) Current(ctx context.Context, key []byte) (*schema.Change, error) 
 		return nil, err
 	}
 	current.Seq = rowSeq
-	if mark := r.ledger.find(current.CAS ^ r.salt); mark.Instance != "" {
+	mark := r.ledger.Find(current.CAS ^ r.salt)
+	if mark.Instance == "" && r.recall != nil {
+		if mark, err = r.recall(ctx, current.CAS); err != nil {
+			return nil, err
+		}
+	}
+	if mark.Instance != "" {
 		current.Xattrs = mark.Xattrs(current.CAS)
 	}
 	return current, nil

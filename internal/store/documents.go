@@ -36,6 +36,8 @@ type Documents interface {
 // no CAS for an upsert without a Mark.
 type Table interface {
 	Documents
+	// Check returns the Refusal that every read and write would get, if there is one.
+	Check(ctx context.Context) error
 	// Dump is the function Dump for this table.
 	Dump(ctx context.Context, visit func(*schema.Change) error) error
 }
@@ -104,6 +106,8 @@ type Write struct {
 	Mark *schema.Mark
 	// Base, if set, is the document that Body was made from. A Table changes only the columns in which they differ.
 	Base []byte
+	// Unknown are columns that keep their values, in a Table's row that exists, if Body leaves them out.
+	Unknown []string
 	// Confirm, if set, is asked by a Table while it has the row locked, just before the commit, and may
 	// be asked again. It is given the CAS that done would get. If it says no, the write is ErrUnavailable.
 	Confirm func(cas uint64) bool

@@ -137,7 +137,8 @@ func (r *round) changedRow(q *request, row, base, body []byte) (rowChange, error
 	}
 	change, err := r.set(q, updateRow, fields, func(i int) bool {
 		column := &r.Columns[i]
-		if base == nil && (column.Generated || fields[i] == "" && column.HasDefault) || base != nil && jsonscan.Equal(fields[i], given[i]) {
+		kept := fields[i] == "" && (column.HasDefault || slices.Contains(q.Unknown, column.Name))
+		if base == nil && (column.Generated || kept) || base != nil && jsonscan.Equal(fields[i], given[i]) {
 			return false
 		}
 		return !jsonscan.Equal(cmp.Or(fields[i], "null"), present[i]) && (fields[i] != "" || !column.Generated)

@@ -36,6 +36,11 @@ func (s *Store) Documents(_ context.Context, keyspace schema.Keyspace) (store.Do
 	return known.(*table), nil
 }
 
+func (t *table) Check(ctx context.Context) error {
+	_, err := t.describe(ctx, 0)
+	return err
+}
+
 func (t *table) Get(ctx context.Context, key []byte) (store.Document, error) {
 	return t.reads.await(ctx, store.Write{Key: key})
 }

@@ -39,7 +39,7 @@ func (r *round) write(batch []*request) {
 		if q.Mark != nil {
 			k.instance = q.Mark.Instance
 		}
-		if q.Op == store.Upsert && q.CAS == 0 {
+		if q.Op == store.Upsert && q.CAS == 0 && q.Unknown == nil {
 			if q.change, q.err = r.newRow(q, q.Body); q.err != nil {
 				continue
 			} else if r.canOverwrite(q.change.shape) {
@@ -91,7 +91,12 @@ func (r *round) commit(ctx context.Context, conn *pgconn.PgConn, statements *pgc
 		}
 	}
 	if mark := group[0].Mark; mark != nil && len(byShape) > 0 {
-		marker := mapping.Marker(mark.Instance, r.keyspace.Scope, r.keyspace.Collection)
+		marker := mapping.NewMarker(mark.Instance, r.keyspace.Scope, r.keyspace.Collection)
+		for _, q := range group {
+			if q.change.verb != keepRow {
+				marker = mapping.AppendOrigin(marker, q.Key, q.Mark.Origin)
+			}
+		}
 		statements.ExecParams("SELECT pg_logical_emit_message(true, $1::text, $2::bytea)",
 			[][]byte{[]byte(mapping.MarkerPrefix), marker}, nil, []int16{0, 1}, nil)
 	}

@@ -108,15 +108,15 @@ func (d *decoder) needed(oid uint32) *relation {
 		return nil
 	}
 	if r.seq != d.seq {
-		r.seq, r.ordinal, r.marker = d.seq, 0, ""
+		r.seq, r.ordinal, r.marker = d.seq, 0, nil
 	}
 	return r
 }
 
-func (d *decoder) mark(instance, schemaName, tableName string) {
+func (d *decoder) mark(marker *mapping.Marker) {
 	for oid, r := range d.relations {
-		if r.Keyspace.Collection == tableName && r.Keyspace.Scope == schemaName && d.needed(oid) != nil {
-			r.marker = instance
+		if r.Keyspace.Collection == marker.Table && r.Keyspace.Scope == marker.Schema && d.needed(oid) != nil {
+			r.marker = marker
 		}
 	}
 }

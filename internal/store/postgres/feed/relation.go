@@ -27,7 +27,7 @@ type relation struct {
 	partial map[uint32]bool
 	// ordinal and marker belong to the transaction seq. The ordinal does not depend on what else is published.
 	seq, ordinal uint64
-	marker       string
+	marker       *mapping.Marker
 }
 
 // redefine takes the columns that the table's next changes have.

@@ -70,8 +70,8 @@ func (d *decoder) takeRow(r *relation, kind byte, in *input) error {
 func (d *decoder) send(r *relation, op schema.Op, revision uint64, key, body []byte, xattrs schema.Xattrs) {
 	r.ordinal++
 	cas := mapping.CAS(body)
-	if r.marker != "" {
-		xattrs = append(mapping.MarkerXattrs(r.marker, cas), xattrs...)
+	if r.marker != nil {
+		xattrs = append(r.marker.Xattrs(key, cas), xattrs...)
 	}
 	d.change = schema.Change{Op: op, Key: key, Body: body, Xattrs: xattrs, JSON: op == schema.Mutation, CAS: cas, Revision: revision,
 		Collection: r.collection, Partition: partitionOf(key), Seq: d.seq, Ordinal: r.ordinal, SnapStart: d.seq - 1, SnapEnd: d.seq}
