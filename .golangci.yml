@@ -27,6 +27,7 @@ linters:
           files: ["$all", "!$test", "!**/internal/store/**", "!**/internal/sandbox/**", "!**/cmd/bench/**"]
           deny:
             - { pkg: github.com/couchbase/gocbcore, desc: only internal/store talks to a database }
+            - { pkg: github.com/jackc, desc: only internal/store talks to a database }
 
 formatters:
   enable:
