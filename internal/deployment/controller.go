@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"millrace/internal/catalog"
+	"millrace/internal/store"
 	"millrace/internal/tasks"
 	"millrace/internal/timers"
 	"millrace/internal/trouble"
@@ -131,7 +132,7 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 func (t *transition) awaitNoWorkers(ctx context.Context) error {
 	return tasks.Poll(ctx, func() (bool, error) {
 		workers, err := t.workers(ctx, t.record.Deployment)
-		if err == nil {
+		if len(workers) > 0 {
 			t.job.Working()
 		}
 		return len(workers) == 0, err
@@ -155,7 +156,7 @@ func (t *transition) undeploy(ctx context.Context) error {
 		err = t.leaveLogs(ctx, t.record.Function.Config.Source(), id, "")
 	}
 	if err == nil && t.record.Deployment.Timers {
-		err = errors.Join(timers.RemoveAll(ctx, t.Store, t.record.Function.Config.Metadata(), id), t.Catalog.TimerStats().Delete(ctx, id, 0))
+		err = t.removeTimers(ctx)
 	}
 	if err != nil {
 		return err
@@ -163,4 +164,13 @@ func (t *transition) undeploy(ctx context.Context) error {
 	return t.update(ctx, func(record *schema.FunctionRecord) {
 		record.State, record.Deployment = schema.Undeployed, nil
 	})
+}
+
+// removeTimers may take minutes. An earlier failure stays in status only while the keyspace does not answer.
+func (t *transition) removeTimers(ctx context.Context) error {
+	id, metadata := t.record.Deployment.ID, t.record.Function.Config.Metadata()
+	if store.TimersIn(t.Store, metadata).Check(ctx) == nil {
+		t.job.Working()
+	}
+	return errors.Join(timers.RemoveAll(ctx, t.Store, metadata, id), t.Catalog.TimerStats().Delete(ctx, id, 0))
 }

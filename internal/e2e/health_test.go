@@ -162,6 +162,18 @@ func TestTheProducerSaysWhyItCannotFeed(t *testing.T) {
 	o.awaitProblem("f", "lane 3: open stream")
 }
 
+func TestAnUndeploySaysWhatItWaitsFor(t *testing.T) {
+	t.Parallel()
+	w := start(t)
+	w.deploy("f", `function OnUpdate() { createTimer(ring, new Date(), "r", {}); } function ring() {}`)
+	w.pause("f")
+	w.Sandbox.Hang("meta")
+	require.NoError(t, w.functions.Begin(w.ctx, "f", lifecycle.Undeploy))
+	w.awaitProblem("f", "undeploying: ")
+	w.Sandbox.Restore("meta")
+	w.until("it is undeployed", func() bool { return w.record("f").State == schema.Undeployed })
+}
+
 func TestASilentFeedIsDialledAgain(t *testing.T) {
 	o := startOnCall(t)
 	o.deploy("f", mirrorCode)
