@@ -15,6 +15,7 @@ pipelines:
           logrepl.publicationName: conduit
           logrepl.withAvroSchema: "false"
           sdk.batch.size: "1000"
+          sdk.batch.delay: 1s
           sdk.schema.extract.key.enabled: "false"
           sdk.schema.extract.payload.enabled: "false"
       - id: out
