@@ -69,22 +69,19 @@ func TestEveryChangeToATableRunsUnderFaults(t *testing.T) {
 	// The first copy of a table stands for the changes before it.
 	require.NoError(t, trial.awaitRecovery(t.Context()))
 	plan := Plan{Seed: cmp.Or(*seed, rand.Uint64()), Duration: *postgresDuration}
-	totals := check(t, trial, plan.Seed, func(ctx context.Context) error {
+	history, err := trial.UnderLoad(t.Context(), plan.Seed, *rate, func(ctx context.Context) error {
 		// The plan has power cuts only by chance.
 		return errors.Join(trial.cutPower(&Fault{Kind: powerCut, Target: trial.NATS[0].Name}, 3*time.Second, trial.NATS...),
 			persist(ctx, "mend NATS", trial.AwaitNATS), trial.Disturb(ctx, plan))
 	})
+	require.NoError(t, err, "seed %d, faults:\n%s", plan.Seed, history.Schedule())
+	found := history.Check()
+	violations, totals := slices.DeleteFunc(slices.Clone(found), history.letterWasUnsynced), history.Totals()
+	t.Logf("seed %d: %+v; dead letters lost with the power: %d", plan.Seed, totals, len(found)-len(violations))
+	require.Zero(t, len(violations), "faults:\n%s%s", history.Schedule(), history.Explain(violations))
 	for what, count := range map[string]int{"runs": totals.Runs, "firings": totals.Firings, "dead letters": totals.Letters} {
 		assert.Positive(t, count, what)
 	}
-
-	history, cuts := trial.snapshot(), 0
-	for _, f := range history.Faults {
-		if f.Effect == RewindsNATS {
-			cuts++
-		}
-	}
-	t.Logf("power cuts: %d", cuts)
 	for key := range history.Keys {
 		history.checkerOf(key).assertEveryChangeRan(t)
 	}
@@ -98,4 +95,14 @@ func (c *checker) assertEveryChangeRan(t *testing.T) {
 			t.Fatalf("v%d of %s had not run when a wait returned at %s:\n%s", w.Version, c.key, by, c.Around(w.Ended))
 		}
 	}
+}
+
+// letterWasUnsynced is a known edge of docs/guarantees.md: a power cut takes the dead letter of a
+// run that had just ended, and its worker lives to checkpoint past the event.
+func (h *History) letterWasUnsynced(v Violation) bool {
+	c := h.checkerOf(v.Key)
+	return v.Promise == 4 && slices.ContainsFunc(c.Runs, func(r *Run) bool {
+		const storedWithin = 1000
+		return r.Fail && r.Began == v.At && c.powerCutUndid(r.Ended, r.Ended+storedWithin)
+	})
 }
