@@ -241,7 +241,7 @@ func (w *worker) shareLanes(wanted context.Context) {
 		place := slices.Index(workers, w.Worker)
 		for number := range w.log.Lanes {
 			if number%len(workers) != place {
-				lanes.Cancel(number)
+				w.disown(wanted, &lanes, number)
 				continue
 			}
 			lanes.Ensure(wanted, number, "held", func(held context.Context) {
