@@ -37,6 +37,9 @@ func TestWriteBackToATable(t *testing.T) {
 	onOrders := onTable("src", "orders")
 	w.deploy("enrich", enrichCode, onOrders)
 	w.deploy("watch", watchCode, onOrders)
+	// A copy that began later would bring only the last version of a row.
+	w.wait("enrich")
+	w.wait("watch")
 	row := func(id int64) string {
 		return pgtest.Value[string](db, "SELECT concat_ws(' ', total, runs, touched, exact, j, length(big)) FROM orders WHERE id = $1", id)
 	}
