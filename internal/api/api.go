@@ -93,7 +93,7 @@ func (s *server) routes() (all, open routes) {
 		"/openapi.yaml":      {"GET": describe},
 	}
 	guarded, open := s.healthRoutes()
-	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes(), s.timerRoutes(), s.holdRoutes(), s.backupRoutes(), s.metricsRoutes()} {
+	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes(), s.timerRoutes(), s.holdRoutes(), s.historyRoutes(), s.backupRoutes(), s.metricsRoutes()} {
 		maps.Copy(all, more)
 	}
 	maps.Copy(all, clusterRoutes())

@@ -75,7 +75,8 @@ func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) e
 			return err
 		}
 		// No later request can find these, so a client that hangs up must not stop this.
-		return s.leftovers.Forget(context.WithoutCancel(ctx), record)
+		ctx = context.WithoutCancel(ctx)
+		return errors.Join(s.catalog.Versions().DeleteAll(ctx, catalog.Under(record.ID)), s.leftovers.Forget(ctx, record))
 	}
 }
 
@@ -111,8 +112,9 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 			s.starting.Unlock()
 		}
 	}()
-	_, err := s.catalog.Functions.Modify(ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, exists bool) error {
-		if !exists && !create {
+	var replaced schema.FunctionRecord
+	stored, err := s.catalog.Functions.Modify(ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, exists bool) error {
+		if replaced = *record; !exists && !create {
 			return notFound(name)
 		}
 		if !exists {
@@ -142,6 +144,9 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		}
 		return s.checkAgainstRunning(ctx, &record.Function)
 	})
+	if err == nil {
+		s.remember(ctx, &replaced, &stored.Value)
+	}
 	return err
 }
 
