@@ -413,6 +413,42 @@ paths:
       responses:
         "200": {description: Success, content: {application/json: {schema: {type: object, properties: {outcome: {type: string, enum: [created, saved, unchanged, needs_pause, needs_undeploy]}}}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/history:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: List the versions, newest first
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Version"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/history/{version}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+      - {name: version, in: path, required: true, schema: {type: integer, minimum: 1}}
+    get:
+      summary: Read one version with its definition
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Version"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/rollback:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Save an earlier version if that needs no change of state
+      tags: [millrace]
+      parameters:
+        - {name: version, in: query, description: The default is the last good one, schema: {type: integer}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Version"}, {type: object, properties: {outcome: {type: string, enum: [saved, unchanged, needs_pause, needs_undeploy]}}}]}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/functions/{name}/release:
     parameters:
       - $ref: "#/components/parameters/name"
@@ -745,6 +781,15 @@ components:
     Ack: {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}}
     Error: {description: A refusal, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
   schemas:
+    Version:
+      type: object
+      properties:
+        version: {type: integer}
+        time: {type: string, format: date-time}
+        current: {type: boolean}
+        failed: {type: boolean}
+        changed: {type: array, items: {type: string}}
+        function: {$ref: "#/components/schemas/Function"}
     Functions:
       oneOf:
         - {$ref: "#/components/schemas/Function"}

@@ -62,7 +62,7 @@ func TestMisuseNamesTheWayOut(t *testing.T) {
 	sh := clitest.New(t)
 	for want, args := range map[string][]string{
 		"did you mean deploy":                        {"function", "deplyo", "f"},
-		`unknown command "serve"`:                    {"serve"},
+		`unknown command "launch"`:                   {"launch"},
 		"KEY is missing\nUsage: millrace doc get":    {"doc", "get", "default"},
 		"FILE is missing":                            {"function", "import"},
 		`unexpected argument "g"`:                    {"function", "pause", "f", "g"},

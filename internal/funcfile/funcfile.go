@@ -59,6 +59,9 @@ func Read(path string) (File, error) {
 		return file, nil
 	}
 	definitions, err := usertext.DecodeOneOrMany[Definition](text)
+	if err == nil {
+		err = usertext.CheckKeys(text)
+	}
 	if err != nil {
 		// encoding/json counts the embedded struct as a step of a field's path.
 		return file, fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "Function."))

@@ -114,11 +114,11 @@ func (r *shortReader) read(root outline.Node) {
 		MetadataBucket: metadata.Bucket, MetadataScope: metadata.Scope, MetadataCollection: metadata.Collection}
 	r.fields["appname"], r.fields["appcode"] = root.Get("name"), root.Get("code")
 	r.fields["depcfg"], r.fields["function_scope"] = root.Get("metadata"), root.Get("function_scope")
-	for _, pair := range root.Get("bindings").Pairs() {
+	for _, pair := range root.Get("bindings").Optional().Pairs() {
 		r.fields[r.bind(pair.Name, pair.Value)] = pair.Key
 	}
 	r.Settings = schema.Settings{}
-	for _, pair := range root.Get("settings").Pairs() {
+	for _, pair := range root.Get("settings").Optional().Pairs() {
 		if !schema.IsSetting(pair.Name) {
 			pair.Key.Failf("unknown setting %q", pair.Name)
 		}

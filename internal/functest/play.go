@@ -1,11 +1,8 @@
 package functest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"millrace/consumer"
@@ -89,49 +86,18 @@ func (p *player) runUntil(end time.Time) {
 			change := p.changes[0]
 			p.changes = p.changes[1:]
 			p.noteFailure(change.Key, p.function.Handle(change))
-		} else if due, happen := p.next(); happen == nil || due.After(end) {
-			p.now = end
+		} else if next, due := p.advance(end); !due {
 			return
+		} else if next.timer != nil {
+			p.noteFailure([]byte(next.timer.Callback+":"+next.timer.Reference), p.function.Fire(next.timer.ID()))
 		} else {
-			if due.After(p.now) {
-				p.now = due
-			}
-			happen()
+			p.put(schema.Expiration, &document{In: next.at.keyspace, ID: next.at.key})
 		}
 	}
-}
-
-// next returns the earliest expiry or timer, in an order that never varies. happen is nil if there is none.
-func (p *player) next() (due time.Time, happen func()) {
-	if len(p.expiring) > 0 {
-		at := slices.MinFunc(slices.Collect(maps.Keys(p.expiring)), func(a, b address) int {
-			return cmp.Or(cmp.Compare(p.versions[a].Expiry, p.versions[b].Expiry), cmp.Compare(p.versions[a].Seq, p.versions[b].Seq))
-		})
-		due, happen = time.Unix(int64(p.versions[at].Expiry), 0), func() { p.put(schema.Expiration, &document{In: at.keyspace, ID: at.key}) }
-	}
-	if len(p.timers) > 0 {
-		if timer := slices.MinFunc(slices.Collect(maps.Values(p.timers)), compareTimers); happen == nil || timer.Due < due.UnixMilli() {
-			return time.UnixMilli(timer.Due), func() { p.noteFailure([]byte(timer.Callback+":"+timer.Reference), p.function.Fire(timer.ID())) }
-		}
-	}
-	return due, happen
-}
-
-func compareTimers(a, b schema.Timer) int {
-	return cmp.Or(cmp.Compare(a.Due, b.Due), cmp.Compare(a.Callback, b.Callback), cmp.Compare(a.Reference, b.Reference))
 }
 
 func (p *player) noteFailure(key []byte, failure error) {
 	if failure != nil {
 		p.note(errorsKind, fmt.Sprintf("%s: %v", key, failure))
 	}
-}
-
-// pendingTimers are in the order in which they would fire.
-func (w *world) pendingTimers() (shown []any) {
-	for _, timer := range slices.SortedFunc(maps.Values(w.timers), compareTimers) {
-		shown = append(shown, map[string]any{"callback": timer.Callback, "reference": timer.Reference,
-			"due": formatTime(time.UnixMilli(timer.Due)), "context": decoded(timer.Context)})
-	}
-	return shown
 }

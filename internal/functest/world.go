@@ -26,9 +26,7 @@ type world struct {
 	seq, cas uint64
 	// changes are those of the source that the function has yet to get.
 	changes []*schema.Change
-	timers  map[schema.TimerID]schema.Timer
-	// expiring has the documents that have an expiry.
-	expiring map[address]bool
+	agenda  []appointment
 
 	replies canned[reply]
 	answers canned[answer]
@@ -47,8 +45,8 @@ type address struct {
 const maxLines = 50
 
 func newWorld(c *testCase, source schema.Keyspace) *world {
-	return &world{testCase: c, source: source, now: c.Now, versions: map[address]*schema.Change{}, timers: map[schema.TimerID]schema.Timer{},
-		expiring: map[address]bool{}, replies: canned[reply]{c.Replies, map[int]bool{}}, answers: canned[answer]{c.Answers, map[int]bool{}},
+	return &world{testCase: c, source: source, now: c.Now, versions: map[address]*schema.Change{},
+		replies: canned[reply]{c.Replies, map[int]bool{}}, answers: canned[answer]{c.Answers, map[int]bool{}},
 		effects: map[string][]any{}, lines: []string{}}
 }
 
@@ -91,12 +89,8 @@ func (w *world) write(keyspace schema.Keyspace, write *store.Write) (*schema.Cha
 	if after.Revision = 1; existed || before != nil && !isRow {
 		after.Revision += before.Revision
 	}
-	if w.versions[at] = after; after.Op == schema.Mutation && after.Expiry != 0 {
-		w.expiring[at] = true
-	} else {
-		delete(w.expiring, at)
-	}
-	if w.trackTimer(after) || !keyspace.Overlaps(w.source) {
+	w.versions[at] = after
+	if w.schedule(at, after); isTimer(after.Key) || !keyspace.Overlaps(w.source) {
 		return after, nil
 	}
 	event := *after
@@ -107,20 +101,6 @@ func (w *world) write(keyspace schema.Keyspace, write *store.Write) (*schema.Cha
 	}
 	w.changes = append(w.changes, &event)
 	return after, nil
-}
-
-// trackTimer reports whether a version is a timer's record.
-func (w *world) trackTimer(version *schema.Change) bool {
-	_, id, isTimer := schema.ParseTimerKey(version.Key)
-	if !isTimer {
-		return false
-	}
-	if timer, err := schema.DecodeRecord[schema.Timer](version.Body); err == nil {
-		w.timers[id] = timer
-	} else {
-		delete(w.timers, id)
-	}
-	return true
 }
 
 // describe shows a document, whose version is nil if it has never been stored.
@@ -172,9 +152,8 @@ func (c collection) Write(_ context.Context, write store.Write) (uint64, error) 
 	if err != nil {
 		return 0, err
 	}
-	_, _, isTimer := schema.ParseTimerKey(write.Key)
 	// Only cursor_aware writes macros, and that is no doing of the handler's.
-	if !isTimer && !slices.ContainsFunc(write.Edits, func(edit store.Edit) bool { return edit.Macro }) {
+	if !isTimer(write.Key) && !slices.ContainsFunc(write.Edits, func(edit store.Edit) bool { return edit.Macro }) {
 		c.note(writes, describe(address{c.keyspace, string(write.Key)}, version))
 	}
 	return version.CAS, nil

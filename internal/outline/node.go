@@ -72,6 +72,14 @@ func (n Node) Required() Node {
 	return n
 }
 
+// Optional takes a key with no value, as when all that it had is commented out, for one that is left out.
+func (n Node) Optional() Node {
+	if n.Null() {
+		n.node = nil
+	}
+	return n
+}
+
 // IsList reports a sequence.
 func (n Node) IsList() bool { return n.Given() && n.node.Kind == yaml.SequenceNode }
 

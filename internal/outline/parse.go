@@ -48,7 +48,28 @@ func Placed(name string, err error) error {
 	return fmt.Errorf("%s: %s", strings.TrimRight(name+":"+found[1]+":"+found[2], ":"), err.Error()[len(found[0]):])
 }
 
-var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
+// slips are hard to see, and the parser's words do not name them.
+var slips = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t`), "a tab: indent with spaces"},
+	{regexp.MustCompile("(?m)^```"), "a Markdown fence: remove it"},
+	{regexp.MustCompile("\u00a0"), "a no-break space: type a plain one"},
+}
+
+func explainYAML(text []byte, err error) error {
+	if strings.Contains(err.Error(), "unknown anchor") {
+		// The parser would quote the value, which may be a secret.
+		return errors.New("a value that starts with * needs quotes, unless it names an anchor")
+	}
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(text); at != nil {
+			return fmt.Errorf("%w; line %d has %s", err, bytes.Count(text[:at[0]], []byte("\n"))+1, slip.advice)
+		}
+	}
+	return err
+}
 
 func parseYAML(text []byte) (*yaml.Node, error) {
 	var first, more yaml.Node
@@ -56,13 +77,8 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	switch err := decoder.Decode(&first); {
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("the file is empty")
-	case err != nil && tabIndent.Match(text):
-		return nil, fmt.Errorf("%w: indent with spaces, not tabs", err)
-	case err != nil && strings.Contains(err.Error(), "unknown anchor"):
-		// The parser would quote the value, which may be a secret.
-		return nil, errors.New("a value that starts with * needs quotes, unless it names an anchor")
 	case err != nil:
-		return nil, err
+		return nil, explainYAML(text, err)
 	}
 	for {
 		if err := decoder.Decode(&more); errors.Is(err, io.EOF) {
