@@ -64,6 +64,10 @@ func (s *Store) addUnsynced(ctx context.Context, letters []*Letter, limit int) e
 			err = s.publish(ctx, segment, burst)
 		}
 		if err != nil {
+			// The next attempt looks at the stream again: a power cut can take a new one with it.
+			s.mu.Lock()
+			s.room = 0
+			s.mu.Unlock()
 			return fmt.Errorf("store dead letters: %w", err)
 		}
 	}
