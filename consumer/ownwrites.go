@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,8 @@ type ownWrites struct {
 	ledger guard.RowLedger
 	// latest has, by documentHash, the last change of some rows that the function will run.
 	latest map[uint64]schema.Position
+	// latest has every such change from wholeFrom on.
+	wholeFrom schema.Position
 	// The changes in (from, to] have been read, among which are all that were made before asOf.
 	from uint64
 	to   schema.Position
@@ -46,6 +49,9 @@ func (o *ownWrites) learn(instance string, change *schema.Change) {
 	if o.ledger.Learn(instance, change) {
 		return
 	} else if o.latest == nil || len(o.latest) == keptRows {
+		if o.latest != nil {
+			o.wholeFrom = placeOf(change)
+		}
 		o.latest = map[uint64]schema.Position{}
 	}
 	o.latest[documentHash(change)] = placeOf(change)
@@ -74,15 +80,25 @@ func (inv *invocation) recall(ctx context.Context, state *bindingState, cas uint
 	if !o.followed(event) && (o.asOf <= read || event.Seq <= o.from) && inv.beat.now() >= o.restUntil {
 		err = inv.learnWrites(ctx, o, event)
 	}
-	if errors.Is(err, errLogSilent) {
+	// Only a full log can be waiting for this event. Otherwise the event waits for the log.
+	if errors.Is(err, errLogSilent) && inv.producerLives(ctx) {
 		o.restUntil = inv.beat.now() + restAfterSilence
-		err = inv.catalog.Warn(ctx, inv.Deployment, "own-writes", fmt.Sprintf("the log of %s was full or had no producer, so a write-back may have been "+
+		err = inv.catalog.Warn(ctx, inv.Deployment, "own-writes", fmt.Sprintf("the log of %s stood still, so a write-back may have been "+
 			"dropped because of the function's own write; replay --catch-up runs every row again", inv.log.Source))
 	}
 	if !o.followed(event) {
 		mark = o.ledger.Find(cas)
+		// A row that differs with no event to come, as after ALTER TABLE, is run again like the function's own write.
+		if o.asOf > read && !placeOf(event).Before(o.wholeFrom) && !event.Copied && !inv.task.repeat {
+			mark.Instance = inv.Deployment
+		}
 	}
 	return mark, asUnavailable(err)
+}
+
+func (w *worker) producerLives(ctx context.Context) bool {
+	services, _ := w.catalog.Services().List(ctx, catalog.All)
+	return slices.ContainsFunc(services, func(s catalog.Entry[schema.ServiceHeartbeat]) bool { return s.Value.Service == schema.Producer })
 }
 
 // learnWrites reads an event's lane up to the row's next event or the source's

@@ -109,3 +109,15 @@ func TestABindingToATableWithNoKeyIsRefused(t *testing.T) {
 	require.NoError(t, w.functions.Save(w.ctx, fn))
 	assert.ErrorContains(t, w.functions.Begin(w.ctx, "f", lifecycle.Deploy), `binding dst: table has no primary key: add one with ALTER TABLE "public"."keyless"`)
 }
+
+func TestAChangeOfTypeCostsNoWriteBack(t *testing.T) {
+	w := start(t)
+	w.Exec("CREATE TABLE t (id int PRIMARY KEY, n int, total int)")
+	w.deploy("f", "t", `function OnUpdate(doc, meta) { doc.total = doc.n * 10; src[meta.id] = doc; }`, binding("src", "t"), fromNow)
+	w.move("f", lifecycle.Pause, schema.Paused)
+	w.Exec("INSERT INTO t SELECT i, i FROM generate_series(1, 50) i")
+	w.Exec("ALTER TABLE t ALTER n TYPE text")
+	w.move("f", lifecycle.Resume, schema.Deployed)
+	w.wait("f")
+	assert.Equal(t, 50, pgtest.Value[int](w.Database, "SELECT count(*) FROM t WHERE total = id * 10 AND n = id::text"))
+}
