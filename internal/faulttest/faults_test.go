@@ -60,6 +60,10 @@ func check(t *testing.T, trial *Trial, seed uint64, disturb func(context.Context
 	t.Helper()
 	history, err := trial.UnderLoad(t.Context(), seed, *rate, disturb)
 	require.NoError(t, err, "seed %d, faults:\n%s", seed, history.Schedule())
+	// The checker takes any exit of a worker for a fault, so it would excuse what a bug's crash repeats.
+	for _, f := range history.Faults {
+		assert.NotRegexp(t, "panic: |fatal error: |MiB of memory|a built-in", f.Target, "a worker crashed")
+	}
 	violations := history.Check()
 	t.Logf("seed %d: %+v", seed, history.Totals())
 	if len(violations) > 0 {
