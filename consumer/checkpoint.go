@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"millrace/internal/catalog"
+	"millrace/internal/deadletter"
 	"millrace/internal/eventlog"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
@@ -125,6 +126,13 @@ func (l *lane) checkpoint(ctx context.Context, record schema.LaneRecord) error {
 
 // swap writes over our own record only. That may be newer than we know, if a reply was lost.
 func (l *lane) swap(record schema.LaneRecord) error {
+	if err := l.deadLetters.Intact(l.alive); err != nil {
+		// Only the stored checkpoints lie before the events whose letters are gone.
+		if errors.Is(err, deadletter.ErrLost) {
+			l.die(err)
+		}
+		return err
+	}
 	revision, err := l.catalog.Lanes.Swap(l.alive, l.key, record, l.revision)
 	if errors.Is(err, catalog.ErrConflict) {
 		var entry catalog.Entry[schema.LaneRecord]

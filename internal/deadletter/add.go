@@ -39,6 +39,9 @@ func (s *Store) Add(ctx context.Context, letters []*Letter) error {
 
 // add syncs what it has stored: a power cut could otherwise keep the checkpoint that follows, and lose the letters.
 func (s *Store) add(ctx context.Context, letters []*Letter, limit int) error {
+	if err := s.Intact(ctx); err != nil {
+		return err
+	}
 	err := s.addUnsynced(ctx, letters, limit)
 	if slices.ContainsFunc(letters, func(l *Letter) bool { return l.Ref.Seq != 0 }) {
 		err = errors.Join(err, broker.SyncStream(ctx, s.js.Conn(), s.name))
@@ -99,6 +102,7 @@ func (s *Store) reserve(ctx context.Context, size, limit int) (segment string, e
 }
 
 func (s *Store) publish(ctx context.Context, segment string, letters []*Letter) (failure error) {
+	reconnects := s.js.Conn().Stats().Reconnects
 	acks := make([]jetstream.PubAckFuture, 0, len(letters))
 	for _, l := range letters {
 		message, err := s.prepare(ctx, segment, l)
@@ -115,6 +119,7 @@ func (s *Store) publish(ctx context.Context, segment string, letters []*Letter) 
 		select {
 		case stored := <-ack.Ok():
 			letters[i].Ref = schema.LetterRef{Seq: stored.Sequence, Subject: ack.Msg().Subject, Parts: letters[i].Parts}
+			s.last.Store(&receipt{letters[i].Ref, reconnects})
 		case failure = <-ack.Err():
 		case <-ctx.Done():
 			return context.Cause(ctx)

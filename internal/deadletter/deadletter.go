@@ -52,6 +52,7 @@ type Store struct {
 	// These are as of the last look at the stream.
 	halfFull atomic.Bool
 	messages atomic.Uint64
+	last     atomic.Pointer[receipt]
 
 	mu sync.Mutex
 	// room is how much can be added before the stream's size is asked again.

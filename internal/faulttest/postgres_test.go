@@ -75,9 +75,8 @@ func TestEveryChangeToATableRunsUnderFaults(t *testing.T) {
 			persist(ctx, "mend NATS", trial.AwaitNATS), trial.Disturb(ctx, plan))
 	})
 	require.NoError(t, err, "seed %d, faults:\n%s", plan.Seed, history.Schedule())
-	found := history.Check()
-	violations, totals := slices.DeleteFunc(slices.Clone(found), history.letterWasUnsynced), history.Totals()
-	t.Logf("seed %d: %+v; dead letters lost with the power: %d", plan.Seed, totals, len(found)-len(violations))
+	violations, totals := history.Check(), history.Totals()
+	t.Logf("seed %d: %+v", plan.Seed, totals)
 	require.Zero(t, len(violations), "faults:\n%s%s", history.Schedule(), history.Explain(violations))
 	for what, count := range map[string]int{"runs": totals.Runs, "firings": totals.Firings, "dead letters": totals.Letters} {
 		assert.Positive(t, count, what)
@@ -95,14 +94,4 @@ func (c *checker) assertEveryChangeRan(t *testing.T) {
 			t.Fatalf("v%d of %s had not run when a wait returned at %s:\n%s", w.Version, c.key, by, c.Around(w.Ended))
 		}
 	}
-}
-
-// letterWasUnsynced is a known edge of docs/guarantees.md: a power cut takes the dead letter of a
-// run that had just ended, and its worker lives to checkpoint past the event.
-func (h *History) letterWasUnsynced(v Violation) bool {
-	c := h.checkerOf(v.Key)
-	return v.Promise == 4 && slices.ContainsFunc(c.Runs, func(r *Run) bool {
-		const storedWithin = 1000
-		return r.Fail && r.Began == v.At && c.powerCutUndid(r.Ended, r.Ended+storedWithin)
-	})
 }
