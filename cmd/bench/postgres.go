@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -129,14 +130,19 @@ func (db *database) writeByBinding(ctx context.Context, r *rig, count, size int)
 // write compares a binding with the better of two loads by hand, whose batches are made before the clock starts.
 func (db *database) write(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(500_000)
+	all := batches(count, rowSize)
+	// The first load of a new server would also pay for its buffers and WAL files.
+	if err := errors.Join(db.upsert(ctx, all, 2), db.empty(ctx)); err != nil {
+		return result{}, err
+	}
 	ours, err := db.writeByBinding(ctx, r, count, rowSize)
 	var best cost
-	all := batches(count, rowSize)
 	for connections := 1; connections <= 2 && err == nil; connections++ {
 		var byHand cost
 		if byHand, err = meter(ctx, count, func() error { return db.upsert(ctx, all, connections) }); err == nil {
 			err = db.checkRows(ctx, count, rowSize)
 		}
+		fmt.Fprintf(os.Stderr, "bench: postgres-write by hand, %d at a time: %.0f/s\n", connections, byHand.Rate)
 		if byHand.Rate > best.Rate {
 			best = byHand
 		}

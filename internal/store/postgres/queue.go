@@ -9,8 +9,11 @@ import (
 
 // A batch is what gathered while the last one ran, up to these limits. It never waits to fill.
 const (
-	maxBatchRows  = 1000
+	maxBatchRows  = 500
 	maxBatchBytes = 4 << 20
+	// One connection uses one of the server's cores, and none while it commits. So once
+	// anotherBatchRows have gathered they start beside it, up to maxBatches at a time.
+	anotherBatchRows, maxBatches = 256, 3
 )
 
 // request is one read or write of a row.
@@ -20,6 +23,8 @@ type request struct {
 	// abandoned, unless nil, is closed once the caller has stopped waiting.
 	abandoned <-chan struct{}
 	done      func(cas uint64, err error)
+	// heldKey is its entry in the queue's keys.
+	heldKey string
 
 	// key has a value for each column of the key, and change is what to do to the row.
 	key    [][]byte
@@ -28,23 +33,25 @@ type request struct {
 	err    error
 }
 
-// queue runs one batch at a time.
+// queue runs requests in batches.
 type queue struct {
 	// run gives each request its result or its error.
 	run func([]*request)
-	// distinct keeps a key's later requests for later batches, in order.
+	// distinct keeps a key's later requests, in order, until its batch has ended.
 	distinct bool
 
 	mu      sync.Mutex
 	waiting []*request
-	running bool
+	running int
+	// keys are those of the running batches, if distinct is set.
+	keys map[string]bool
 }
 
 func (q *queue) add(r *request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.waiting = append(q.waiting, r); !q.running {
-		q.running = true
+	if q.waiting = append(q.waiting, r); q.running == 0 || q.running < maxBatches && len(q.waiting)%anotherBatchRows == 0 {
+		q.running++
 		go q.drain()
 	}
 }
@@ -62,23 +69,28 @@ func (q *queue) await(ctx context.Context, w store.Write) (store.Document, error
 }
 
 func (q *queue) drain() {
-	keys := map[string]bool{}
-	for batch := q.take(keys); batch != nil; batch = q.take(keys) {
+	for batch := q.take(); batch != nil; batch = q.take() {
 		q.run(batch)
+		q.release(batch)
 		for _, r := range batch {
 			if r.err != nil {
 				r.result = store.Document{}
 			}
 			r.done(r.result.CAS, r.err)
 		}
-		clear(keys)
 	}
 }
 
-// take returns nil, and ends the run, if nothing is waiting.
-func (q *queue) take(keys map[string]bool) (batch []*request) {
+// take returns nil, and ends the run, if nothing can start, or too little to be worth a connection beside the others.
+func (q *queue) take() (batch []*request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	if q.running > 1 && len(q.waiting) < anotherBatchRows {
+		q.running--
+		return nil
+	} else if q.keys == nil {
+		q.keys = map[string]bool{}
+	}
 	later, size := q.waiting[:0], 0
 	for _, r := range q.waiting {
 		select {
@@ -86,15 +98,26 @@ func (q *queue) take(keys map[string]bool) (batch []*request) {
 			continue
 		default:
 		}
-		if len(batch) == maxBatchRows || size >= maxBatchBytes || keys[string(r.Key)] {
+		if len(batch) == maxBatchRows || size >= maxBatchBytes || q.keys[string(r.Key)] {
 			later = append(later, r)
 			continue
 		}
 		if batch, size = append(batch, r), size+len(r.Body); q.distinct {
-			keys[string(r.Key)] = true
+			r.heldKey = string(r.Key)
+			q.keys[r.heldKey] = true
 		}
 	}
 	clear(q.waiting[len(later):])
-	q.waiting, q.running = later, batch != nil
+	if q.waiting = later; batch == nil {
+		q.running--
+	}
 	return batch
+}
+
+func (q *queue) release(batch []*request) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, r := range batch {
+		delete(q.keys, r.heldKey)
+	}
 }
