@@ -36,7 +36,10 @@ func TestDeclarationsMatchTheRuntime(t *testing.T) {
 	assert.ElementsMatch(t, globals, namesIn(string(file), `(?m)^declare (?:const|function|class) (\w+)`))
 
 	expiring := mutation(`{}`)
-	expiring.Expiry = 1
+	expiring.Expiry, expiring.Ordinal = 1, 1
+	for _, name := range journalFields {
+		expiring.Xattrs = expiring.Xattrs.Append(name, []byte("[]"))
+	}
 	objects := map[string]goja.Value{"Couchbase": e.couchbase, "Meta": e.newMeta(expiring)}
 	for _, name := range []string{"MutateInSpec", "LookupInSpec", "SearchQuery"} {
 		objects[name] = e.couchbase.Get(name)

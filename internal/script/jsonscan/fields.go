@@ -9,21 +9,26 @@ import (
 
 // Fields yields the name and the text of each member of an object. It stops at anything else.
 func Fields(object string) iter.Seq2[string, string] {
-	return func(yield func(name, value string) bool) {
-		s := Scanner{Text: object}
-		if s.At(s.Space(0)) != '{' {
-			return
-		}
-		for i, more := s.First(s.Space(0), '}'); more; {
-			nameEnd, _ := s.String(i)
-			start := s.Colon(nameEnd)
-			end := s.Value(start, 1)
-			if end == Invalid || !yield(Unquote(object[i:nameEnd]), object[start:end]) {
-				return
-			}
-			i, more = s.Next(end, '}')
-		}
+	return func(yield func(name, value string) bool) { EachField(object, yield) }
+}
+
+// EachField is Fields, and reports whether it has visited the whole of one valid object.
+func EachField(object string, visit func(name, value string) bool) (whole bool) {
+	s := Scanner{Text: object}
+	if s.At(s.Space(0)) != '{' {
+		return false
 	}
+	i, more := s.First(s.Space(0), '}')
+	for more {
+		nameEnd, _ := s.String(i)
+		start := s.Colon(nameEnd)
+		end := s.Value(start, 1)
+		if end == Invalid || !visit(Unquote(object[i:nameEnd]), object[start:end]) {
+			return false
+		}
+		i, more = s.Next(end, '}')
+	}
+	return s.Space(i) == len(object)
 }
 
 // Equal reports whether two values differ at most in space, escapes and the order of members.

@@ -27,6 +27,7 @@ func FuzzScanner(f *testing.F) {
 		}
 		valid := json.Valid([]byte(text)) && utf8.ValidString(text)
 		require.Equal(t, valid, Valid(text))
+		require.Equal(t, valid && strings.HasPrefix(strings.TrimSpace(text), "{"), EachField(text, func(_, _ string) bool { return true }))
 		if !valid {
 			return
 		}

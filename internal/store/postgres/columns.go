@@ -87,9 +87,9 @@ func counterOf(row []byte) []byte {
 }
 
 // fields returns a document's JSON for each column, or "" where it has none, and its other fields.
-func (r *round) fields(document []byte) (byColumn []string, strays map[string]string) {
+func (r *round) fields(document []byte) (byColumn []string, strays map[string]string, isObject bool) {
 	byColumn = make([]string, len(r.Columns))
-	for name, value := range jsonscan.Fields(jsonscan.Borrow(document)) {
+	isObject = jsonscan.EachField(jsonscan.Borrow(document), func(name, value string) bool {
 		if place := r.Place(name); place >= 0 {
 			byColumn[place] = value
 		} else if strays == nil {
@@ -97,17 +97,18 @@ func (r *round) fields(document []byte) (byColumn []string, strays map[string]st
 		} else {
 			strays[name] = value
 		}
-	}
-	return byColumn, strays
+		return true
+	})
+	return byColumn, strays, isObject
 }
 
 // wanted is fields for a body that is to be written. A field with no column
 // passes only if the handler left it as it was, since its column has been dropped.
 func (r *round) wanted(body []byte, baseStrays map[string]string) ([]string, error) {
-	if text := bytes.TrimSpace(body); len(text) == 0 || text[0] != '{' || !jsonscan.Valid(jsonscan.Borrow(body)) {
+	byColumn, strays, isObject := r.fields(body)
+	if !isObject {
 		return nil, refusal(invalidArgument, "a row of %s must be a JSON object with a field for each column", r.SQL)
 	}
-	byColumn, strays := r.fields(body)
 	for name, value := range strays {
 		if !jsonscan.Equal(value, baseStrays[name]) {
 			return nil, refusal(invalidArgument, "table %s has no column %q: add it, or leave the field out", r.SQL, name)
@@ -129,8 +130,8 @@ func (r *round) newRow(q *request, body []byte) (rowChange, error) {
 
 // changedRow sets only the columns in which body differs from the row, and from base if there is one.
 func (r *round) changedRow(q *request, row, base, body []byte) (rowChange, error) {
-	present, _ := r.fields(row)
-	given, strays := r.fields(base)
+	present, _, _ := r.fields(row)
+	given, strays, _ := r.fields(base)
 	fields, err := r.wanted(body, strays)
 	if err != nil {
 		return rowChange{}, err

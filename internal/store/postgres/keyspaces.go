@@ -15,13 +15,18 @@ import (
 // maxNameBytes is where PostgreSQL cuts a name off.
 const maxNameBytes = 63
 
-// rows runs one statement, and returns its rows as text.
+// rows runs one statement that can be repeated, and returns its rows as text.
 func (s *Store) rows(ctx context.Context, sql string, arguments ...[]byte) (rows [][][]byte, err error) {
-	err = s.withConn(ctx, func(conn *pgconn.PgConn) error {
+	var broken bool
+	run := func(conn *pgconn.PgConn) error {
 		result := conn.ExecParams(ctx, sql, arguments, nil, nil, nil).Read()
-		rows = result.Rows
+		rows, broken = result.Rows, conn.IsClosed()
 		return result.Err
-	})
+	}
+	// The pool may hold a connection from before the server restarted.
+	if err = s.withConn(ctx, run); broken {
+		err = s.withConn(ctx, run)
+	}
 	return rows, err
 }
 

@@ -9,11 +9,11 @@ import (
 
 // A batch is what gathered while the last one ran, up to these limits. It never waits to fill.
 const (
-	maxBatchRows  = 500
+	maxBatchRows  = 1000
 	maxBatchBytes = 4 << 20
 	// One connection uses one of the server's cores, and none while it commits. So once
 	// anotherBatchRows have gathered they start beside it, up to maxBatches at a time.
-	anotherBatchRows, maxBatches = 256, 3
+	anotherBatchRows, maxBatches = 400, 3
 )
 
 // request is one read or write of a row.

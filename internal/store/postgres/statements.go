@@ -74,6 +74,11 @@ func textArray(group []*request, value func(*request) []byte) []byte {
 }
 
 func (r *round) selectRows(statements *pgconn.Batch, group []*request, locking string) {
+	if len(group) == 0 {
+		// This describes the columns as well, and is quicker to plan.
+		statements.ExecParams(fmt.Sprintf("SELECT 0 AS %s, t.* FROM %s t WHERE false", placeColumn, r.SQL), nil, nil, nil, nil)
+		return
+	}
 	in := r.input(group, "")
 	in.queue(statements, fmt.Sprintf("SELECT u.place AS %s, t.* FROM %s JOIN %s t ON %s%s", placeColumn, in.from, r.SQL, in.match, locking))
 }
