@@ -3,11 +3,13 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"hash/crc32"
 	"log/slog"
 	"os"
 	"regexp"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -36,6 +38,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asCommand) != "" {
 		os.Exit(cli.Run(context.Background(), os.Args[1:], cli.Process{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv}))
 	}
+	// These tests mostly wait, so more of them run at once than there are cores, unless -parallel says otherwise.
+	_ = flag.Set("test.parallel", fmt.Sprint(runtime.GOMAXPROCS(0)+2))
 	os.Exit(m.Run())
 }
 
