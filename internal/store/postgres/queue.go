@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"millrace/internal/store"
+	"millrace/schema"
 )
 
 // A batch is what gathered while the last one ran, up to these limits. It never waits to fill.
@@ -66,6 +67,15 @@ func (q *queue) await(ctx context.Context, w store.Write) (store.Document, error
 	case <-ctx.Done():
 		return store.Document{}, context.Cause(ctx)
 	}
+}
+
+// current reads a row as Documents.Current returns it.
+func (q *queue) current(ctx context.Context, key []byte) (*schema.Change, error) {
+	found, err := q.await(ctx, store.Write{Key: key})
+	if err != nil {
+		return nil, err
+	}
+	return &schema.Change{Key: key, Body: found.Body, CAS: found.CAS, JSON: true}, nil
 }
 
 func (q *queue) drain() {

@@ -46,11 +46,7 @@ func (t *table) Get(ctx context.Context, key []byte) (store.Document, error) {
 }
 
 func (t *table) Current(ctx context.Context, key []byte) (*schema.Change, error) {
-	found, err := t.Get(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return &schema.Change{Key: key, Body: found.Body, CAS: found.CAS, JSON: true}, nil
+	return t.reads.current(ctx, key)
 }
 
 func (t *table) Lookup(ctx context.Context, key []byte, paths []store.Path) (store.Document, error) {

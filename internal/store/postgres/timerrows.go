@@ -38,11 +38,7 @@ func (*timerRows) Lookup(context.Context, []byte, []store.Path) (store.Document,
 }
 
 func (t *timerRows) Current(ctx context.Context, key []byte) (*schema.Change, error) {
-	found, err := t.Get(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	return &schema.Change{Key: key, Body: found.Body, CAS: found.CAS, JSON: true}, nil
+	return t.reads.current(ctx, key)
 }
 
 func (t *timerRows) Write(ctx context.Context, w store.Write) (uint64, error) {
