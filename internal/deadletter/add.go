@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 
 	"millrace/internal/broker"
 	"millrace/internal/eventlog"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -44,7 +46,9 @@ func (s *Store) add(ctx context.Context, letters []*Letter, limit int) error {
 	}
 	err := s.addUnsynced(ctx, letters, limit)
 	if slices.ContainsFunc(letters, func(l *Letter) bool { return l.Ref.Seq != 0 }) {
-		err = errors.Join(err, broker.SyncStream(ctx, s.js.Conn(), s.name))
+		// Callers finish an event once its letter has a Ref, whatever the error, so the sync is repeated here.
+		sync := func() error { return broker.SyncStream(ctx, s.js.Conn(), s.name) }
+		err = errors.Join(err, tasks.Retry(ctx, tasks.Warn(slog.Default(), "syncing dead letters"), sync))
 	}
 	return err
 }
