@@ -90,6 +90,7 @@ func (s *server) getDocument(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return aboutKey(r, err)
 	}
+	setTag(w, casTag(found.CAS))
 	if found.JSON {
 		return replyBytes(w, jsonType, found.Body)
 	}
@@ -112,22 +113,25 @@ func (s *server) putDocument(w http.ResponseWriter, r *http.Request) error {
 	if text, err := usertext.ReadAll(bytes.NewReader(body)); err == nil && json.Valid(text) {
 		write.Body, write.Flags = bytes.TrimSpace(text), doclines.JSONFlags
 	}
-	if err := s.write(r, write); err != nil {
+	if err := s.write(w, r, write); err != nil {
 		return err
 	}
 	return reply(w, wire.Stored{JSON: write.Flags == doclines.JSONFlags})
 }
 
 func (s *server) deleteDocument(w http.ResponseWriter, r *http.Request) error {
-	return acknowledge(w, s.write(r, store.Write{Op: store.Delete, Key: keyOf(r)}), "Document deleted")
+	return acknowledge(w, s.write(w, r, store.Write{Op: store.Delete, Key: keyOf(r)}), "Document deleted")
 }
 
-func (s *server) write(r *http.Request, write store.Write) error {
+func (s *server) write(w http.ResponseWriter, r *http.Request, write store.Write) error {
 	documents, err := s.collection(r)
 	if err != nil {
 		return err
 	}
-	_, err = documents.Write(r.Context(), write)
+	cas, err := writeIfCurrent(r, documents, write)
+	if cas != 0 && write.Op != store.Delete {
+		setTag(w, casTag(cas))
+	}
 	return aboutKey(r, err)
 }
 

@@ -29,6 +29,7 @@ func (s *server) showing(part func(*schema.FunctionRecord) any) handler {
 		if err != nil {
 			return err
 		}
+		setTag(w, lifecycle.Tag(record))
 		return reply(w, part(record))
 	}
 }
@@ -39,6 +40,7 @@ func (s *server) showingText(part func(*schema.FunctionRecord) string) handler {
 		if err != nil {
 			return err
 		}
+		setTag(w, lifecycle.Tag(record))
 		return replyBytes(w, textType, []byte(part(record)))
 	}
 }
@@ -70,7 +72,7 @@ func (s *server) saveFunction(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.functions.Save(r.Context(), fn); err != nil {
+	if err := s.functions.Save(conditional(w, r), fn); err != nil {
 		return err
 	}
 	return reply(w, s.saved(r.Context(), &fn))
@@ -81,7 +83,7 @@ func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := s.functions.Revise(r.Context(), fn)
+	outcome, err := s.functions.Revise(conditional(w, r), fn)
 	if err != nil {
 		return err
 	}
@@ -93,7 +95,7 @@ func (s *server) deleteFunction(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return acknowledge(w, s.functions.Delete(r.Context(), nameOf(r), handlerUUID), deletedText, nameOf(r))
+	return acknowledge(w, s.functions.Delete(conditional(w, r), nameOf(r), handlerUUID), deletedText, nameOf(r))
 }
 
 func (s *server) saveSettings(w http.ResponseWriter, r *http.Request) error {
@@ -101,7 +103,7 @@ func (s *server) saveSettings(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &settings); err != nil {
 		return err
 	}
-	return acknowledge(w, s.functions.Configure(r.Context(), nameOf(r), settings), savedText, nameOf(r))
+	return acknowledge(w, s.functions.Configure(conditional(w, r), nameOf(r), settings), savedText, nameOf(r))
 }
 
 func (s *server) saveConfig(w http.ResponseWriter, r *http.Request) error {
@@ -109,7 +111,7 @@ func (s *server) saveConfig(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &config); err != nil {
 		return err
 	}
-	err := s.functions.Edit(r.Context(), nameOf(r), func(fn *schema.Function) { fn.Config = config })
+	err := s.functions.Edit(conditional(w, r), nameOf(r), func(fn *schema.Function) { fn.Config = config })
 	return acknowledge(w, err, savedText, nameOf(r))
 }
 
@@ -118,7 +120,7 @@ func (s *server) saveCode(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	err = s.functions.Edit(r.Context(), nameOf(r), func(fn *schema.Function) { fn.Code = string(text) })
+	err = s.functions.Edit(conditional(w, r), nameOf(r), func(fn *schema.Function) { fn.Code = string(text) })
 	return acknowledge(w, err, savedText, nameOf(r))
 }
 
@@ -131,11 +133,11 @@ func (s *server) deploy(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return acknowledge(w, s.functions.Deploy(r.Context(), nameOf(r), settings, paused), "Function: %s is deploying", nameOf(r))
+	return acknowledge(w, s.functions.Deploy(conditional(w, r), nameOf(r), settings, paused), "Function: %s is deploying", nameOf(r))
 }
 
 func (s *server) beginning(op lifecycle.Operation, doing string) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		return acknowledge(w, s.functions.Begin(r.Context(), nameOf(r), op), "Function: %s is %s", nameOf(r), doing)
+		return acknowledge(w, s.functions.Begin(conditional(w, r), nameOf(r), op), "Function: %s is %s", nameOf(r), doing)
 	}
 }

@@ -47,7 +47,7 @@ func (s *server) rollBack(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	answer, err := s.functions.Rollback(r.Context(), nameOf(r), int(wanted))
+	answer, err := s.functions.Rollback(conditional(w, r), nameOf(r), int(wanted))
 	if err != nil {
 		return err
 	}

@@ -66,7 +66,7 @@ func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) e
 		if handlerUUID != 0 && handlerUUID != record.Published().HandlerUUID {
 			return wire.Errorf(wire.FunctionNotFound, "Function: %s with handleruuid %d not found", name, handlerUUID)
 		}
-		if err := Permit(Delete, name, record.State); err != nil {
+		if err := cmp.Or(checkCondition(ctx, record), Permit(Delete, name, record.State)); err != nil {
 			return err
 		}
 		if err := s.catalog.Functions.Delete(ctx, entry.Key, entry.Revision); errors.Is(err, catalog.ErrConflict) {
@@ -117,6 +117,9 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		if replaced = *record; !exists && !create {
 			return notFound(name)
 		}
+		if err := checkCondition(ctx, record); err != nil {
+			return err
+		}
 		if !exists {
 			*record = schema.FunctionRecord{ID: schema.NewID(), State: schema.Undeployed}
 		}
@@ -146,6 +149,7 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 	})
 	if err == nil {
 		s.remember(ctx, &replaced, &stored.Value)
+		reportStored(ctx, &stored.Value)
 	}
 	return err
 }

@@ -40,6 +40,8 @@ type Table interface {
 	Check(ctx context.Context) error
 	// Dump is the function Dump for this table.
 	Dump(ctx context.Context, visit func(*schema.Change) error) error
+	// Page is Dump for the first rows in key order, after a key unless that is nil.
+	Page(ctx context.Context, after []byte, limit int, visit func(*schema.Change) error) error
 }
 
 // Document is what a lookup found.

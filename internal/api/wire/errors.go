@@ -50,6 +50,7 @@ const (
 	TimerNotFound      Code = 1060
 	Held               Code = 1080
 	NotHeld            Code = 1081
+	Stale              Code = 1100
 )
 
 var codes = map[Code]struct {
@@ -91,6 +92,7 @@ var codes = map[Code]struct {
 	DeadLetterNotFound: {"ERR_DEAD_LETTER_NOT_FOUND", http.StatusNotFound},
 	Held:               {"ERR_APP_HELD", http.StatusConflict},
 	NotHeld:            {"ERR_APP_NOT_HELD", http.StatusConflict},
+	Stale:              {"ERR_STALE", http.StatusPreconditionFailed},
 	TimerNotFound:      {"ERR_TIMER_NOT_FOUND", http.StatusNotFound},
 }
 

@@ -2,10 +2,7 @@ package postgres
 
 import (
 	"context"
-	"errors"
 	"slices"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
@@ -86,35 +83,4 @@ func checkWrite(w *store.Write) error {
 		return store.ErrTooLarge
 	}
 	return nil
-}
-
-// Dump reads one snapshot, at the pace of visit.
-func (t *table) Dump(ctx context.Context, visit func(*schema.Change) error) error {
-	described, err := t.describe(ctx, 0)
-	if err != nil {
-		return err
-	}
-	var stopped error
-	err = t.store.lend(ctx, t.store.queryPool, func(conn *pgconn.PgConn) error {
-		if err := conn.Exec(ctx, "BEGIN READ ONLY; SET LOCAL statement_timeout = 0; "+formats).Close(); err != nil {
-			return err
-		}
-		rows := conn.ExecParams(ctx, "SELECT * FROM "+described.SQL, nil, nil, nil, nil)
-		change := schema.Change{JSON: true, Collection: &schema.Collection{Keyspace: t.keyspace}}
-		for rows.NextRow() {
-			if !describes(described, rows.FieldDescriptions()) {
-				stopped = errAltered
-				return nil
-			}
-			change.Key, change.Body = described.AppendKey(change.Key[:0], rows.Values()), described.AppendDocument(change.Body[:0], rows.Values())
-			if stopped = visit(&change); stopped != nil {
-				return nil
-			}
-		}
-		if _, err := rows.Close(); err != nil {
-			return err
-		}
-		return conn.Exec(ctx, "COMMIT").Close()
-	})
-	return errors.Join(stopped, err)
 }

@@ -218,6 +218,20 @@ func sendAndDump(c collection) {
 		return nil
 	}))
 	assert.Len(c, seen, documents-1)
+	pages := 0
+	for after := ""; pages == 0 || after != ""; pages++ {
+		var err error
+		before := len(seen)
+		after, err = store.Page(c.Context(), c.store, c.keyspace, after, 64, func(change *schema.Change) {
+			assert.Contains(c, seen, string(change.Key), "each document is on one page")
+			delete(seen, string(change.Key))
+		})
+		require.NoError(c, err)
+		require.LessOrEqual(c, before-len(seen), 64)
+	}
+	assert.Empty(c, seen)
+	_, err := store.Page(c.Context(), c.store, c.keyspace, "nonsense", 1, nil)
+	assert.ErrorIs(c, err, store.ErrBadCursor)
 	stop := errors.New("enough")
 	assert.ErrorIs(c, store.Dump(c.Context(), c.store, c.keyspace, func(*schema.Change) error { return stop }), stop)
 }

@@ -1,0 +1,72 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"millrace/internal/store"
+	"millrace/internal/store/postgres/mapping"
+	"millrace/schema"
+)
+
+// Dump reads one snapshot, at the pace of visit.
+func (t *table) Dump(ctx context.Context, visit func(*schema.Change) error) error {
+	described, err := t.describe(ctx, 0)
+	if err != nil {
+		return err
+	}
+	return t.scan(ctx, described, "", nil, visit)
+}
+
+// Page walks the key's index, so its cost does not grow with the table.
+func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*schema.Change) error) error {
+	described, err := t.describe(ctx, 0)
+	if err != nil {
+		return err
+	}
+	var names, places []string
+	for i, name := range described.KeyNames() {
+		names, places = append(names, pgx.Identifier{name}.Sanitize()), append(places, fmt.Sprint("$", i+1))
+	}
+	key := strings.Join(names, ", ")
+	clauses := fmt.Sprintf(" ORDER BY %s LIMIT %d", key, limit)
+	if after == nil {
+		return t.scan(ctx, described, clauses, nil, visit)
+	}
+	values, err := described.KeyValues(after)
+	if err != nil {
+		return store.ErrBadCursor
+	}
+	return t.scan(ctx, described, fmt.Sprintf(" WHERE (%s) > (%s)%s", key, strings.Join(places, ", "), clauses), values, visit)
+}
+
+func (t *table) scan(ctx context.Context, described *mapping.Table, clauses string, values [][]byte, visit func(*schema.Change) error) error {
+	var stopped error
+	err := t.store.lend(ctx, t.store.queryPool, func(conn *pgconn.PgConn) error {
+		if err := conn.Exec(ctx, "BEGIN READ ONLY; SET LOCAL statement_timeout = 0; "+formats).Close(); err != nil {
+			return err
+		}
+		rows := conn.ExecParams(ctx, "SELECT * FROM "+described.SQL+clauses, values, nil, nil, nil)
+		change := schema.Change{JSON: true, Collection: &schema.Collection{Keyspace: t.keyspace}}
+		for rows.NextRow() {
+			if !describes(described, rows.FieldDescriptions()) {
+				stopped = errAltered
+				return nil
+			}
+			change.Key, change.Body = described.AppendKey(change.Key[:0], rows.Values()), described.AppendDocument(change.Body[:0], rows.Values())
+			if stopped = visit(&change); stopped != nil {
+				return nil
+			}
+		}
+		if _, err := rows.Close(); err != nil {
+			return err
+		}
+		return conn.Exec(ctx, "COMMIT").Close()
+	})
+	return errors.Join(stopped, err)
+}
