@@ -1,0 +1,33 @@
+import type { EditorView } from "@codemirror/view";
+import { useEffect, useState } from "preact/hooks";
+import { useCan } from "../api/session";
+import { Pending as RunPanels } from "../app/Pending";
+import { CodeEditor, goToLine } from "../editor/CodeEditor";
+import type { TabProps } from "./tabs";
+
+export function CodeTab({ name, fn, query, editing }: TabProps) {
+  const can = useCan();
+  const [view, setView] = useState<EditorView>();
+  const line = Number(query.get("line"));
+
+  useEffect(() => {
+    if (view && Number.isInteger(line) && line > 0) goToLine(view, line, Number(query.get("column")) || 1);
+  }, [view, line]);
+
+  return (
+    <div class="workbench full">
+      <CodeEditor
+        label="Code"
+        fill
+        value={editing.draft.appcode}
+        onChange={can("edit", name) ? (appcode) => editing.edit({ appcode }) : undefined}
+        onView={setView}
+      />
+      {view && can("edit", name) && (
+        <aside class="stack" aria-label="Try and debug">
+          <RunPanels name={name} fn={fn} query={query} draft={editing.draft} view={view} />
+        </aside>
+      )}
+    </div>
+  );
+}
