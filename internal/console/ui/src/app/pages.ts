@@ -1,6 +1,6 @@
 import type { ComponentType } from "preact";
 import type { Ability } from "../api/session";
-import { Pending as DocumentsPage } from "../app/Pending";
+import { DocumentsPage } from "../documents/DocumentsPage";
 import { FunctionPage } from "../function/FunctionPage";
 import { OverviewPage } from "../overview/OverviewPage";
 import type { Route } from "./router";

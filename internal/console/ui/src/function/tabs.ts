@@ -1,7 +1,9 @@
 import type { ComponentType } from "preact";
 import type { Ability } from "../api/session";
-import { Pending as DeadLettersTab, Pending as LogTab, Pending as TimersTab } from "../app/Pending";
+import { DeadLettersTab } from "../deadletters/DeadLettersTab";
+import { LogTab } from "../log/LogTab";
 import type { LiveFunction } from "../overview/live";
+import { TimersTab } from "../timers/TimersTab";
 import { CodeTab } from "./CodeTab";
 import type { Editing } from "./useEditing";
 

@@ -1,0 +1,94 @@
+import { useEffect, useState } from "preact/hooks";
+import { lineBatches, request } from "../api/client";
+import { functionPath } from "../api/functions";
+
+export const linesKept = 50_000;
+const charactersKept = 16 << 20;
+const firstBytes = 256 << 10;
+const redrawMs = 100;
+const retryMs = 2000;
+
+/** The newest lines, oldest first. The first has the number dropped. */
+export interface Lines {
+  texts: string[];
+  dropped: number;
+}
+
+class Backscroll {
+  private texts: string[] = [];
+  private dropped = 0;
+  private characters = 0;
+
+  add(lines: string[]) {
+    for (const line of lines) {
+      this.texts.push(line);
+      this.characters += line.length;
+    }
+    let extra = 0;
+    while (this.texts.length - extra > linesKept || this.characters > charactersKept) {
+      this.characters -= this.texts[extra++]?.length ?? 0;
+    }
+    this.texts.splice(0, extra);
+    this.dropped += extra;
+  }
+
+  copy = (): Lines => ({ texts: this.texts.slice(), dropped: this.dropped });
+}
+
+/** A browser has six connections to a server, so a hidden page must not hold one. */
+function useVisible(): boolean {
+  const [visible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const note = () => setVisible(!document.hidden);
+    document.addEventListener("visibilitychange", note);
+    return () => document.removeEventListener("visibilitychange", note);
+  }, []);
+  return visible;
+}
+
+/** Follows a function's log. However fast lines come, the result changes at most ten times a second. */
+export function useLog(name: string): { lines?: Lines; error?: Error } {
+  const [lines, setLines] = useState<Lines>();
+  const [error, setError] = useState<Error>();
+  const visible = useVisible();
+
+  useEffect(() => {
+    if (!visible) return;
+    const stop = new AbortController();
+    let redraw: number | undefined;
+    let retry: number | undefined;
+
+    async function follow() {
+      // Each connection begins with the log's tail.
+      const kept = new Backscroll();
+      const show = () => {
+        redraw = undefined;
+        setLines(kept.copy());
+      };
+      try {
+        const query = { follow: true, size: firstBytes };
+        const response = await request("GET", functionPath(name, "/log"), { query, signal: stop.signal });
+        setError(undefined);
+        clearTimeout(redraw);
+        redraw = setTimeout(show, redrawMs);
+        for await (const batch of lineBatches(response)) {
+          kept.add(batch);
+          redraw ??= setTimeout(show, redrawMs);
+        }
+      } catch (failure) {
+        if (stop.signal.aborted) return;
+        setError(failure instanceof TypeError ? new Error("The connection was lost. Trying again…") : (failure as Error));
+      }
+      retry = setTimeout(follow, retryMs);
+    }
+
+    follow();
+    return () => {
+      stop.abort();
+      clearTimeout(redraw);
+      clearTimeout(retry);
+    };
+  }, [name, visible]);
+
+  return { lines, error };
+}
