@@ -59,6 +59,8 @@ func (w *worker) connectBinding(ctx context.Context, b *binding) (err error) {
 	b.documents, err = w.store.Documents(ctx, b.keyspace)
 	if table, ok := b.documents.(store.Table); ok && err == nil {
 		b.documents, b.isTable = b.rows.Watch(table, b.keyspace, w.holdsLease), true
+	} else if err == nil {
+		b.documents = w.inherit(b.documents)
 	}
 	return err
 }

@@ -15,7 +15,7 @@ func (inv *invocation) advanceCursor() (event *schema.Change, err error) {
 	err = inv.reachStore(keyspace, func() error {
 		documents, err := inv.store.Documents(inv.alive, keyspace)
 		if err == nil {
-			event, err = guard.Advance(inv.alive, documents, inv.Deployment, t.change, t.origin)
+			event, err = guard.Advance(inv.alive, inv.inherit(documents), inv.Deployment, t.change, t.origin)
 		}
 		if inv.wasDropped(inv.alive, keyspace, err) {
 			return nil

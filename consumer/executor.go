@@ -85,6 +85,9 @@ func (e *executor) leaveCPU() (had bool) {
 
 func (e *executor) handle(t *task) {
 	switch {
+	case t.role == rearming:
+		e.passOver(t)
+		return
 	case e.skips.include(t.change):
 		t.outcome = suppressed
 		return

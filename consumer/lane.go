@@ -145,7 +145,13 @@ func (l *lane) read(ctx context.Context, request *schema.Replay) error {
 		return err
 	}
 	l.secureAll = true
-	if err := l.obeyReplay(ctx, request, logs); err != nil {
+	if l.now.Rearming() {
+		err = l.finishRearm(ctx)
+	}
+	if err == nil && !l.now.Rearming() {
+		err = l.obeyReplay(ctx, request, logs)
+	}
+	if err != nil {
 		return err
 	}
 	if l.now.Behind || l.catchUpStartsAhead() {

@@ -64,7 +64,7 @@ func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery)
 				continue
 			}
 			// The function's own writes replace nothing: it will skip them.
-			if _, run := guard.Admit(r.Deployment, change, math.MaxUint64); run {
+			if _, run := guard.Admit(r.Deployment, change, math.MaxUint64); run && !r.byPredecessor(change) {
 				a.newest[hash] = change.Seq
 			}
 		}

@@ -21,6 +21,8 @@ type reading struct {
 	cursors []position.Cursor
 	window  *window
 	ahead   lookAhead
+	// holes are by slot, and nil without a predecessor.
+	holes []guard.Holes
 }
 
 var errGap = errors.New("changes are missing before a frame")
@@ -29,6 +31,9 @@ func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 	r := &reading{lane: l, cursors: make([]position.Cursor, len(logs))}
 	for slot, log := range logs {
 		r.cursors[slot] = position.Cursor{Position: l.now.Positions[slot], Log: log}
+		if l.predecessor != nil {
+			r.holes = append(r.holes, guard.HolesAfter(l.now.Positions[slot].Seq))
+		}
 	}
 	var read schema.Place
 	if l.now.CatchUp == nil {
@@ -91,6 +96,10 @@ func (r *reading) record(p progress) schema.LaneRecord {
 		replay.Widened = replay.Widened || r.replayed.widened.Load()
 		record.Replay = &replay
 	}
+	if record.Rearming() {
+		record.Rearm = new(*record.Rearm)
+		record.Rearm.Counts.Add(p.tally.rearm)
+	}
 	return record
 }
 
@@ -146,6 +155,7 @@ func (r *reading) admit(ctx context.Context, delivery eventlog.Delivery) error {
 
 func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 	replaying := r.now.Replay.Ahead(slot, r.cursors[slot].Position)
+	rearming := r.now.Rearming()
 	work := &frameWork{slot: slot, tasks: make([]task, 0, len(frame.Changes))}
 	// The function's own deletion can hide the version that replaced a change,
 	// and a queue cannot look ahead into the log.
@@ -159,8 +169,13 @@ func (r *reading) take(slot int, frame *schema.Frame) *frameWork {
 			t.outcome = superseded
 		}
 		t.doubtful = doubts && change.SnapEnd < r.doubtBelow[slot]
+		if r.holes != nil {
+			r.skipInherited(slot, &t, whole)
+		}
 		if replaying {
 			r.sift(slot, &t)
+		} else if rearming {
+			r.siftRearm(slot, &t)
 		}
 		work.tasks = append(work.tasks, t)
 	})

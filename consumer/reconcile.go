@@ -47,6 +47,7 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 
 	next.Read = l.stored.Read
 	l.reconcileReplay(&next, logs)
+	rewound = reconcileRearm(&next, logs) || rewound
 	next.Behind = next.Behind || l.stored.Behind || l.stored.CatchUp != nil || rewound
 	if rewound {
 		text := fmt.Sprintf("the source %s lost changes that it had replicated, or was flushed: some documents may be unhandled, "+
@@ -55,6 +56,11 @@ func (l *lane) reconcile(ctx context.Context) ([]schema.FailoverLog, error) {
 		if err := l.catalog.Warn(ctx, l.Deployment, "rewound", text); err != nil {
 			return nil, err
 		}
+	}
+	if next.Rearming() {
+		// No change has run for real, so there is nothing to repair.
+		l.now = next
+		return logs, nil
 	}
 	lost, err := l.lostDocuments(ctx, branches, rewound)
 	if err != nil {

@@ -133,6 +133,8 @@ func (inv *invocation) host() script.Host {
 		return offlineHost{inv}
 	case inv.detached && t == nil:
 		return holdback.Everything(inv, func(holdback.Effect) {})
+	case inv.detached && t.role == rearming:
+		return newRearmHost(inv)
 	case inv.detached:
 		return holdback.Everything(inv, t.held)
 	case t != nil && t.offline:

@@ -18,6 +18,8 @@ const (
 	// mending is a later version of a document that has been replayed.
 	mending
 	passedOver
+	// rearming is no part of a replay: only its future timers take effect.
+	rearming
 )
 
 // replayedDocuments is how many documents a lane remembers of its replay.

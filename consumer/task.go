@@ -21,7 +21,7 @@ type task struct {
 	offline bool
 	// held takes the effects of a task in a rehearsal.
 	held func(holdback.Effect)
-	// role keeps the tasks of a replay out of the ordinary counters.
+	// role keeps the tasks of a replay, or of a pass that rearms timers, out of the ordinary counters.
 	role role
 	// setback is nil unless the handler has failed, or the event has a dead letter.
 	setback *setback
@@ -63,15 +63,19 @@ type tally struct {
 	byOp    [schema.Firing + 1][outcomes]uint64
 	counted schema.Counters
 	replay  schema.ReplayCounts
+	rearm   schema.RearmCounts
 }
 
 func (t *tally) add(task *task) {
-	if task.role != ordinary {
+	switch task.role {
+	case ordinary:
+		t.byOp[task.change.Op][task.outcome]++
+		t.counted = task.counted.addedTo(t.counted)
+	case rearming:
+		countRearmed(&t.rearm, task)
+	default:
 		countReplayed(&t.replay, task)
-		return
 	}
-	t.byOp[task.change.Op][task.outcome]++
-	t.counted = task.counted.addedTo(t.counted)
 }
 
 func (t *tally) empty() bool { return t.byOp == tally{}.byOp && t.replay.Events == 0 }

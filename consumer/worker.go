@@ -56,6 +56,9 @@ type worker struct {
 	deadLetters       *deadletter.Store
 	pool              *pool
 	seats             seats
+	// predecessor is nil unless the function takes over from one in Couchbase.
+	predecessor *schema.Predecessor
+	rearm       rearmState
 }
 
 // assignment is the order for a worker that serves lanes.
@@ -100,6 +103,7 @@ func runWorker(wanted context.Context, p *child, job assignment) error {
 		return nil
 	}
 	w.function, w.log = &record.Function, *record.Deployment.Log
+	w.predecessor, w.rearm.since = record.TakesOverFrom(), record.Deployment.RearmSince
 	w.logger = slog.With("function", w.function.PrintedName())
 	if err := w.server.follow(w.alive, w.catalog, w.function.Scope, tasks.Warn(w.logger, "watching the server's config")); err != nil {
 		return err

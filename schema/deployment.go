@@ -29,6 +29,8 @@ type FunctionRecord struct {
 	Deployment *Deployment `json:"deployment,omitempty"`
 	// Problem is why the last transition was given up.
 	Problem string `json:"problem,omitempty"`
+	// Predecessor is from the last Couchbase export that was saved here.
+	Predecessor *Predecessor `json:"predecessor,omitempty"`
 }
 
 // Deployment lasts from a deploy to its undeploy, across pauses.
@@ -41,6 +43,10 @@ type Deployment struct {
 	FromNow bool `json:"from_now,omitempty"`
 	// StartPaused stores the starting position and then pauses.
 	StartPaused bool `json:"start_paused,omitempty"`
+	// TakesOver is a deploy from now that started paused, which leaves time for a predecessor to stop.
+	TakesOver bool `json:"takes_over,omitempty"`
+	// RearmSince is the time of a deploy that first passes over the existing documents for their timers.
+	RearmSince time.Time `json:"rearm_since,omitzero"`
 	// Log is set once the deployment has joined a log and every lane has its position.
 	Log *Log `json:"log,omitempty"`
 	// Timers is set for good once the code may create one.

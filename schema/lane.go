@@ -27,6 +27,8 @@ type LaneRecord struct {
 	Counters Counters  `json:"counters,omitempty"`
 	// Replay is the last one that the lane has begun. It is replaced, never changed.
 	Replay *LaneReplay `json:"replay,omitempty"`
+	// Rearm is replaced, never changed.
+	Rearm *LaneRearm `json:"rearm,omitempty"`
 }
 
 // CatchUp asks the producer to stream a lane's partitions into its queue, up to
@@ -54,6 +56,9 @@ func (r *LaneRecord) Owes(request *Replay) bool {
 
 // Delivered is the furthest that the function has been in a partition.
 func (r *LaneRecord) Delivered(slot int) Position {
+	if r.Rearming() {
+		return r.Rearm.Mark[slot]
+	}
 	if at := r.Positions[slot]; !r.Replay.Ahead(slot, at) || at.Seq > r.Replay.Mark[slot].Seq {
 		return at
 	}

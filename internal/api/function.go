@@ -133,7 +133,15 @@ func (s *server) deploy(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return acknowledge(w, s.functions.Deploy(conditional(w, r), nameOf(r), settings, paused), "Function: %s is deploying", nameOf(r))
+	rearm, err := flag(r, "rearm_timers")
+	if err != nil {
+		return err
+	}
+	deploy := s.functions.Deploy
+	if rearm {
+		deploy = s.functions.DeployRearming
+	}
+	return acknowledge(w, deploy(conditional(w, r), nameOf(r), settings, paused), "Function: %s is deploying", nameOf(r))
 }
 
 func (s *server) beginning(op lifecycle.Operation, doing string) handler {

@@ -99,6 +99,9 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pen
 	if stats.DeadLetters, err = s.Deployments.CountDeadLetters(ctx, record); err != nil {
 		return wire.Stats{}, err
 	}
+	if stats.Rearm, err = s.Deployments.RearmProgress(ctx, record); err != nil {
+		return wire.Stats{}, err
+	}
 	// An undeploy may have deleted the log meanwhile.
 	if stats.ReplayFrom, err = s.Deployments.ReplayFrom(ctx, record); err != nil && !errors.Is(err, eventlog.ErrMissing) {
 		return wire.Stats{}, err

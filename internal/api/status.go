@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -36,11 +37,15 @@ func (s *server) healthRoutes() (guarded, open routes) {
 	}
 }
 
-func (s *server) statusOf(record *schema.FunctionRecord) wire.Status {
+func (s *server) statusOf(ctx context.Context, record *schema.FunctionRecord) wire.Status {
 	fn := &record.Function
 	status := wire.Status{Name: fn.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Held: record.Held() != "",
 		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator), MissingSecrets: fn.Config.MissingSecrets()}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
+	status.Predecessor = record.TakesOverFrom()
+	if rearm, err := s.Deployments.RearmProgress(ctx, record); err == nil {
+		status.Rearm = rearm
+	}
 	switch record.State {
 	case schema.Deployed:
 		status.DeployedNodes = nodes
@@ -55,11 +60,11 @@ func (s *server) oneStatus(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return reply(w, wire.OneStatus{App: s.statusOf(record), Nodes: nodes})
+	return reply(w, wire.OneStatus{App: s.statusOf(r.Context(), record), Nodes: nodes})
 }
 
 func (s *server) allStatus(w http.ResponseWriter, r *http.Request) error {
-	apps, err := each(s, r, s.statusOf)
+	apps, err := each(s, r, func(record *schema.FunctionRecord) wire.Status { return s.statusOf(r.Context(), record) })
 	if err != nil {
 		return err
 	}

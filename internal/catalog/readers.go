@@ -32,9 +32,9 @@ func (c *Catalog) Readers(ctx context.Context, log schema.Log) (readers []Reader
 		} else if len(lanes) == 0 {
 			continue
 		}
-		reader := Reader{function.Value, lanes[0].Value.Positions[0]}
+		reader := Reader{function.Value, owed(&lanes[0].Value)[0]}
 		for _, lane := range lanes {
-			for _, at := range lane.Value.Positions {
+			for _, at := range owed(&lane.Value) {
 				if at.Before(reader.Lowest) {
 					reader.Lowest = at
 				}
@@ -43,6 +43,14 @@ func (c *Catalog) Readers(ctx context.Context, log schema.Log) (readers []Reader
 		readers = append(readers, reader)
 	}
 	return readers, err
+}
+
+// owed returns the positions after which a lane has changes to run.
+func owed(lane *schema.LaneRecord) []schema.Position {
+	if lane.Rearming() {
+		return lane.Rearm.Mark
+	}
+	return lane.Positions
 }
 
 // HoldForGap holds a deployment that has found a gap in a journal's log. It always returns an error.

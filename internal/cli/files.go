@@ -53,6 +53,7 @@ func (a *app) importCommand() *cobra.Command {
 }
 
 func (a *app) applyCommand() *cobra.Command {
+	var yes bool
 	command := a.waiting("apply FILE...", "Bring functions up to date with files, also while they run", transitionTimeout, eachDefinition(
 		func(ctx context.Context, server *client.Client, definition *funcfile.Definition) error {
 			outcome, state, err := server.Apply(ctx, definition.Function)
@@ -67,8 +68,9 @@ func (a *app) applyCommand() *cobra.Command {
 				return nil
 			}
 			a.printSaved(definition, string(outcome))
-			return a.deploy(ctx, server, definition.PrintedName(), client.DeployOptions{Paused: definition.Settings[schema.ProcessingStatus] == false})
+			return a.deploy(ctx, server, definition.PrintedName(), client.DeployOptions{Paused: definition.Settings[schema.ProcessingStatus] == false}, yes)
 		}))
+	addYes(command, &yes)
 	command.Long = command.Short + `.
 
 A deployed function is paused, saved and resumed, so it misses no change. If the

@@ -42,6 +42,7 @@ func boundaryOf(from string) (string, error) {
 
 func (a *app) resumeCommand() *cobra.Command {
 	var from string
+	var yes bool
 	resume := func(server *client.Client, ctx context.Context, name string) error { //nolint:revive // The shape of a method.
 		boundary, err := boundaryOf(from)
 		if err != nil {
@@ -49,36 +50,15 @@ func (a *app) resumeCommand() *cobra.Command {
 		} else if boundary == "" {
 			return server.Resume(ctx, name)
 		}
+		if !yes {
+			if err := a.confirmCalls(ctx, server, name, boundary, true); err != nil {
+				return err
+			}
+		}
 		return server.Release(ctx, name, boundary)
 	}
 	command := a.waiting("resume NAME", "Run a paused function from where it stopped", transitionTimeout, a.onFunction(resume, "resumed"))
 	command.Flags().StringVar(&from, "from", "", "`where` a held function starts again: everything or now")
+	addYes(command, &yes)
 	return command
-}
-
-func (a *app) deployCommand() *cobra.Command {
-	var from string
-	var paused bool
-	command := a.waiting("deploy NAME", "Start a function", transitionTimeout, func(ctx context.Context, server *client.Client, args []string) error {
-		boundary, err := boundaryOf(from)
-		if err != nil {
-			return err
-		}
-		return a.deploy(ctx, server, args[0], client.DeployOptions{Boundary: boundary, Paused: paused})
-	})
-	command.Flags().StringVar(&from, "from", "", "`where` to start: everything or now (default: the function's dcp_stream_boundary, which this replaces)")
-	command.Flags().BoolVar(&paused, "paused", false, "only mark the starting position, for a later resume")
-	return command
-}
-
-func (a *app) deploy(ctx context.Context, server *client.Client, name string, options client.DeployOptions) error {
-	if err := server.Deploy(ctx, name, options); err != nil {
-		return err
-	}
-	if options.Paused {
-		a.printf("%s deployed and paused\n", name)
-	} else {
-		a.printf("%s deployed\n", name)
-	}
-	return nil
 }

@@ -20,7 +20,11 @@ func (a *app) listCommand() *cobra.Command {
 			return server.List(ctx)
 		},
 		rowEach([]string{"NAME", "STATE", "SOURCE", "PROBLEM"}, func(status wire.Status) []string {
-			return []string{status.Scope.Qualify(status.Name), string(status.State), status.Source, status.Problem}
+			state := string(status.State)
+			if rearm := status.Rearm; rearm != nil && !rearm.Done {
+				state += ", rearming timers (" + strconv.Itoa(rearm.Percent) + "%)"
+			}
+			return []string{status.Scope.Qualify(status.Name), state, status.Source, status.Problem}
 		}))
 }
 
@@ -44,6 +48,9 @@ func statsRows(stats wire.Stats) [][]string {
 	}
 	rows = append(rows, []string{"dead_letters_waiting", strconv.Itoa(stats.DeadLetters)})
 	rows = append(rows, timerStatsRows(stats.Timers)...)
+	if stats.Rearm != nil {
+		rows = append(rows, []string{"rearm", rearmText(stats.Rearm)})
+	}
 	if !stats.ReplayFrom.IsZero() {
 		rows = append(rows, []string{"replay_from", stats.ReplayFrom.Format(time.RFC3339Nano)})
 	}

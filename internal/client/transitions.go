@@ -24,6 +24,8 @@ type DeployOptions struct {
 	Boundary string
 	// Paused marks the starting position and then pauses.
 	Paused bool
+	// RearmTimers starts from now, after a pass over the existing documents for their future timers.
+	RearmTimers bool
 }
 
 // Deploy returns once the function is deployed, or paused if that was asked for.
@@ -40,6 +42,7 @@ func (c *Client) Deploy(ctx context.Context, name string, o DeployOptions) error
 		goal = schema.Paused
 	}
 	at.query.Set("paused", strconv.FormatBool(o.Paused))
+	at.query.Set("rearm_timers", strconv.FormatBool(o.RearmTimers))
 	if err := c.call(ctx, http.MethodPost, at.path+"/deploy", at.query, settings, nil); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package deployment
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -75,9 +76,12 @@ func (t *transition) createLane(ctx context.Context, source store.Source, log sc
 	if record.Positions, err = present(ctx, source, partitions); err != nil {
 		return err
 	}
+	if !deployment.RearmSince.IsZero() {
+		record.Behind, record.Rearm = true, &schema.LaneRearm{Mark: slices.Clone(record.Positions)}
+	}
 	histories := make([]uint64, len(partitions))
 	for slot, at := range record.Positions {
-		if histories[slot] = at.History; !deployment.FromNow {
+		if histories[slot] = at.History; record.Behind {
 			record.Positions[slot] = schema.PositionAt(at.History, 0)
 		}
 	}

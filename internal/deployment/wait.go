@@ -20,7 +20,7 @@ const (
 	retargetRounds = 100
 )
 
-// Wait returns once every change made so far is handled and checkpointed, and a replay under way has ended.
+// Wait returns once every change made so far is handled and checkpointed, and a replay or a rearming of timers has ended.
 // It fails if the function is, or becomes, anything but deploying or deployed.
 func (m *Manager) Wait(ctx context.Context, record *schema.FunctionRecord) error {
 	var deployment *schema.Deployment
@@ -122,7 +122,7 @@ func (g *goal) reached() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for number := range g.log.Lanes {
-		if lane := g.lanes[number]; lane == nil || lane.Owes(g.replay) {
+		if lane := g.lanes[number]; lane == nil || lane.Rearming() || lane.Owes(g.replay) {
 			return false
 		}
 	}

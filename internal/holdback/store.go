@@ -30,6 +30,7 @@ type Store struct {
 	mu            sync.Mutex
 	recent, older map[address]*schema.Change
 	recentBytes   int
+	keptBytes     int
 	versions      uint64
 }
 
@@ -40,7 +41,13 @@ type address struct {
 
 // NewStore takes over a database, which its Close closes.
 func NewStore(database store.Store) *Store {
-	return &Store{database: database, recent: map[address]*schema.Change{}}
+	return &Store{database: database, keptBytes: generationBytes, recent: map[address]*schema.Change{}}
+}
+
+// Keeping makes a new Store remember about so many bytes of writes.
+func (s *Store) Keeping(bytes int) *Store {
+	s.keptBytes = bytes
+	return s
 }
 
 // Keyspaces implements store.Store.
@@ -130,7 +137,7 @@ func (s *Store) write(at address, stored *schema.Change, w *store.Write) (uint64
 	if err != nil {
 		return 0, err
 	}
-	if s.recentBytes += version.Size() + versionOverhead; s.recentBytes > generationBytes {
+	if s.recentBytes += version.Size() + versionOverhead; s.recentBytes > s.keptBytes {
 		s.recent, s.older, s.recentBytes = map[address]*schema.Change{}, s.recent, version.Size()
 	}
 	s.recent[at] = version

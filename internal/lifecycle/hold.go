@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"errors"
+	"time"
 
 	"millrace/internal/api/wire"
 	"millrace/internal/store"
@@ -23,6 +24,7 @@ func (s *Service) Release(ctx context.Context, name string, fromNow bool) error 
 		d := record.Deployment
 		d.Releases++
 		d.Hold, d.Log, d.Replay, d.FromNow = nil, nil, nil, fromNow
+		d.TakesOver, d.RearmSince = false, time.Time{}
 		return nil
 	})
 }

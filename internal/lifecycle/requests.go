@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"context"
 	"maps"
+	"reflect"
 	"strings"
 
 	"millrace/internal/api/wire"
@@ -96,7 +97,13 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 		if err != nil {
 			return err
 		}
+		known := record.Predecessor
+		record.NotePredecessor(&fn)
 		switch outcome = judgeRevision(record, &next); outcome {
+		case wire.Unchanged:
+			if !reflect.DeepEqual(known, record.Predecessor) {
+				return nil
+			}
 		case wire.Created, wire.Saved:
 			record.Function = next
 			return Permit(Configure, fn.PrintedName(), record.State)
@@ -128,6 +135,7 @@ func (s *Service) replace(record *schema.FunctionRecord, op Operation, fn schema
 		return wire.Errorf(wire.InvalidConfig, "cannot change the source or metadata keyspace of function %s while it is paused: undeploy it first", fn.PrintedName())
 	}
 	record.Function = next
+	record.NotePredecessor(&fn)
 	return nil
 }
 

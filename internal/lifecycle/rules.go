@@ -90,7 +90,7 @@ func begin(record *schema.FunctionRecord, op Operation, startPaused bool) error 
 	case Deploy:
 		fromNow := record.Function.Settings.Text(schema.StreamBoundary) == schema.BoundaryFromNow
 		record.State = schema.Deploying
-		record.Deployment = &schema.Deployment{ID: schema.NewID(), Run: 1, FromNow: fromNow, StartPaused: startPaused}
+		record.Deployment = &schema.Deployment{ID: schema.NewID(), Run: 1, FromNow: fromNow, StartPaused: startPaused, TakesOver: fromNow && startPaused}
 	case Resume:
 		record.State = schema.Deploying
 		record.Deployment.Run++

@@ -188,8 +188,8 @@ func (l Log) narrowToRead(ctx context.Context, lanes []spare) error {
 				return err
 			}
 			read := record.Value.Needed()
-			if at := record.Value.Positions; l.Journaled && len(at) > 0 && at[0].Copy != "" {
-				// A copy passes through the log without reading it.
+			if at := record.Value.Positions; l.Journaled && len(at) > 0 && at[0].Copy != "" && !record.Value.Rearming() {
+				// A copy passes through the log without reading it. One that rearms timers has yet to read it.
 				if read, err = l.lane(s.lane).LastUpTo(ctx, at[0]); err != nil {
 					return err
 				}

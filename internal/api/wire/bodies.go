@@ -42,6 +42,10 @@ type Status struct {
 	Problem string `json:"problem,omitempty"`
 	// MissingSecrets has a line for each URL binding whose secret needs a value.
 	MissingSecrets []string `json:"missing_secrets,omitempty"`
+	// Predecessor is the function in Couchbase whose writes this deployment skips.
+	Predecessor *schema.Predecessor `json:"predecessor,omitempty"`
+	// Rearm is absent unless the function was deployed to rearm its timers.
+	Rearm *schema.RearmProgress `json:"rearm,omitempty"`
 }
 
 // ProblemSeparator stands between the problems of a Status.
@@ -83,6 +87,8 @@ type Stats struct {
 	DeadLetters int `json:"dead_letters_waiting"`
 	// Timers is absent unless the function is deployed or paused, and uses them.
 	Timers *TimerStats `json:"timers,omitempty"`
+	// Rearm is as in Status.
+	Rearm *schema.RearmProgress `json:"rearm,omitempty"`
 	// ReplayFrom is the earliest time that a replay can start at.
 	ReplayFrom time.Time `json:"replay_from,omitzero"`
 }

@@ -1,0 +1,96 @@
+package consumer
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"millrace/internal/holdback"
+	"millrace/internal/script"
+	"millrace/schema"
+)
+
+// rearmHeldBytes is enough for a handler to read what it has just written.
+const rearmHeldBytes = 4 << 20
+
+// rearmState is empty until a lane has a document to pass over.
+type rearmState struct {
+	// since is when the function was deployed.
+	since time.Time
+	mu    sync.Mutex
+	twin  *worker
+}
+
+// rearmTwin returns this worker on a store that holds back every write but those of timers.
+func (w *worker) rearmTwin() (*worker, error) {
+	w.rearm.mu.Lock()
+	defer w.rearm.mu.Unlock()
+	if w.rearm.twin != nil {
+		return w.rearm.twin, nil
+	}
+	timers, err := (&invocation{executor: &executor{worker: w}}).reachMetadata()
+	if err != nil {
+		return nil, err
+	}
+	twin := &worker{assignment: w.assignment, detached: true, isolation: w.isolation, store: holdback.NewStore(w.store).Keeping(rearmHeldBytes),
+		beat: w.beat, logger: w.logger, alive: w.alive, die: w.die, function: w.function, log: w.log, program: w.program,
+		skips: w.skips, applog: w.applog, pool: w.pool, rearm: rearmState{since: w.rearm.since}}
+	twin.metadata.Store(timers)
+	if err := twin.connectQueries(w.alive); err != nil {
+		return nil, err
+	}
+	if err := twin.connectBindings(w.alive); err != nil {
+		return nil, err
+	}
+	w.rearm.twin = twin
+	return twin, nil
+}
+
+// passOver logs a failure and keeps no dead letter, whose retry would run the document for real.
+func (e *executor) passOver(t *task) {
+	e.leaveCPU()
+	var twin *worker
+	if e.keepTrying(e.alive, "rearming timers", func() (err error) {
+		twin, err = e.rearmTwin()
+		return err
+	}) != nil {
+		return
+	}
+	inv := &invocation{executor: &executor{worker: twin}, task: t}
+	outcome, failure := inv.rehearse()
+	inv.stand()
+	inv.leaveCPU()
+	if e.alive.Err() != nil {
+		return
+	}
+	if t.outcome = outcome; failure != nil {
+		t.outcome = threw
+		e.failures.add(fmt.Errorf("rearming timers: %w", failure), t.change.Key)
+	}
+}
+
+// rearmHost holds back everything but timers.
+type rearmHost struct {
+	script.Host
+	inv   *invocation
+	began int64
+}
+
+func newRearmHost(inv *invocation) rearmHost {
+	return rearmHost{holdback.Everything(inv, func(holdback.Effect) {}), inv, inv.program.Now().UnixMilli()}
+}
+
+// CreateTimer takes a timer that is past due to have fired elsewhere, and tells of those that may not have.
+func (h rearmHost) CreateTimer(timer *schema.Timer) error {
+	inv := h.inv
+	if timer.Due > inv.program.Now().UnixMilli() {
+		return inv.CreateTimer(timer)
+	}
+	inv.count(timersPastDue)
+	if timer.Due >= inv.rearm.since.UnixMilli() && timer.Due < h.began {
+		inv.count(timersMissed)
+		inv.Log(fmt.Appendf(nil, "Warning: timer %s %q of document %q is not rearmed: it fell due at %s, after the deploy",
+			timer.Callback, timer.Reference, inv.task.change.Key, time.UnixMilli(timer.Due).UTC().Format(time.RFC3339Nano)))
+	}
+	return nil
+}
