@@ -21,9 +21,19 @@ func clusterRoutes() routes {
 			return object{"name": "default", "nodes": []object{{"hostname": r.Host, "version": topology.Version, "services": []string{"eventing"}}}}
 		}),
 		"/pools/default/nodeServices": showing(func(r *http.Request) object {
-			// The port that the client dialled is right behind a port mapping too.
-			port, _ := strconv.Atoi(cmp.Or((&url.URL{Host: r.Host}).Port(), "80"))
-			return object{"rev": 1, "nodesExt": []object{{"thisNode": true, "services": object{"mgmt": port, topology.EventingService: port}}}}
+			return object{"rev": 1, "nodesExt": []object{{"thisNode": true, "services": servicesAsDialled(r)}}}
 		}),
 	}
+}
+
+// servicesAsDialled are right behind a port mapping, or a proxy that adds TLS, too.
+func servicesAsDialled(r *http.Request) topology.Object {
+	at := func(usual string) topology.Object {
+		port, _ := strconv.Atoi(cmp.Or((&url.URL{Host: r.Host}).Port(), usual))
+		return topology.Object{"mgmt": port, topology.EventingService: port}
+	}
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return topology.OverTLS(at("443"))
+	}
+	return at("80")
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"millrace/internal/certs"
 )
 
 // Address is all that a process needs to reach NATS.
@@ -24,6 +26,9 @@ type Address struct {
 	URL string
 	// At most one of Token, User and CredentialsFile is set.
 	Token, User, Password, CredentialsFile string
+	// CAFile takes the place of the system's authorities, and Certificate is the client's.
+	CAFile      string
+	Certificate certs.Pair
 	// Replicas is the number of copies of each stream. It is zero for an embedded server.
 	Replicas int
 	// SyncInterval is how long an external server may keep what it has acknowledged off its disk.
@@ -42,9 +47,9 @@ func Connect(address Address, name string) (jetstream.JetStream, error) {
 		// By default, a server that has frozen or been cut off is given up only after minutes.
 		options = append(options, nats.PingInterval(500*time.Millisecond), nats.MaxPingsOutstanding(3))
 	}
-	conn, err := nats.Connect(address.URL, options...)
+	conn, err := nats.Connect(address.URL, append(options, address.tlsOptions()...)...)
 	if err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w", err)
+		return nil, fmt.Errorf("connect to NATS: %w", explainTLS(err))
 	}
 	js, err := jetstream.New(conn, jetstream.WithPublishAsyncTimeout(10*time.Second), jetstream.WithPublishAsyncMaxPending(1<<16))
 	if err != nil || address.Replicas == 0 {
@@ -56,26 +61,34 @@ func Connect(address Address, name string) (jetstream.JetStream, error) {
 // Embedded is a NATS server inside this process. Restart and Close must not overlap.
 type Embedded struct {
 	Address
-	dir    string
-	port   int
-	log    *serverLog
-	server *server.Server
+	dir, key string
+	port     int
+	log      *serverLog
+	server   *server.Server
 }
 
 // Embed starts a server on a free loopback port, behind a random token, with its data in dir.
-func Embed(dir string, logger *slog.Logger) (*Embedded, error) {
-	e := &Embedded{Address: Address{Token: rand.Text()}, dir: dir, port: server.RANDOM_PORT, log: &serverLog{Logger: logger.With("service", "nats")}}
-	if err := e.start(); err != nil {
+func Embed(dir string, logger *slog.Logger) (*Embedded, error) { return EmbedWithKey(dir, "", logger) }
+
+// EmbedWithKey is Embed with the data encrypted, unless key is empty.
+func EmbedWithKey(dir, key string, logger *slog.Logger) (*Embedded, error) {
+	e := newEmbedded(dir, key, logger.With("service", "nats"))
+	if err := e.open(); err != nil {
 		return nil, err
 	}
 	e.URL, e.port = e.server.ClientURL(), e.server.Addr().(*net.TCPAddr).Port
 	return e, nil
 }
 
+func newEmbedded(dir, key string, logger *slog.Logger) *Embedded {
+	return &Embedded{Address: Address{Token: rand.Text()}, dir: dir, key: key, port: server.RANDOM_PORT, log: &serverLog{Logger: logger}}
+}
+
 func (e *Embedded) start() error {
 	s, err := server.NewServer(&server.Options{
 		Host: "127.0.0.1", Port: e.port, Authorization: e.Token,
 		JetStream: true, StoreDir: e.dir, NoSigs: true,
+		JetStreamKey: e.key, JetStreamCipher: server.AES,
 		// The default follows the space that is free at the start, and reaching it turns JetStream off.
 		JetStreamMaxStore: 1 << 60,
 		// A worker may have a full pull outstanding on every lane at once.

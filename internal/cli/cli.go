@@ -32,7 +32,8 @@ type Process struct {
 type app struct {
 	Process
 	// dir is empty unless --dir was given.
-	dir string
+	dir    string
+	caFile string
 }
 
 // Run runs one command until it is done or ctx ends, and returns its exit status.
@@ -45,6 +46,7 @@ func Run(ctx context.Context, args []string, process Process) int {
 	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&a.dir, "dir", "", "the data `folder` of dev or sandbox (default "+datadir.Default+"), or of serve all")
+	root.PersistentFlags().StringVar(&a.caFile, "ca-file", "", "the PEM `file` of the authority that signed the server's certificate (default $MILLRACE_CA_FILE)")
 	root.SetFlagErrorFunc(misuse)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(a.Stdout)

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/certs"
 	"millrace/internal/client"
 	"millrace/internal/datadir"
 )
@@ -27,16 +28,38 @@ type remoteAction func(ctx context.Context, server *client.Client, args []string
 // remote returns a command that talks to a server.
 func (a *app) remote(usage, short string, run remoteAction) *cobra.Command {
 	return leaf(usage, short, func(ctx context.Context, args []string) error {
-		address, err := a.address()
+		server, err := a.connect()
 		if err != nil {
 			return err
 		}
-		server := client.New(address.URL, cmp.Or(a.Getenv("MILLRACE_USER"), wire.User), cmp.Or(a.Getenv("MILLRACE_PASSWORD"), address.Password))
 		server.OnStall = func(function, problem string) { a.notef("%s is held up: %s\n", function, problem) }
 		server.OnWarning = func(function, warning string) { a.notef("Warning: %s: %s\n", function, warning) }
 		return run(ctx, server, args)
 	})
 }
+
+func (a *app) connect() (*client.Client, error) {
+	address, err := a.address()
+	if err != nil {
+		return nil, err
+	}
+	server := client.New(address.URL, cmp.Or(a.Getenv("MILLRACE_USER"), wire.User), cmp.Or(a.Getenv("MILLRACE_PASSWORD"), address.Password))
+	// Only a dev comes with its password, and it has no TLS.
+	if a.authority() == "" || address.Password != "" {
+		return server, nil
+	}
+	if !strings.HasPrefix(address.URL, "https://") {
+		return nil, errors.New("a CA file is given, but MILLRACE_URL does not start with https://, so the password would go unencrypted")
+	}
+	roots, err := certs.Roots(a.authority())
+	if err != nil {
+		return nil, fmt.Errorf("the CA file: %w", err)
+	}
+	server.Trust(roots)
+	return server, nil
+}
+
+func (a *app) authority() string { return cmp.Or(a.caFile, a.Getenv("MILLRACE_CA_FILE")) }
 
 // waiting returns a remote command with a --timeout.
 func (a *app) waiting(usage, short string, timeout time.Duration, run remoteAction) *cobra.Command {

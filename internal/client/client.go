@@ -5,6 +5,8 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +16,7 @@ import (
 	"strings"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/certs"
 )
 
 // ErrUnreachable is a server that gave no answer.
@@ -38,6 +41,13 @@ func New(baseURL, user, password string) *Client {
 	}}
 }
 
+// Trust takes roots in place of the system's authorities. It must come before any request.
+func (c *Client) Trust(roots *x509.CertPool) {
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	c.http.Transport = transport
+}
+
 // send returns the response if its status is 200. The caller closes its body.
 func (c *Client) send(ctx context.Context, method, path string, query url.Values, body io.Reader) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base+path+"?"+query.Encode(), body)
@@ -49,6 +59,10 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 	response, err := c.http.Do(request)
 	if ctx.Err() != nil && err != nil {
 		return nil, context.Cause(ctx)
+	} else if errors.Is(err, http.ErrSchemeMismatch) {
+		return nil, fmt.Errorf("%s does not speak TLS: use http://, or give the server a certificate", server)
+	} else if advice := certs.Advice(err, "--ca-file or MILLRACE_CA_FILE"); advice != "" {
+		return nil, fmt.Errorf("%s: %w: %s", server, errors.Unwrap(err), advice)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, server, errors.Unwrap(err))
 	}
@@ -57,6 +71,9 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 	}
 	var refusal wire.Error
 	if err := decode(response, &refusal); err != nil || refusal.Code == 0 {
+		if response.StatusCode == http.StatusBadRequest && request.URL.Scheme == "http" {
+			return nil, fmt.Errorf("%s answered %s: if it speaks TLS, use https://", server, response.Status)
+		}
 		return nil, fmt.Errorf("%s answered %s, and not in millrace's way: check the URL", server, response.Status)
 	}
 	return nil, &refusal

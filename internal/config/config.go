@@ -27,9 +27,11 @@ type Config struct {
 	// NATS has no URL if JetStream is to be embedded, with its data in DataDir.
 	NATS    broker.Address
 	DataDir string
-	API     API
-	Health  Health
-	Log     Log
+	// EncryptionKey, unless empty, is that of the embedded JetStream's files.
+	EncryptionKey string
+	API           API
+	Health        Health
+	Log           Log
 
 	// variables are the names in the environment that have been looked at.
 	variables map[string]bool
@@ -98,12 +100,13 @@ func decode(text []byte) (given file, err error) {
 
 func (f file) resolve(getenv func(string) string) (Config, error) {
 	config := Config{DataDir: f.DataDir, Health: f.Health}
-	var errs [5]error
+	var errs [6]error
 	config.NATS, errs[0] = f.NATS.resolve(getenv)
 	config.API, errs[1] = f.API.resolve(getenv)
 	config.Log, errs[2] = f.Log.resolve()
 	config.Storage, errs[3] = f.Storage.resolve()
 	errs[4] = checkListen("health.listen", f.Health.Listen)
+	config.EncryptionKey, errs[5] = f.encryptionKey(getenv)
 	if err := errors.Join(errs[:]...); err != nil {
 		return config, err
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"millrace/internal/broker"
+	"millrace/internal/certs"
 )
 
 type nats struct {
@@ -18,7 +19,9 @@ type nats struct {
 	Token           `yaml:",inline"`
 	User            string `yaml:"user"`
 	Password        `yaml:",inline"`
-	CredentialsFile string  `yaml:"credentials_file"`
+	CredentialsFile string `yaml:"credentials_file"`
+	CAFile          string `yaml:"ca_file"`
+	certs.Pair      `yaml:",inline"`
 	Replicas        *string `yaml:"replicas"`
 	SyncInterval    *string `yaml:"sync_interval"`
 }
@@ -49,7 +52,7 @@ func (n nats) resolve(getenv func(string) string) (address broker.Address, err e
 	if reflect.ValueOf(n).IsZero() {
 		return address, nil
 	}
-	address = broker.Address{URL: strings.Join(n.URLs, ","), User: n.User, CredentialsFile: n.CredentialsFile}
+	address = broker.Address{URL: strings.Join(n.URLs, ","), User: n.User, CredentialsFile: n.CredentialsFile, CAFile: n.CAFile, Certificate: n.Pair}
 	if address.Replicas, address.SyncInterval, err = n.durability(); err != nil {
 		return address, err
 	}
@@ -74,5 +77,5 @@ func (n nats) resolve(getenv func(string) string) (address broker.Address, err e
 			return address, fmt.Errorf("nats.urls[%d] must be nats://HOST:PORT or tls://HOST:PORT; a token, user or password has a key of its own", i)
 		}
 	}
-	return address, nil
+	return address, n.checkTLS()
 }

@@ -9,13 +9,15 @@ import (
 	"net"
 	"strconv"
 
+	"millrace/internal/certs"
 	"millrace/internal/storage"
 )
 
 type limits struct {
-	ReplayWindow *string `yaml:"replay_window"`
-	MaxLogSize   *string `yaml:"max_log_size"`
-	Budget       *string `yaml:"budget"`
+	ReplayWindow  *string `yaml:"replay_window"`
+	MaxLogSize    *string `yaml:"max_log_size"`
+	Budget        *string `yaml:"budget"`
+	EncryptionKey `yaml:",inline"`
 }
 
 func (l limits) resolve() (resolved storage.Limits, err error) {
@@ -36,9 +38,10 @@ func setting(key string, text *string, set func(string) error) error {
 }
 
 type api struct {
-	Listen   string `yaml:"listen"`
-	KVListen string `yaml:"kv_listen"`
-	Password `yaml:",inline"`
+	Listen     string `yaml:"listen"`
+	KVListen   string `yaml:"kv_listen"`
+	certs.Pair `yaml:",inline"`
+	Password   `yaml:",inline"`
 }
 
 // API is the REST API's settings.
@@ -46,12 +49,14 @@ type API struct {
 	Listen string
 	// KVListen, unless empty, is where Couchbase's SDKs can ask for the API's port.
 	KVListen string
+	// Certificate, if it is given, puts both ports behind TLS.
+	Certificate certs.Pair
 	// Password is read only by a process that serves the API, so that no other needs its file.
 	Password func() (string, error)
 }
 
 func (a api) resolve(getenv func(string) string) (API, error) {
-	return API{a.Listen, a.KVListen, func() (string, error) {
+	return API{a.Listen, a.KVListen, a.Pair, func() (string, error) {
 		password, err := a.read("password", getenv)
 		if err != nil {
 			return "", fmt.Errorf("api: %w", err)

@@ -18,6 +18,7 @@ type cluster struct {
 	URL      string `yaml:"url"`
 	User     string `yaml:"user"`
 	Password `yaml:",inline"`
+	CAFile   string   `yaml:"ca_file"`
 	Buckets  []string `yaml:"buckets"`
 }
 
@@ -25,6 +26,7 @@ type connection struct {
 	Name           string `yaml:"name"`
 	URL            string `yaml:"url"`
 	Password       `yaml:",inline"`
+	CAFile         string  `yaml:"ca_file"`
 	Slot           string  `yaml:"slot"`
 	Publication    string  `yaml:"publication"`
 	MaxRetainedWAL *string `yaml:"max_retained_wal"`
@@ -82,12 +84,10 @@ func (f file) resolveStores(into *Config, getenv func(string) string) error {
 }
 
 func (c cluster) resolve(getenv func(string) string) (resolved couchbase.Cluster, err error) {
-	resolved = couchbase.Cluster{URL: c.URL, User: c.User, Buckets: c.Buckets}
+	resolved = couchbase.Cluster{URL: c.URL, User: c.User, CAFile: c.CAFile, Buckets: c.Buckets}
 	switch {
-	case strings.HasPrefix(c.URL, "couchbases://"):
-		return resolved, errors.New("url must be couchbase://HOST: millrace cannot use TLS to reach Couchbase")
 	case !namesNodes(c.URL):
-		return resolved, errors.New("url must be couchbase://HOST or couchbase://HOST:PORT, with commas between several hosts")
+		return resolved, errors.New("url must be couchbase://HOST or couchbase://HOST:PORT, with commas between several hosts, and couchbases:// for TLS")
 	case c.User == "":
 		return resolved, errors.New("user is missing")
 	case c.Password == Password{}:
@@ -100,12 +100,16 @@ func (c cluster) resolve(getenv func(string) string) (resolved couchbase.Cluster
 			return resolved, err
 		}
 	}
+	if err := c.checkOptions(); err != nil {
+		return resolved, err
+	}
 	resolved.Password, err = c.read("password", getenv)
 	return resolved, err
 }
 
 func namesNodes(address string) bool {
-	nodes, ok := strings.CutPrefix(address, "couchbase://")
+	scheme, nodes, _ := strings.Cut(address, "://")
+	ok := scheme == "couchbase" || scheme == "couchbases"
 	for text := range strings.SplitSeq(nodes, ",") {
 		node, err := url.Parse("couchbase://" + text)
 		ok = ok && err == nil && node.Hostname() != "" && node.User == nil
@@ -136,6 +140,11 @@ func (c connection) resolve(getenv func(string) string) (resolved postgres.Conne
 			return resolved, errors.New("url has a password too: give it once")
 		}
 		address.User = url.UserPassword(address.User.Username(), password)
+	}
+	if err := c.verifying(address); err != nil {
+		return resolved, err
+	}
+	if given, _ := url.Parse(c.URL); address.String() != given.String() {
 		resolved.URL = address.String()
 	}
 	return resolved, setting("max_retained_wal", c.MaxRetainedWAL, func(text string) (err error) {

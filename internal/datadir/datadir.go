@@ -43,7 +43,7 @@ type Address struct {
 	Password string `json:"password"`
 }
 
-// Open creates the folder if need be, and locks it.
+// Open creates the folder if need be, locks it and makes it private.
 func Open(ctx context.Context, path string) (*Dir, error) {
 	if err := create(path); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
@@ -56,14 +56,13 @@ func Open(ctx context.Context, path string) (*Dir, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	}
-	if err := d.withdraw(); err != nil {
+	if err := errors.Join(d.withdraw(), makePrivate(path)); err != nil {
 		return nil, errors.Join(err, d.lock.Close())
 	}
 	return d, nil
 }
 
-// create makes a new or empty folder private and keeps it out of git. One that
-// holds other things is not ours to change.
+// create keeps a new or empty folder out of git. One that holds other things is not ours to change.
 func create(path string) error {
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return err
@@ -71,7 +70,7 @@ func create(path string) error {
 	if entries, err := os.ReadDir(path); err != nil || len(entries) > 0 {
 		return err
 	}
-	return errors.Join(os.Chmod(path, 0o700), os.WriteFile(filepath.Join(path, ".gitignore"), []byte("*\n"), 0o600))
+	return os.WriteFile(filepath.Join(path, ignoreFile), []byte(ignoreAll), 0o600)
 }
 
 // PasswordPath is the file that Password reads.

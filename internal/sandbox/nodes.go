@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -39,8 +40,15 @@ func (s *Server) serve(ctx context.Context, n *node, index int) {
 	account := kv.NewAccount(s.options.User, s.options.Password)
 	kvServer := &kv.Server{Engine: s.engine, Node: at, Account: account, Compress: s.options.Compress, Outages: &s.outages, Log: s.log}
 	api := &mgmt.API{Engine: s.engine, Node: at, Partitions: s.partitions, Authorize: account.Matches}
-	s.running.Go(func() { kvServer.Serve(ctx, n.kv) })
-	s.running.Go(func() { api.Serve(ctx, n.mgmt, s.log) })
+	s.running.Go(func() { kvServer.Serve(ctx, s.secured(n.kv)) })
+	s.running.Go(func() { api.Serve(ctx, s.secured(n.mgmt), s.log) })
+}
+
+func (s *Server) secured(listener net.Listener) net.Listener {
+	if s.options.TLS == nil {
+		return listener
+	}
+	return tls.NewListener(listener, s.options.TLS)
 }
 
 // Node is the sandbox's second node.

@@ -6,6 +6,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -37,6 +38,8 @@ type Options struct {
 	ExpiryInterval time.Duration
 	// Compress sends values as snappy to the clients that accept it.
 	Compress bool
+	// TLS, if set, is spoken on every port.
+	TLS *tls.Config
 	// A nil Logger discards the log.
 	Logger *slog.Logger
 }
@@ -90,6 +93,9 @@ func Open(options Options) (*Server, error) {
 	}
 
 	s.cluster = topology.NewCluster(s.engine.Starts(), first.ports())
+	if options.TLS != nil {
+		s.cluster.Edit(func(m *topology.Map) { m.TLS = true })
+	}
 	var stop context.CancelFunc
 	s.ctx, stop = context.WithCancel(context.Background())
 	s.serve(s.ctx, first, 0)

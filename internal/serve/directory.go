@@ -2,7 +2,7 @@ package serve
 
 import (
 	"context"
-	"fmt"
+	"crypto/tls"
 	"log/slog"
 	"net"
 
@@ -11,11 +11,11 @@ import (
 )
 
 // serveDirectory tells Couchbase's SDKs where the REST API is, in the background, until ctx ends.
-func serveDirectory(ctx context.Context, address string, api net.Addr, password string, logger *slog.Logger) (net.Addr, error) {
-	listener, err := net.Listen("tcp", address)
+func serveDirectory(ctx context.Context, address string, api net.Addr, secure *tls.Config, password string, logger *slog.Logger) (net.Addr, error) {
+	listener, err := listen("api.kv_listen", address, secure, logger)
 	if err != nil {
-		return nil, fmt.Errorf("api.kv_listen: %v", err) //nolint:errorlint // The command line's advice is about dev's flags.
+		return nil, err
 	}
-	go sandbox.ServeDirectory(ctx, listener, api, wire.User, password, logger)
+	go sandbox.ServeDirectory(ctx, listener, api, secure != nil, wire.User, password, logger)
 	return listener.Addr(), nil
 }

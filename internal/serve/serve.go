@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"time"
 
 	"millrace/internal/config"
@@ -28,7 +27,7 @@ const (
 // StackOptions returns the options that dev and serve both take from the config.
 func StackOptions(c config.Config, logger *slog.Logger) stack.Options {
 	return stack.Options{
-		Clusters: c.Clusters, Postgres: c.Postgres, Logger: logger,
+		Clusters: c.Clusters, Postgres: c.Postgres, EncryptionKey: c.EncryptionKey, Logger: logger,
 		Retention: producer.Retention{Window: c.Storage.Window, MaxBytes: c.Storage.LogSize}, Budget: c.Storage.Budget,
 	}
 }
@@ -51,15 +50,19 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 		if password, err = c.API.Password(); err != nil {
 			return err
 		}
-		listener, err := net.Listen("tcp", cmp.Or(c.API.Listen, DefaultListen))
+		secure, err := apiTLS(c.API, logger)
 		if err != nil {
-			return fmt.Errorf("api.listen: %v", err) //nolint:errorlint // The command line's advice is about dev's flags.
+			return err
+		}
+		listener, err := listen("api.listen", cmp.Or(c.API.Listen, DefaultListen), secure, logger)
+		if err != nil {
+			return err
 		}
 		stopAPI = HTTP(listener, p.apiOnceStarted(), logger, fail)
 		defer stopAPI(0)
-		listening = append(listening, "api", listener.Addr().String())
+		listening = append(listening, "api", listener.Addr().String(), "tls", secure != nil)
 		if c.API.KVListen != "" {
-			address, err := serveDirectory(ctx, c.API.KVListen, listener.Addr(), password, logger)
+			address, err := serveDirectory(ctx, c.API.KVListen, listener.Addr(), secure, password, logger)
 			if err != nil {
 				return err
 			}
@@ -72,6 +75,7 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	}
 	defer HTTP(listener, p.health(), logger, fail)(0)
 	logger.Info("listening", append(listening, "health", listener.Addr().String())...)
+	warnOfUnverified(c, logger)
 
 	options := StackOptions(c, logger)
 	options.Role, options.NATS, options.NoSandbox, options.Waiting = role, c.NATS, true, p.waitingFor

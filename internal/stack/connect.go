@@ -67,7 +67,7 @@ func (s *Stack) embed(ctx context.Context, o Options, reach *connections) (err e
 		s.closers = append(s.closers, closeSandbox)
 		reach.Clusters = append(reach.Clusters, couchbase.Cluster{URL: "couchbase://" + s.Sandbox.KVAddr(), User: o.User, Password: o.Password})
 	}
-	embedded, err := broker.Embed(o.Dir, o.Logger)
+	embedded, err := broker.EmbedWithKey(o.Dir, o.EncryptionKey, o.Logger)
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,8 @@ type Options struct {
 	// Dir holds the sandbox's and JetStream's data.
 	Dir       string
 	NoSandbox bool
+	// EncryptionKey, unless empty, is that of the embedded JetStream's files.
+	EncryptionKey string
 	// KVListen, User and Password are the sandbox's.
 	KVListen, User, Password string
 	// Clusters serve the buckets that they claim, and the sandbox the rest.

@@ -2,6 +2,7 @@ package topology
 
 import (
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -26,6 +27,10 @@ type Map struct {
 	Others Object
 	// Eventing is the port of the REST API, or 0.
 	Eventing int
+	// TLS says that every port speaks it.
+	TLS bool
+	// Inside, if set, is every node's name, and Outside its alternate address.
+	Inside, Outside string
 
 	revision uint64
 	replaced chan struct{}
@@ -42,7 +47,29 @@ func (m *Map) services(node int) Object {
 	if node == 0 && m.Eventing != 0 {
 		services[EventingService] = m.Eventing
 	}
+	if m.TLS {
+		return OverTLS(services)
+	}
 	return services
+}
+
+// OverTLS returns ports under the names that they have if they speak TLS.
+func OverTLS(services Object) Object {
+	secure := Object{}
+	for name, port := range services {
+		secure[strings.TrimSuffix(name, "AdminPort")+"SSL"] = port
+	}
+	return secure
+}
+
+// extended describes a node in a cluster map.
+func (m *Map) extended(node int, asked bool) Object {
+	entry := Object{"thisNode": asked, "services": m.services(node)}
+	if m.Inside != "" {
+		entry["hostname"] = m.Inside
+		entry["alternateAddresses"] = Object{"external": Object{"hostname": m.Outside, "ports": m.services(node)}}
+	}
+	return entry
 }
 
 // copies lists the nodes of a vBucket, active first, with -1 for a replica that has none.

@@ -52,7 +52,7 @@ func (n Node) Config(host string, bucket *engine.Bucket) Object {
 	var nodes []Object
 	var servers []string
 	for i, ports := range m.Nodes {
-		nodes = append(nodes, Object{"thisNode": i == n.Index, "services": m.services(i)})
+		nodes = append(nodes, m.extended(i, i == n.Index))
 		servers = append(servers, fmt.Sprintf("%s:%d", host, ports.KV))
 	}
 	config := Object{

@@ -65,6 +65,7 @@ var (
 	// errNoAnswer is for DCP calls alone, whose connections are given up for it.
 	errNoAnswer = fmt.Errorf("no answer in %s", opTimeout)
 	errTimedOut = errors.New("it did not answer in time")
+	errHungUp   = errors.New("it closed the connection")
 )
 
 // translate gives gocbcore's errors their meaning for the pipeline. Whatever is
@@ -103,7 +104,7 @@ func translate(err error) error {
 	case errors.Is(err, gocbcore.ErrTimeout):
 		err = errTimedOut
 	case errors.Is(err, io.EOF), errors.Is(err, gocbcore.ErrMemdClientClosed):
-		err = errors.New("it closed the connection")
+		err = errHungUp
 	}
-	return fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+	return fmt.Errorf("%w: %w", store.ErrUnavailable, explainTLS(err))
 }

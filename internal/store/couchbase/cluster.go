@@ -3,6 +3,7 @@ package couchbase
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/couchbase/gocbcore/v10/memd"
 	"golang.org/x/sync/singleflight"
 
+	"millrace/internal/certs"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -41,10 +43,12 @@ const (
 
 // Cluster says how to reach a Couchbase cluster.
 type Cluster struct {
-	// URL is couchbase://host[:KV port][,host...].
+	// URL is couchbase[s]://host[:KV port][,host...][?options].
 	URL      string
 	User     string
 	Password string
+	// CAFile takes the place of the system's and Capella's authorities.
+	CAFile string
 	// Buckets are those to use it for; none means every bucket that no other cluster names.
 	Buckets []string
 }
@@ -81,7 +85,6 @@ func (c *cluster) signIn() gocbcore.PasswordAuthProvider {
 func (c *cluster) agentConfig(bucket string, auth gocbcore.AuthProvider) (gocbcore.AgentConfig, error) {
 	config := gocbcore.AgentConfig{
 		UserAgent:      "millrace",
-		BucketName:     bucket,
 		SecurityConfig: gocbcore.SecurityConfig{Auth: auth},
 		IoConfig:       gocbcore.IoConfig{UseCollections: true, UseOutOfOrderResponses: true},
 		KVConfig:       gocbcore.KVConfig{MaxQueueSize: queueSize, ConnectionBufferSize: readBuffer, ServerWaitBackoff: time.Second},
@@ -89,6 +92,15 @@ func (c *cluster) agentConfig(bucket string, auth gocbcore.AuthProvider) (gocbco
 	}
 	if err := config.FromConnStr(c.URL); err != nil {
 		return config, fmt.Errorf("read Couchbase address %q: %w", c.URL, err)
+	}
+	// A path in the URL would otherwise stand for every bucket.
+	config.BucketName = bucket
+	if c.CAFile != "" {
+		roots, err := certs.Roots(c.CAFile)
+		if err != nil {
+			return config, fmt.Errorf("%w: ca_file: %w", store.ErrUnavailable, err)
+		}
+		config.SecurityConfig.TLSRootCAProvider = func() *x509.CertPool { return roots }
 	}
 	return config, nil
 }
@@ -158,7 +170,7 @@ func (c *cluster) awaitReady(ctx context.Context, bucket string, conn connection
 	}
 	if err != nil {
 		_ = hangUp(conn)
-		return fmt.Errorf("connect to %s, bucket %q: %w", c.URL, bucket, err)
+		return fmt.Errorf("connect to %s, bucket %q: %w", c.URL, bucket, c.explainDial(err))
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"millrace/internal/certs"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -68,7 +70,7 @@ func (s *Store) adviceOn(err error) string {
 	case inState(err, "53300"):
 		return "close some connections, or raise max_connections or the role's CONNECTION LIMIT"
 	}
-	return "check the URL, and that the server is up and can be reached from this machine"
+	return cmp.Or(certs.Advice(err, caSetting), "check the URL, and that the server is up and can be reached from this machine")
 }
 
 // findPooler reports whether a pooler is in the way, and whether it shares sessions between its clients.

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"millrace/internal/certs"
 	"millrace/internal/store"
 )
 
@@ -111,7 +112,7 @@ func (s *Store) unavailable(err error) error {
 	if inState(err, "28", "3D000") {
 		err = refusedSignIn{err}
 	}
-	return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, s, err)
+	return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, s, certs.Explain(err, caSetting))
 }
 
 // refusedSignIn is a store.ErrSignIn in the server's own words.

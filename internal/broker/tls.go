@@ -1,0 +1,33 @@
+package broker
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+
+	"millrace/internal/certs"
+)
+
+// tlsOptions insist on TLS if any file is named. Each dial reads the files anew.
+func (a Address) tlsOptions() (options []nats.Option) {
+	if a.CAFile != "" {
+		options = append(options, nats.ClientTLSConfig(nil, func() (*x509.CertPool, error) { return certs.Roots(a.CAFile) }))
+	}
+	if a.Certificate.Given() {
+		options = append(options, nats.ClientTLSConfig(a.Certificate.Load, nil))
+	}
+	return options
+}
+
+func explainTLS(err error) error {
+	switch {
+	case errors.Is(err, nats.ErrSecureConnWanted):
+		return fmt.Errorf("%w: turn TLS on in the server, or use nats:// and no certificate files", err)
+	case strings.Contains(err.Error(), "remote error: tls:"): // An alert has no exported type.
+		return fmt.Errorf("%w: give a client certificate that the server trusts in nats.cert_file and nats.key_file", err)
+	}
+	return certs.Explain(err, "nats.ca_file")
+}
