@@ -57,6 +57,7 @@ const (
 	StoreUnreachable TroubleKind = "store_unreachable"
 	KeyspaceMissing  TroubleKind = "keyspace_missing"
 	SignInRefused    TroubleKind = "sign_in_refused"
+	RoleMissing      TroubleKind = "role_missing"
 	NotReplicated    TroubleKind = "not_replicated"
 	DeadLettersFull  TroubleKind = "dead_letters_full"
 	JetStreamFailing TroubleKind = "jetstream_failing"

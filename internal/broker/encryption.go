@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
 
@@ -71,12 +70,19 @@ func encrypt(dir, key string, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	if err := removeEmptyBlocks(copied); err != nil {
+		return err
+	}
 	// The first start encrypts, and the second reads what it wrote.
 	for range 2 {
-		if after, err := survey(work, key, logger); err != nil {
+		after, err := survey(work, key, logger)
+		if err != nil {
 			return err
-		} else if !maps.Equal(before, after) {
-			return errors.New("the encrypted copy lacks something, so the data has been left as it was")
+		}
+		for name, want := range before {
+			if got, ok := after[name]; !ok || got != want {
+				return fmt.Errorf("the copy of stream %s is not whole, so the data has been left as it was", name)
+			}
 		}
 	}
 	if err := syncTree(work, server.JetStreamStoreDir); err != nil {
@@ -89,6 +95,21 @@ func encrypt(dir, key string, logger *slog.Logger) error {
 		return err
 	}
 	return syncFile(dir)
+}
+
+// removeEmptyBlocks spares the server those of streams that were never written: it would take them for corrupt.
+func removeEmptyBlocks(data string) error {
+	blocks, _ := fs.Glob(os.DirFS(data), "*/streams/*/msgs/*.blk") // The pattern is sound.
+	for _, block := range blocks {
+		info, err := os.Stat(filepath.Join(data, block))
+		if err == nil && info.Size() == 0 {
+			err = os.Remove(filepath.Join(data, block))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // settleEncryption leaves one whole set of data, wherever encrypt has stopped.
@@ -107,14 +128,8 @@ func settleEncryption(dir string) error {
 // extent is what a stream holds, if its messages do not expire.
 type extent struct{ last, messages uint64 }
 
-// survey starts a server and stops it. Without its index, a stream opens each of its blocks.
+// survey starts a server and stops it.
 func survey(dir, key string, logger *slog.Logger) (map[string]extent, error) {
-	indexes, _ := fs.Glob(os.DirFS(dir), "*/*/streams/*/msgs/index.db") // The pattern is sound.
-	for _, index := range indexes {
-		if err := os.Remove(filepath.Join(dir, index)); err != nil {
-			return nil, err
-		}
-	}
 	e := newEmbedded(dir, key, logger)
 	if err := e.start(); err != nil {
 		return nil, err

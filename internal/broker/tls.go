@@ -12,14 +12,19 @@ import (
 )
 
 // tlsOptions insist on TLS if any file is named. Each dial reads the files anew.
-func (a Address) tlsOptions() (options []nats.Option) {
+func (a Address) tlsOptions() []nats.Option {
+	var roots nats.RootCAsHandler
+	var certificate nats.TLSCertHandler
 	if a.CAFile != "" {
-		options = append(options, nats.ClientTLSConfig(nil, func() (*x509.CertPool, error) { return certs.Roots(a.CAFile) }))
+		roots = func() (*x509.CertPool, error) { return certs.Roots(a.CAFile) }
 	}
 	if a.Certificate.Given() {
-		options = append(options, nats.ClientTLSConfig(a.Certificate.Load, nil))
+		certificate = a.Certificate.Load
 	}
-	return options
+	if roots == nil && certificate == nil {
+		return nil
+	}
+	return []nats.Option{nats.ClientTLSConfig(certificate, roots)}
 }
 
 func explainTLS(err error) error {

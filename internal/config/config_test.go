@@ -62,7 +62,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"cluster: []":   `line 1: unknown key "cluster"`,
 		"clusters:\n- {" + cluster + ", bucket: [a]}":                                  `line 2: unknown key "bucket"`,
 		"clusters: [{url: 'http://db', user: u, password: p}]":                         "clusters[0]: url must be couchbase://",
-		"clusters: [{url: 'couchbases://db', user: u, password: p}]":                   "cannot use TLS",
+		"clusters: [{url: 'couchbase://db', ca_file: ca.pem, user: u, password: p}]":   "starts with couchbases://",
 		"clusters: [{url: 'couchbase://db1,,db2', user: u, password: p}]":              "commas between several hosts",
 		"clusters: [{url: 'couchbase://db', password: p}]":                             "user is missing",
 		"clusters: [{url: 'couchbase://db', user: u}]":                                 "give one of password and password_env",

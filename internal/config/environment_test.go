@@ -74,7 +74,7 @@ func TestErrorsNameTheMistakeAndNoSecret(t *testing.T) {
 		"api: {password: *hunter2}":                                                  "needs quotes",
 		"api: {password: !!int hunter2}":                                             "needs quotes",
 		"api: {password: [hunter2]}":                                                 "must be one value",
-		"api: {port: 1}":                                                             `unknown key "port": the keys here are listen, kv_listen, password, password_env, password_file`,
+		"api: {port: 1}":                                                             `unknown key "port": the keys here are listen, kv_listen, cert_file, key_file, password, password_env, password_file`,
 		"api: {listen: 8096}":                                                        "must be HOST:PORT",
 		"log: {format: xml}":                                                         "text or json",
 		"postgres: [{url: 'postgres://u:hunter2@db'}]":                               "name is missing",

@@ -23,6 +23,7 @@ var adviceByKind = map[schema.TroubleKind]string{
 	schema.StoreUnreachable: "check that the store is up and reachable, and that the keyspace exists; events wait, and go on by themselves",
 	schema.KeyspaceMissing:  "create the keyspace again, or undeploy the function",
 	schema.SignInRefused:    "check the store's user and password in the config, and that the bucket exists and the user may use it",
+	schema.RoleMissing:      "grant the role in Couchbase; events wait, and go on by themselves",
 	schema.NotReplicated:    "check the source's replicas and disks; live events carry on meanwhile, but a crash would repeat them",
 	schema.DeadLettersFull:  adviceLetters,
 	schema.JetStreamFailing: "check the NATS server's output, disk and limits",

@@ -27,6 +27,9 @@ func (s *Service) readyKeyspaces(ctx context.Context, fn *schema.Function) error
 	if err := s.checkBoundTables(ctx, fn); err != nil {
 		return err
 	}
+	if err := s.checkMarking(ctx, fn); err != nil {
+		return err
+	}
 	if unfit == nil && script.UsesTimers(s.keyspaces, fn) {
 		unfit = timers.Prepare(ctx)
 	}

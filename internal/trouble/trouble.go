@@ -23,6 +23,7 @@ var kinds = []struct {
 	{store.ErrNoBucket, schema.KeyspaceMissing},
 	{store.ErrNoCollection, schema.KeyspaceMissing},
 	{store.ErrSignIn, schema.SignInRefused},
+	{store.ErrRoleMissing, schema.RoleMissing},
 	{store.ErrNotReplicated, schema.NotReplicated},
 	{store.ErrUnavailable, schema.StoreUnreachable},
 	{deadletter.ErrFull, schema.DeadLettersFull},

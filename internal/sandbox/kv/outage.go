@@ -19,6 +19,8 @@ type Outages struct {
 	Witness atomic.Pointer[func(bucket, command string)]
 	// Script, if set, chooses faults for single messages.
 	Script atomic.Pointer[Script]
+	// NoSystemXattrs denies every write to one.
+	NoSystemXattrs atomic.Bool
 }
 
 type outage struct {

@@ -2,6 +2,7 @@ package kv
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/couchbase/gocbcore/v10/memd"
 
@@ -32,6 +33,11 @@ func (c *conn) mutateIn(key engine.Key) error {
 	specs, err := parseSpecs(make([]spec, 0, maxSpecs), c.request.Value, mutationSpecSize)
 	if err != nil {
 		return err
+	}
+	if c.server.Outages.NoSystemXattrs.Load() && slices.ContainsFunc(specs, func(s spec) bool {
+		return s.onXattr() && bytes.HasPrefix(s.Path.FirstKey(), []byte("_"))
+	}) {
+		return wire.NoAccess
 	}
 	old, err := c.txn().Get(key)
 	if err != nil {

@@ -85,8 +85,10 @@ func translate(err error) error {
 		return store.ErrTooLarge
 	case errors.Is(err, gocbcore.ErrBucketNotFound):
 		return store.ErrNoBucket
-	case errors.As(err, &rollback):
+	case errors.As(err, &rollback), errors.Is(err, store.ErrRoleMissing):
 		return err
+	case isDenied(err):
+		return errNoDataRole
 	}
 	if refusal := refusalOf(err); refusal != nil {
 		return refusal

@@ -51,6 +51,10 @@ func (d *documents) version(ctx context.Context, key []byte) (*schema.Change, []
 		return nil, nil, err
 	}
 	about, contents, marker, body := reply.Ops[0], reply.Ops[1], reply.Ops[2], reply.Ops[3]
+	if isDenied(marker.Err) {
+		// Without its marker, the function's own write would pass for the application's.
+		return nil, nil, d.forbidden(marker.Err, getXattr(schema.MarkerXattr))
+	}
 	// A locked document shows its real CAS only here.
 	var meta struct {
 		CAS      string   `json:"CAS"`

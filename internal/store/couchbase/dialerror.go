@@ -12,12 +12,12 @@ const caSetting = "the cluster's ca_file"
 
 // explainDial names what in the URL can make a port that is open look dead.
 func (c *cluster) explainDial(err error) error {
-	secure, mute := strings.HasPrefix(c.URL, "couchbases://"), errors.Is(err, errTimedOut) || errors.Is(err, errHungUp)
+	mute := errors.Is(err, errTimedOut) || errors.Is(err, errHungUp)
 	switch {
 	case mute && strings.Contains(c.URL, "network=external"):
 		return fmt.Errorf("%w: if it is up, check that every node has an external address, with its ports", err)
-	case mute && secure:
-		return fmt.Errorf("%w: if it is up, check that the port is the one for TLS, usually 11207", err)
+	case mute && strings.HasPrefix(c.URL, "couchbase://") && (strings.Contains(c.URL, ":11207") || strings.Contains(c.URL, ".cloud.couchbase.com")):
+		return fmt.Errorf("%w: that address takes TLS, so use couchbases://", err)
 	}
 	return err
 }

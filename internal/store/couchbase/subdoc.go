@@ -150,7 +150,7 @@ func (d *documents) startSubdoc(w *store.Write, done func(uint64, error)) (gocbc
 		ScopeName: d.scope, CollectionName: d.collection, Deadline: deadline(),
 	}, func(reply *gocbcore.MutateInResult, err error) {
 		if err != nil {
-			done(0, err)
+			done(0, d.forbidden(err, ops...))
 			return
 		}
 		if count != nil {
