@@ -70,7 +70,7 @@ func encrypt(dir, key string, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	if err := removeEmptyBlocks(copied); err != nil {
+	if err := removeObstacles(copied); err != nil {
 		return err
 	}
 	// The first start encrypts, and the second reads what it wrote.
@@ -97,13 +97,14 @@ func encrypt(dir, key string, logger *slog.Logger) error {
 	return syncFile(dir)
 }
 
-// removeEmptyBlocks spares the server those of streams that were never written: it would take them for corrupt.
-func removeEmptyBlocks(data string) error {
-	blocks, _ := fs.Glob(os.DirFS(data), "*/streams/*/msgs/*.blk") // The pattern is sound.
-	for _, block := range blocks {
-		info, err := os.Stat(filepath.Join(data, block))
-		if err == nil && info.Size() == 0 {
-			err = os.Remove(filepath.Join(data, block))
+// removeObstacles deletes each stream's index, with which the server would encrypt a block only
+// when it is next read, and each empty block, which it would take for corrupt.
+func removeObstacles(data string) error {
+	files, _ := fs.Glob(os.DirFS(data), "*/streams/*/msgs/*") // The pattern is sound.
+	for _, file := range files {
+		info, err := os.Stat(filepath.Join(data, file))
+		if err == nil && (info.Size() == 0 || info.Name() == "index.db") {
+			err = os.Remove(filepath.Join(data, file))
 		}
 		if err != nil {
 			return err

@@ -89,6 +89,11 @@ func TestEncryptionKeepsTheDataAndNeedsItsKey(t *testing.T) {
 	// An earlier attempt was killed between its two renames.
 	require.NoError(t, os.Rename(filepath.Join(dir, "jetstream"), filepath.Join(dir, plainDir)))
 	require.NoError(t, os.CopyFS(filepath.Join(dir, copyDir, "jetstream"), os.DirFS(filepath.Join(dir, plainDir))))
+	e, err := EmbedWithKey(dir, testKey, slog.New(slog.DiscardHandler))
+	require.NoError(t, err)
+	assert.Equal(t, 4, e.server.GlobalAccount().JetStreamUsage().Streams)
+	e.Close()
+	assert.False(t, legible(t, dir), "before anything is read")
 	assert.Equal(t, 20, appendAndCount(t, dir, testKey))
 	assert.False(t, legible(t, dir))
 
