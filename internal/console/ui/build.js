@@ -14,6 +14,7 @@ const { outputFiles, metafile } = await build({
   minify: true,
   format: "esm",
   target: ["chrome120", "firefox121", "safari17.2"],
+  define: { HANDLER_TYPES: JSON.stringify(readFileSync("../../../millrace.d.ts", "utf8").replaceAll("\r", "")) },
   legalComments: "none",
   metafile: true,
   write: false,

@@ -22,7 +22,8 @@ export function describe(description: unknown): string {
   if (typeof description === "string") return description;
   if (Array.isArray(description)) return description.map((item) => describe(item.info)).join("\n");
   const mistake = description as CompileError | undefined;
-  return mistake?.line_number ? `Line ${mistake.line_number}: ${mistake.description}` : JSON.stringify(description);
+  if (!mistake?.description) return JSON.stringify(description);
+  return mistake.line_number ? `Line ${mistake.line_number}: ${mistake.description}` : mistake.description;
 }
 
 export const isRefusal = (error: unknown, name: string): error is ApiError => error instanceof ApiError && error.name === name;

@@ -30,3 +30,18 @@ export const targetOf = (b: BucketBinding) => keyspaceText(withDefaults(b.bucket
 export const listKeyspaces = (signal?: AbortSignal) => get<Keyspace[]>("/keyspaces", { signal });
 
 export const createKeyspace = (keyspace: string) => post("/keyspaces", { query: { keyspace } });
+
+export function asSource(text: string): Partial<Depcfg> {
+  const { bucket, scope, collection } = parseKeyspace(text);
+  return { source_bucket: bucket, source_scope: scope, source_collection: collection };
+}
+
+export function asMetadata(text: string): Partial<Depcfg> {
+  const { bucket, scope, collection } = parseKeyspace(text);
+  return { metadata_bucket: bucket, metadata_scope: scope, metadata_collection: collection };
+}
+
+export function asTarget(text: string): Partial<BucketBinding> {
+  const { bucket, scope, collection } = parseKeyspace(text);
+  return { bucket_name: bucket, scope_name: scope, collection_name: collection };
+}

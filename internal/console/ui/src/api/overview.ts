@@ -2,6 +2,8 @@ import type { FunctionScope } from "./definition";
 
 export type State = "undeployed" | "deploying" | "deployed" | "pausing" | "paused" | "undeploying";
 
+export const isSettled = (state: State) => !state.endsWith("ing");
+
 export interface Finding {
   severity: "stalled" | "failed" | "warning";
   lanes?: number[];
@@ -23,6 +25,8 @@ export interface Summary {
   description?: string;
   state: State;
   source: string;
+  /** The user may see its log, dead letters and timers, and replay it. */
+  may_inspect?: boolean;
   held?: boolean;
   missing_secrets?: string[];
   /** The counters restart when this changes. */
@@ -34,6 +38,8 @@ export interface Summary {
   pending_timers?: number;
   backfill?: { lanes: number; fraction?: number };
   replaying?: boolean;
+  /** It has a report of a replay. */
+  replayed?: boolean;
   lanes?: number;
   workers?: Worker[] | null;
   findings?: Finding[] | null;

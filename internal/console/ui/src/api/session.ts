@@ -7,8 +7,6 @@ export interface Session {
   user: string | null;
   /** Such as data_reader[bucket:scope]. */
   roles?: string[];
-  debugger?: boolean;
-  version?: string;
 }
 
 /** Stays as it was when a sign-in runs out, so that pages keep their state behind the form. */
@@ -33,14 +31,13 @@ export async function signOut() {
 export const useSession = () => useStore(session);
 
 /** What a control needs. The server has the last word. */
-export type Ability = "view" | "operate" | "edit" | "inspect" | "readData" | "writeData" | "administer";
+export type Ability = "view" | "operate" | "edit" | "readData" | "writeData" | "administer";
 
 const manager = "eventing_manage_functions";
 
 const roleFor: Partial<Record<Ability, string>> = {
   operate: manager,
   edit: manager,
-  inspect: manager,
   readData: "data_reader",
   writeData: "data_writer",
 };

@@ -9,14 +9,14 @@ export interface DialogProps {
   onClose: () => void;
   /** The text of the button that calls onSubmit. Without it there is only Close. */
   action?: string;
-  /** The dialog closes once this has succeeded, and otherwise shows the error. */
+  /** The dialog closes once this has succeeded, unless it gives false. A failure is shown in it. */
   onSubmit?: () => unknown;
   danger?: boolean;
   disabled?: boolean;
   wide?: boolean;
 }
 
-/** A modal form, which is open for as long as it is rendered. Do not render it inside another form. */
+/** A modal form, which is open for as long as it is rendered. */
 export function Dialog({ title, children, onClose, action, onSubmit, danger, disabled, wide }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
@@ -35,8 +35,7 @@ export function Dialog({ title, children, onClose, action, onSubmit, danger, dis
     setBusy(true);
     setError(undefined);
     try {
-      await onSubmit?.();
-      onClose();
+      if ((await onSubmit?.()) !== false) onClose();
     } catch (failure) {
       setError(failure as Error);
     }

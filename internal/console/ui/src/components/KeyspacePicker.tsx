@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { createKeyspace, type Keyspace, keyspaceText, listKeyspaces, parseKeyspace } from "../api/keyspaces";
+import { useCan } from "../api/session";
 import { Store, useStore } from "../lib/store";
 import { usePoll } from "../lib/usePoll";
 import { Button } from "./Button";
@@ -24,13 +25,14 @@ export interface KeyspacePickerProps {
   hint?: string;
   /** Offers * as a scope and as a collection. */
   wildcards?: boolean;
-  /** Offers to create a keyspace. */
+  /** Offers an administrator to create a keyspace. */
   creatable?: boolean;
   disabled?: boolean;
 }
 
 export function KeyspacePicker({ label, value, onChange, hint, wildcards, creatable, disabled }: KeyspacePickerProps) {
   const { data, error } = useKeyspaces();
+  const administrator = useCan()("administer");
   const [creating, setCreating] = useState(false);
   const known = data ?? [];
   const chosen = parseKeyspace(value);
@@ -77,7 +79,7 @@ export function KeyspacePicker({ label, value, onChange, hint, wildcards, creata
           {select("bucket", known)}
           {select("scope", inBucket)}
           {select("collection", inScope)}
-          {creatable && (
+          {creatable && administrator && (
             <Button label={`New keyspace for ${label}`} onClick={() => setCreating(true)}>
               New…
             </Button>

@@ -130,3 +130,28 @@ export function Choices<T extends string>({ label, value, onChange, choices }: F
     </fieldset>
   );
 }
+
+/** One line high until the text has more. */
+export function TextArea({
+  label,
+  hint,
+  onChange,
+  mono,
+  ...area
+}: FieldProps<string> & { placeholder?: string; mono?: boolean }) {
+  const rows = Math.min(area.value.split("\n").length, 8);
+  return (
+    <Field label={label} hint={hint}>
+      {(control) => (
+        <textarea
+          rows={rows}
+          spellcheck={!mono}
+          class={mono ? "mono" : ""}
+          onInput={(event) => onChange(event.currentTarget.value)}
+          {...area}
+          {...control}
+        />
+      )}
+    </Field>
+  );
+}

@@ -8,9 +8,10 @@ export function Badge({ tone = "neutral", children }: { tone?: Tone; children: C
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function Notice({ tone = "info", children }: { tone?: Tone; children: ComponentChildren }) {
+/** A bad one is read out to users of screen readers, unless it is silent. */
+export function Notice({ tone = "info", silent, children }: { tone?: Tone; silent?: boolean; children: ComponentChildren }) {
   return (
-    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
+    <div class={`notice ${tone}`} role={tone === "bad" && !silent ? "alert" : undefined}>
       {children}
     </div>
   );

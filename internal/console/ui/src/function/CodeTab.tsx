@@ -2,7 +2,8 @@ import type { EditorView } from "@codemirror/view";
 import { useEffect, useState } from "preact/hooks";
 import { useCan } from "../api/session";
 import { Pending as RunPanels } from "../app/Pending";
-import { CodeEditor, goToLine } from "../editor/CodeEditor";
+import { goToLine } from "../editor/CodeEditor";
+import { CodePane } from "./CodePane";
 import type { TabProps } from "./tabs";
 
 export function CodeTab({ name, fn, query, editing }: TabProps) {
@@ -16,11 +17,10 @@ export function CodeTab({ name, fn, query, editing }: TabProps) {
 
   return (
     <div class="workbench full">
-      <CodeEditor
-        label="Code"
-        fill
-        value={editing.draft.appcode}
+      <CodePane
+        draft={editing.draft}
         onChange={can("edit", name) ? (appcode) => editing.edit({ appcode }) : undefined}
+        view={view}
         onView={setView}
       />
       {view && can("edit", name) && (

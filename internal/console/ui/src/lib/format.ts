@@ -18,3 +18,16 @@ export function dateTime(time: string | number | Date): string {
 
 /** The server's messages begin in lower case. */
 export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** 0–3, 7, 9–10 */
+export function ranges(numbers: number[]): string {
+  const all = new Set(numbers);
+  const firsts = [...all].filter((n) => !all.has(n - 1)).sort((a, b) => a - b);
+  return firsts
+    .map((first) => {
+      let last = first;
+      while (all.has(last + 1)) last++;
+      return last === first ? first : `${first}–${last}`;
+    })
+    .join(", ");
+}
