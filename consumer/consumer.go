@@ -30,9 +30,7 @@ type Consumer struct {
 func (c *Consumer) Run(ctx context.Context) {
 	var dryRuns sync.WaitGroup
 	defer dryRuns.Wait()
-	dryRuns.Go(func() {
-		_ = tasks.Retry(ctx, tasks.Warn(c.Logger, "taking dry runs"), func() error { return c.serveDryRuns(ctx) })
-	})
+	dryRuns.Go(func() { c.serveRehearsals(ctx) })
 	defer trouble.Announce(ctx, c.Catalog, schema.Consumer)()
 	var workers tasks.Set[string]
 	defer workers.Stop()

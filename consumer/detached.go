@@ -15,6 +15,17 @@ import (
 // detachedWorker returns a worker that is connected and loaded, and lives until ctx ends. It has
 // no heartbeat, lanes, log or dead letters, and calls no OnDeploy. The record must have a deployment.
 func (p *child) detachedWorker(ctx context.Context, record *schema.FunctionRecord, stores store.Store) (w *worker, err error) {
+	if w, err = p.newDetachedWorker(ctx, record, stores); err != nil {
+		return nil, err
+	}
+	if err := w.connect(w.alive); err != nil {
+		return nil, err
+	}
+	return w, w.isolation.during(loading, w.load)
+}
+
+// newDetachedWorker is detachedWorker before it has connected.
+func (p *child) newDetachedWorker(ctx context.Context, record *schema.FunctionRecord, stores store.Store) (w *worker, err error) {
 	w = &worker{detached: true, isolation: newIsolation(p, past{}), js: p.js, store: stores, function: &record.Function, log: *record.Deployment.Log}
 	w.assignment = assignment{Deployment: record.Deployment.ID, Run: record.Deployment.Run, Worker: schema.NewID()}
 	w.alive, w.die = context.WithCancelCause(ctx)
@@ -27,11 +38,5 @@ func (p *child) detachedWorker(ctx context.Context, record *schema.FunctionRecor
 	// Nothing runs this writer, so it stores no line unless several MiB are printed.
 	w.applog = applog.NewWriter(p.js, record.ID, math.MaxUint64)
 	w.failures = newFailureLog(w.function.PrintedName(), func([]byte) {})
-	if err := w.server.follow(w.alive, w.catalog, w.function.Scope, tasks.Warn(w.logger, "watching the server's config")); err != nil {
-		return nil, err
-	}
-	if err := w.connect(w.alive); err != nil {
-		return nil, err
-	}
-	return w, w.isolation.during(loading, w.load)
+	return w, w.server.follow(w.alive, w.catalog, w.function.Scope, tasks.Warn(w.logger, "watching the server's config"))
 }

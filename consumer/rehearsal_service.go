@@ -12,11 +12,12 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"millrace/internal/holdback"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
 const (
-	// maxDryRuns bounds one consumer's, each of which may use its function's memory limit.
+	// maxDryRuns bounds one consumer's runs of a kind, each of which may use its function's memory limit.
 	maxDryRuns = 4
 	// totalsEvery is also how soon a run finds that its caller has gone.
 	totalsEvery = 500 * time.Millisecond
@@ -31,10 +32,25 @@ type dryRunOrder struct {
 
 var dryRun = newJob("dry-run", runDryRun)
 
-// serveDryRuns shares the requests with other consumers, until ctx ends.
-func (c *Consumer) serveDryRuns(ctx context.Context) error {
+// serveRehearsals shares the requests with other consumers, until ctx ends. Each kind has its own room.
+func (c *Consumer) serveRehearsals(ctx context.Context) {
+	var kinds sync.WaitGroup
+	defer kinds.Wait()
+	trialInbox := func(request schema.Trial) string { return request.Inbox }
+	for _, serve := range []func() error{
+		func() error {
+			return serveRuns(ctx, c, schema.DryRunSubject, "dry runs", c.dryRun, func(request schema.DryRun) string { return request.Inbox })
+		},
+		func() error { return serveRuns(ctx, c, schema.TrySubject, "tries", c.trial, trialInbox) },
+		func() error { return serveRuns(ctx, c, schema.DebugSubject, "debugger sessions", c.trial, trialInbox) },
+	} {
+		kinds.Go(func() { _ = tasks.Retry(ctx, tasks.Warn(c.Logger, "taking dry runs"), serve) })
+	}
+}
+
+func serveRuns[R any](ctx context.Context, c *Consumer, subject, what string, run func(context.Context, R) error, inbox func(R) string) error {
 	conn := c.JetStream.Conn()
-	subscription, err := conn.QueueSubscribeSync(schema.DryRunSubject, "consumers")
+	subscription, err := conn.QueueSubscribeSync(subject, "consumers")
 	if err != nil {
 		return err
 	}
@@ -48,9 +64,9 @@ func (c *Consumer) serveDryRuns(ctx context.Context) error {
 			return err
 		}
 		// A caller who gets no answer gives up.
-		request, err := schema.DecodeRecord[schema.DryRun](message.Data)
+		request, err := schema.DecodeRecord[R](message.Data)
 		if err == nil && len(room) == cap(room) {
-			err = fmt.Errorf("%d dry runs are under way already: try again once one has ended", maxDryRuns)
+			err = fmt.Errorf("%d %s are under way already: try again once one has ended", maxDryRuns, what)
 		}
 		if err != nil {
 			_ = message.Respond([]byte(err.Error()))
@@ -60,14 +76,14 @@ func (c *Consumer) serveDryRuns(ctx context.Context) error {
 		room <- struct{}{}
 		running.Go(func() {
 			last := schema.RehearsalNews{Last: true}
-			if err := c.dryRun(ctx, request); ctx.Err() != nil {
+			if err := run(ctx, request); ctx.Err() != nil {
 				last.Error = "the consumer was stopped"
 			} else if err != nil {
 				last.Error = err.Error()
 			}
 			<-room
 			encoded, _ := json.Marshal(last) // Text always encodes.
-			_ = conn.Publish(request.Inbox, encoded)
+			_ = conn.Publish(inbox(request), encoded)
 		})
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"millrace/internal/catalog"
 	"millrace/internal/deadletter"
 	"millrace/internal/script"
+	"millrace/internal/script/debug"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
 	"millrace/schema"
@@ -27,6 +28,8 @@ type worker struct {
 	// detached is true in a one-off job, whose worker holds no lanes.
 	detached  bool
 	isolation *isolation
+	// debugger is nil except in a trial that has one.
+	debugger *debug.Debugger
 
 	js      jetstream.JetStream
 	store   store.Store
@@ -215,7 +218,7 @@ func (w *worker) connect(ctx context.Context) (err error) {
 
 // load compiles the function and proves that a runtime can be made for it.
 func (w *worker) load() (err error) {
-	if w.program, err = script.CompileFor(w.store, w.function); err != nil {
+	if w.program, err = script.CompileDebugged(w.store, w.function, w.debugger); err != nil {
 		return err
 	}
 	w.program.OnOverrun(w.isolation.overrun)

@@ -22,6 +22,7 @@ type RehearsalNews struct {
 	Last    bool             `json:"last,omitempty"`
 	// Error is why the run ended early.
 	Error string `json:"error,omitempty"`
+	TrialNews
 }
 
 // RehearsalTotals counts all effects, listed or not.
@@ -38,7 +39,7 @@ type RehearsalTotals struct {
 
 // Effect is something that an event would do.
 type Effect struct {
-	// Kind is write, dropped, curl, query, createTimer, cancelTimer, log or failure.
+	// Kind is write, dropped, curl, query, createTimer, cancelTimer, log or failure; and in a trial, read for a query that was run.
 	Kind string `json:"kind"`
 	// Event is the key of the document that is being handled.
 	Event string `json:"event"`
@@ -55,4 +56,17 @@ type Effect struct {
 	Body string `json:"body,omitempty"`
 	// Size is set if Body is only the start of that many bytes.
 	Size int `json:"size,omitempty"`
+
+	// Only a trial gives the rest. Params is a call's query string, or a query's parameters as JSON.
+	Params string `json:"params,omitempty"`
+	// Before and After are around a write, and nil where there is no document.
+	Before *ListedDocument `json:"before,omitempty"`
+	After  *ListedDocument `json:"after,omitempty"`
+}
+
+// ListedDocument has the start of a body of Size bytes, or none of a binary one.
+type ListedDocument struct {
+	Body   string `json:"body"`
+	Size   int    `json:"size"`
+	Binary bool   `json:"binary,omitempty"`
 }

@@ -35,6 +35,8 @@ type Effect struct {
 	Action string
 	// Target is a write's keyspace, or a call's URL without its credentials and query.
 	Target string
+	// Params is that query, which may hold a secret of the definition's.
+	Params string
 	// Key is a document's, or a timer's reference.
 	Key string
 	// Body is the document, the edits as JSON, the request's body, the statement, the log line or a timer's context.
@@ -62,7 +64,7 @@ type withoutCurl struct {
 
 func (h *withoutCurl) Curl(_ context.Context, _ int, request *webcall.Request) (*webcall.Response, error) {
 	target := url.URL{Scheme: request.URL.Scheme, Host: request.URL.Host, Path: request.URL.Path}
-	h.record(Effect{Kind: Call, Action: request.Method, Target: target.String(), Body: bytes.Clone(request.Body)})
+	h.record(Effect{Kind: Call, Action: request.Method, Target: target.String(), Params: request.URL.RawQuery, Body: bytes.Clone(request.Body)})
 	return &webcall.Response{Status: http.StatusOK, Header: http.Header{}}, nil
 }
 

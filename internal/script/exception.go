@@ -19,10 +19,10 @@ func (e *engine) explain(err error) error {
 	switch failure := err.(type) {
 	case *goja.Exception:
 		e.adaptError(failure.Value())
-		return e.program.source.newException(e.describe(failure.Value()), failure.Stack())
+		return e.uncaught(e.describe(failure.Value()), failure.Stack())
 	case *goja.StackOverflowError:
 		e.spent = true
-		return e.program.source.newException("RangeError: Maximum call stack size exceeded", failure.Stack())
+		return e.uncaught("RangeError: Maximum call stack size exceeded", failure.Stack())
 	}
 	return err
 }

@@ -20,6 +20,9 @@ func (e *engine) install() {
 	e.dateConstructor = e.vm.Get("Date")
 	e.couchbase = e.vm.NewObject()
 	document.Must(e.vm.Set("couchbase", e.couchbase))
+	if e.program.debugger != nil {
+		e.attachDebugger()
+	}
 	e.imitateV8()
 	e.installErrorClasses()
 	e.installGlobal("log", e.log)

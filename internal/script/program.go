@@ -9,6 +9,7 @@ import (
 	"github.com/dop251/goja"
 
 	"millrace/internal/script/analysis"
+	"millrace/internal/script/debug"
 	"millrace/internal/script/sqlpp"
 	"millrace/internal/store"
 	"millrace/schema"
@@ -46,6 +47,8 @@ type Program struct {
 	watchdog *watchdog
 	plan     plan
 	v8       *v8Plan
+	// debugger is nil unless the code has been instrumented for it.
+	debugger *debug.Debugger
 	// documents is what all runtimes share.
 	documents        sharedDocumentState
 	timerContextSize atomic.Int64
@@ -67,7 +70,12 @@ func DialectOf(stores any, fn *schema.Function) sqlpp.Dialect {
 }
 
 // CompileFor is Compile for a function whose source, and so its inline SQL, may be PostgreSQL's.
-func CompileFor(stores any, fn *schema.Function) (program *Program, err error) {
+func CompileFor(stores any, fn *schema.Function) (*Program, error) {
+	return CompileDebugged(stores, fn, nil)
+}
+
+// CompileDebugged is CompileFor with a debugger, unless that is nil. Such a program takes one Runtime at a time.
+func CompileDebugged(stores any, fn *schema.Function, debugger *debug.Debugger) (program *Program, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			program, err = nil, &CompileError{Message: fmt.Sprint("the JavaScript compiler failed: ", cause)}
@@ -107,6 +115,9 @@ func CompileFor(stores any, fn *schema.Function) (program *Program, err error) {
 	p.SetTimerContextSize(fn.Settings.Int("timer_context_size"))
 	script.DeferBigArithmetic()
 	p.v8 = newV8Plan(script)
+	if p.debugger = debugger; debugger != nil {
+		p.instrument(tree)
+	}
 	if p.code, err = goja.CompileAST(tree, false); err != nil {
 		return nil, source.syntaxError(err, 0)
 	}

@@ -43,6 +43,9 @@ func newRequest(q *store.Query, body object) (request *gocbcore.HTTPRequest, err
 	if q.Consistent {
 		body["scan_consistency"] = "request_plus"
 	}
+	if q.ReadOnly {
+		body["readonly"] = true
+	}
 	if len(q.Positional) > 0 {
 		body["args"] = q.Positional
 	}

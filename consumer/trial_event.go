@@ -1,0 +1,123 @@
+package consumer
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"millrace/internal/deadletter"
+	"millrace/internal/eventlog"
+	"millrace/internal/guard"
+	"millrace/internal/store"
+	"millrace/schema"
+)
+
+func (tr *trial) event(ctx context.Context) (*task, error) {
+	if tr.Letter != nil {
+		letters, err := deadletter.Open(tr.js, tr.Letter.FunctionID).Load(ctx, []schema.LetterRef{tr.Letter.Ref})
+		if len(letters) == 0 {
+			return nil, errors.Join(errors.New("the dead letter has gone"), err)
+		}
+		return &task{change: &letters[0].Change, origin: letters[0].Origin}, nil
+	}
+	find := tr.document
+	if tr.Next != nil {
+		find = tr.next
+	}
+	change, err := find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	origin, _ := guard.Admit(tr.worker.Deployment, change, change.Seq)
+	return &task{change: change, origin: origin}, nil
+}
+
+// document returns the stored version, or the one after it, which the handler's reads then see.
+func (tr *trial) document(ctx context.Context) (*schema.Change, error) {
+	asked := tr.Document
+	documents, err := tr.store.Documents(ctx, asked.Keyspace)
+	if err != nil {
+		return nil, err
+	}
+	imagined := asked.Op != schema.Mutation || asked.Body != nil
+	change, err := documents.Current(ctx, []byte(asked.Key))
+	if errors.Is(err, store.ErrNotFound) {
+		change = &schema.Change{Op: schema.Deletion}
+	} else if err != nil {
+		return nil, err
+	}
+	if imagined {
+		revision := change.Revision + 1
+		if change.Op == schema.Mutation {
+			revision = max(revision, 2) // A row has none.
+		}
+		change = &schema.Change{Op: asked.Op, Body: asked.Body, JSON: asked.Body != nil, CAS: uint64(time.Now().UnixNano()), Seq: change.Seq + 1, Revision: revision}
+	} else if change.Op != schema.Mutation {
+		return nil, fmt.Errorf("%s has no document %q", asked.Keyspace, asked.Key)
+	}
+	change.Key, change.Collection = []byte(asked.Key), &schema.Collection{Keyspace: asked.Keyspace}
+	source, err := tr.store.Source(ctx, asked.Keyspace)
+	if err == nil {
+		change.Partition = uint16(int(crc32.ChecksumIEEE(change.Key)>>16) % source.Partitions())
+	} else if !errors.Is(err, store.ErrUnusable) {
+		return nil, err
+	}
+	if tr.store.OnPostgres(asked.Keyspace.Bucket) {
+		change.Ordinal = 1
+	}
+	tr.store.Imagine(new(*change))
+	return change, nil
+}
+
+// next reads the log beside the function's workers, who know nothing of it.
+func (tr *trial) next(ctx context.Context) (caught *schema.Change, err error) {
+	log := tr.Next.Log
+	readers := make([]*eventlog.Reader, log.Lanes)
+	for number := range readers {
+		lane := eventlog.Lane(tr.js, log, number)
+		end, err := lane.End(ctx)
+		if err == nil {
+			readers[number], err = lane.Read(ctx, "trial-"+tr.Worker, end)
+		}
+		if err != nil {
+			return nil, err
+		}
+		defer readers[number].Close()
+	}
+	tr.tellProgress(schema.TrialNews{Waiting: true})
+	var first sync.Once
+	group, ctx := errgroup.WithContext(ctx)
+	for _, reader := range readers {
+		group.Go(func() error {
+			return reader.Each(ctx, func(delivery eventlog.Delivery) error {
+				if change := tr.wanted(delivery.Frame); change != nil {
+					first.Do(func() { caught = change })
+					return errStopped
+				}
+				return reader.Ack(delivery.Seq)
+			})
+		})
+	}
+	if err := group.Wait(); caught == nil {
+		return nil, err
+	}
+	return caught, nil
+}
+
+// wanted returns a frame's first change that a handler would be given, or nil.
+func (tr *trial) wanted(frame *schema.Frame) *schema.Change {
+	for i := 0; frame != nil && i < len(frame.Changes); i++ {
+		change := &frame.Changes[i]
+		_, run := guard.Admit(tr.worker.Deployment, change, change.Seq)
+		if run && !tr.skips.include(change) && tr.program.Handles(change) && bytes.HasPrefix(change.Key, []byte(tr.Next.KeyPrefix)) {
+			return change
+		}
+	}
+	return nil
+}
