@@ -29,6 +29,7 @@ func (p *child) newDetachedWorker(ctx context.Context, record *schema.FunctionRe
 	w = &worker{detached: true, isolation: newIsolation(p, past{}), js: p.js, store: stores, function: &record.Function, log: *record.Deployment.Log}
 	w.assignment = assignment{Deployment: record.Deployment.ID, Run: record.Deployment.Run, Worker: schema.NewID()}
 	w.alive, w.die = context.WithCancelCause(ctx)
+	w.predecessor = record.TakesOverFrom()
 	w.logger = slog.With("function", w.function.PrintedName())
 	if w.catalog, err = catalog.Open(w.alive, p.js); err != nil {
 		return nil, err
