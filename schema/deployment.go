@@ -31,6 +31,12 @@ type FunctionRecord struct {
 	Problem string `json:"problem,omitempty"`
 	// Predecessor is from the last Couchbase export that was saved here.
 	Predecessor *Predecessor `json:"predecessor,omitempty"`
+	// Owner is the user whose rights the function runs with.
+	Owner UserRef `json:"owner,omitzero"`
+	// SecretsFrom last gave a secret of a URL binding.
+	SecretsFrom UserRef `json:"secrets_from,omitzero"`
+	// Reached covers all that earlier runs could have put in the log, dead letters and timers.
+	Reached Roles `json:"reached,omitempty"`
 }
 
 // Deployment lasts from a deploy to its undeploy, across pauses.

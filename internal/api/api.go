@@ -2,16 +2,14 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"log/slog"
 	"maps"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
 	"millrace/docs"
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 	"millrace/internal/catalog"
 	"millrace/internal/deployment"
@@ -24,13 +22,14 @@ type Options struct {
 	Catalog     *catalog.Catalog
 	Store       store.Store
 	Deployments *deployment.Manager
-	// Password is that of wire.User.
+	// Password is that of wire.User, who without one cannot sign in.
 	Password string
 	Logger   *slog.Logger
 }
 
 type server struct {
 	Options
+	Users       *access.Users
 	functions   *lifecycle.Service
 	crossOrigin *http.CrossOriginProtection
 }
@@ -38,8 +37,8 @@ type server struct {
 // A handler returns an error only if it has not begun its response.
 type handler func(w http.ResponseWriter, r *http.Request) error
 
-// methods is one route's handlers, by HTTP method.
-type methods map[string]handler
+// methods is one route's endpoints, by HTTP method.
+type methods map[string]endpoint
 
 type routes map[string]methods
 
@@ -47,57 +46,67 @@ const function = "/api/v1/functions/{name}"
 
 // New returns the handler of every route.
 func New(o Options) http.Handler {
-	s := &server{o, lifecycle.New(o.Catalog, o.Store, o.Deployments), http.NewCrossOriginProtection()}
+	s := &server{
+		Options:     o,
+		Users:       access.NewUsers(o.Catalog, o.Password),
+		functions:   lifecycle.New(o.Catalog, o.Store, o.Deployments),
+		crossOrigin: http.NewCrossOriginProtection(),
+	}
 	mux := http.NewServeMux()
-	all, open := s.routes()
-	for pattern, route := range all {
-		mux.Handle(pattern, s.serve(s.guarded(s.mindingDisk(route.dispatch))))
+	for pattern, route := range s.routes() {
+		mux.Handle(pattern, s.serve(s.dispatch(route)))
 	}
-	for pattern, route := range open {
-		mux.Handle(pattern, s.serve(route.dispatch))
-	}
-	unknown := s.serve(s.guarded(noRoute))
+	unknown := s.serve(func(w http.ResponseWriter, r *http.Request) error { return s.guard(anyUser.may(noRoute), w, r) })
 	mux.Handle("/", unknown)
 	return alsoUnder("/_p/event", exactPaths(mux, unknown))
 }
 
-// routes returns those that want the password, and those that do not. docs/openapi.yaml describes each.
-func (s *server) routes() (all, open routes) {
-	all = routes{
-		"/api/v1/functions":            {"GET": s.listFunctions, "POST": s.saveFunctions, "DELETE": s.deleteFunctions},
-		"/api/v1/import":               {"POST": s.importFunctions},
-		"/api/v1/export":               {"GET": s.exportFunctions},
-		function:                       {"GET": s.showing(definition), "POST": s.saveFunction, "DELETE": s.deleteFunction},
-		function + "/deploy":           {"POST": s.deploy},
-		function + "/undeploy":         {"POST": s.beginning(lifecycle.Undeploy, "undeploying")},
-		function + "/pause":            {"POST": s.beginning(lifecycle.Pause, "Pausing")},
-		function + "/resume":           {"POST": s.beginning(lifecycle.Resume, "Resuming")},
-		function + "/settings":         {"GET": s.showing(settings), "POST": s.saveSettings},
-		function + "/config":           {"GET": s.showing(config), "POST": s.saveConfig},
-		function + "/appcode":          {"GET": s.showingText(code), "POST": s.saveCode},
-		function + "/appcode/checksum": {"GET": s.showingText(checksum)},
-		"/api/v1/config":               {"GET": s.showServerConfig, "POST": s.saveServerConfig, "DELETE": s.deleteServerConfig},
-		"/api/v1/backup":               {"GET": s.backUpDefinitions, "POST": s.restoreDefinitions},
-		"/api/v1/list/functions":       {"GET": s.listNames},
-		"/api/v1/list/functions/query": {"GET": s.listNames},
-		"/getAppLog":                   {"GET": s.appLog},
+// routes returns every route. docs/openapi.yaml describes each.
+func (s *server) routes() routes {
+	all := routes{
+		"/api/v1/functions":            {"GET": anyUser.may(s.listFunctions), "POST": anyManager.may(s.saveFunctions), "DELETE": anyManager.may(s.deleteFunctions)},
+		"/api/v1/import":               {"POST": anyManager.may(s.importFunctions)},
+		"/api/v1/export":               {"GET": anyUser.may(s.exportFunctions)},
+		function:                       {"GET": viewer.may(s.showing(definition)), "POST": anyManager.may(s.saveFunction), "DELETE": manager.may(s.deleteFunction)},
+		function + "/deploy":           {"POST": manager.may(s.deploy)},
+		function + "/undeploy":         {"POST": manager.may(s.beginning(lifecycle.Undeploy, "undeploying"))},
+		function + "/pause":            {"POST": manager.may(s.beginning(lifecycle.Pause, "Pausing"))},
+		function + "/resume":           {"POST": manager.may(s.beginning(lifecycle.Resume, "Resuming"))},
+		function + "/settings":         {"GET": viewer.may(s.showing(settings)), "POST": manager.may(s.saveSettings)},
+		function + "/config":           {"GET": viewer.may(s.showing(config)), "POST": manager.may(s.saveConfig)},
+		function + "/appcode":          {"GET": viewer.may(s.showingText(code)), "POST": manager.may(s.saveCode)},
+		function + "/appcode/checksum": {"GET": viewer.may(s.showingText(checksum))},
+		"/api/v1/config":               {"GET": viewer.may(s.showServerConfig), "POST": eventingAdmin.may(s.saveServerConfig), "DELETE": eventingAdmin.may(s.deleteServerConfig)},
+		"/api/v1/backup":               {"GET": anyUser.may(s.backUpDefinitions), "POST": anyManager.may(s.restoreDefinitions)},
+		"/api/v1/list/functions":       {"GET": anyUser.may(s.listNames)},
+		"/api/v1/list/functions/query": {"GET": anyUser.may(s.listNames)},
+		"/getAppLog":                   {"GET": inspector.may(s.appLog)},
 
 		// Couchbase has none of the rest.
-		function + "/revise": {"POST": s.revise},
-		function + "/wait":   {"GET": s.wait},
-		function + "/log":    {"GET": s.log},
-		"/api/v1/storage":    {"GET": s.storageUsage},
-		"/api/v1/keyspaces":  {"GET": s.listKeyspaces, "POST": s.createKeyspace},
-		"/api/v1/document":   {"GET": s.getDocument, "PUT": s.putDocument, "DELETE": s.deleteDocument},
-		"/api/v1/documents":  {"GET": s.dumpDocuments, "POST": s.loadDocuments},
-		"/openapi.yaml":      {"GET": describe},
+		function + "/revise": {"POST": anyManager.may(s.revise)},
+		function + "/wait":   {"GET": viewer.may(s.wait)},
+		function + "/log":    {"GET": inspector.may(s.log)},
+		"/api/v1/storage":    {"GET": viewerOfAll.may(s.storageUsage)},
+		"/api/v1/keyspaces":  {"GET": anyUser.may(s.listKeyspaces), "POST": eventingAdmin.may(s.createKeyspace)},
+		"/api/v1/document":   {"GET": reader.may(s.getDocument), "PUT": writer.may(s.putDocument).taking(maxDocumentBytes), "DELETE": writer.may(s.deleteDocument)},
+		"/api/v1/documents":  {"GET": reader.may(s.dumpDocuments), "POST": writer.may(s.loadDocuments).taking(streamed)},
+		"/openapi.yaml":      {"GET": anyUser.may(describe)},
 	}
-	guarded, open := s.healthRoutes()
-	for _, more := range []routes{guarded, s.deadLetterRoutes(), s.replayRoutes(), s.timerRoutes(), s.holdRoutes(), s.historyRoutes(), s.backupRoutes(), s.metricsRoutes()} {
+	for _, more := range []routes{
+		s.backupRoutes(),
+		clusterRoutes(),
+		s.deadLetterRoutes(),
+		s.healthRoutes(),
+		s.historyRoutes(),
+		s.holdRoutes(),
+		s.metricsRoutes(),
+		s.replayRoutes(),
+		s.timerRoutes(),
+		s.userRoutes(),
+	} {
 		maps.Copy(all, more)
 	}
-	maps.Copy(all, clusterRoutes())
-	return all, open
+	return all
 }
 
 func describe(w http.ResponseWriter, _ *http.Request) error {
@@ -136,32 +145,4 @@ func exactPaths(next, unknown http.Handler) http.Handler {
 
 func noRoute(_ http.ResponseWriter, r *http.Request) error {
 	return wire.Errorf(wire.RouteNotFound, "there is no route %s", r.URL.EscapedPath())
-}
-
-func (m methods) dispatch(w http.ResponseWriter, r *http.Request) error {
-	if handle, ok := m[r.Method]; ok {
-		return handle(w, r)
-	}
-	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
-	w.Header().Set("Allow", allowed)
-	return wire.Errorf(wire.MethodNotAllowed, "this route takes %s, not %s", allowed, r.Method)
-}
-
-// guarded wants the password, and refuses changes that another site's page has
-// made a browser send with a remembered one.
-func (s *server) guarded(next handler) handler {
-	// Digests have one length, so comparing them does not time the password's.
-	want := sha256.Sum256([]byte(wire.User + ":" + s.Password))
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := s.crossOrigin.Check(r); err != nil {
-			return wire.NewError(wire.Forbidden, err.Error())
-		}
-		user, password, _ := r.BasicAuth()
-		got := sha256.Sum256([]byte(user + ":" + password))
-		if subtle.ConstantTimeCompare(got[:], want[:]) != 1 || password == "" {
-			w.Header().Set("WWW-Authenticate", `Basic realm="millrace", charset="UTF-8"`)
-			return wire.Errorf(wire.Unauthenticated, "the user or password is missing or wrong")
-		}
-		return next(w, r)
-	}
 }

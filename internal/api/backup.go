@@ -12,8 +12,8 @@ import (
 
 func (s *server) backupRoutes() routes {
 	return routes{
-		"/api/v1/installation/backup":  {"GET": s.namingOutage(s.backUp)},
-		"/api/v1/installation/restore": {"POST": s.namingOutage(s.restore)},
+		"/api/v1/installation/backup":  {"GET": admin.may(s.namingOutage(s.backUp)).withAudit()},
+		"/api/v1/installation/restore": {"POST": admin.may(s.namingOutage(s.restore)).taking(streamed)},
 	}
 }
 

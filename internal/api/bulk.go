@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 	"millrace/internal/usertext"
 	"millrace/schema"
@@ -16,9 +17,16 @@ const (
 	deletedText = "Function: %s deleted"
 )
 
-// each returns what show makes of every function. It is never nil, so that it encodes as an array.
-func each[T any](s *server, r *http.Request, show func(*schema.FunctionRecord) T) ([]T, error) {
+// visible returns the functions that the caller may see.
+func (s *server) visible(r *http.Request) ([]*schema.FunctionRecord, error) {
+	p := access.From(r.Context())
 	records, err := s.functions.List(r.Context())
+	return slices.DeleteFunc(records, func(record *schema.FunctionRecord) bool { return p.MayView(record.Function.PrintedName()) != nil }), err
+}
+
+// each returns what show makes of every visible function. It is never nil, so that it encodes as an array.
+func each[T any](s *server, r *http.Request, show func(*schema.FunctionRecord) T) ([]T, error) {
+	records, err := s.visible(r)
 	if err != nil {
 		return nil, err
 	}

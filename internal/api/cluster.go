@@ -13,7 +13,7 @@ import (
 func clusterRoutes() routes {
 	type object = topology.Object
 	showing := func(body func(*http.Request) object) methods {
-		return methods{"GET": func(w http.ResponseWriter, r *http.Request) error { return reply(w, body(r)) }}
+		return methods{"GET": anyUser.may(func(w http.ResponseWriter, r *http.Request) error { return reply(w, body(r)) })}
 	}
 	return routes{
 		"/pools": showing(func(*http.Request) object { return topology.Pools() }),

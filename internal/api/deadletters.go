@@ -24,11 +24,11 @@ var (
 func (s *server) deadLetterRoutes() routes {
 	const letters = function + "/dead-letters"
 	return routes{
-		letters:               {"GET": s.deadLetters},
-		letters + "/groups":   {"GET": s.deadLetterGroups},
-		letters + "/retry":    {"POST": s.retryDeadLetters},
-		letters + "/drop":     {"POST": s.dropDeadLetters},
-		letters + "/{letter}": {"GET": s.deadLetter},
+		letters:               {"GET": inspector.may(s.deadLetters)},
+		letters + "/groups":   {"GET": inspector.may(s.deadLetterGroups)},
+		letters + "/retry":    {"POST": inspector.may(s.retryDeadLetters)},
+		letters + "/drop":     {"POST": inspector.may(s.dropDeadLetters)},
+		letters + "/{letter}": {"GET": inspector.may(s.deadLetter)},
 	}
 }
 

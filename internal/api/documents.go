@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 	"millrace/internal/doclines"
 	"millrace/internal/store"
@@ -27,6 +28,11 @@ func (s *server) listKeyspaces(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	roles := access.From(r.Context()).Roles
+	keyspaces = slices.DeleteFunc(keyspaces, func(keyspace schema.Keyspace) bool {
+		return !roles.Cover(access.ReadOnly) && !slices.ContainsFunc([]string{schema.RoleListener, schema.RoleReader, schema.RoleWriter},
+			func(kind string) bool { return roles.Cover(schema.Role{Kind: kind, On: keyspace}) })
+	})
 	listed := make([]wire.Keyspace, len(keyspaces))
 	for i, keyspace := range keyspaces {
 		listed[i] = wire.Keyspace{Name: keyspace.String(), Keyspace: keyspace}

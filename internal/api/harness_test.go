@@ -28,6 +28,7 @@ func TestMain(m *testing.M) {
 type harness struct {
 	t *testing.T
 	http.Handler
+	services *stack.Stack
 }
 
 func start(t *testing.T) harness {
@@ -39,7 +40,7 @@ func start(t *testing.T) harness {
 	for _, bucket := range []string{"in", "out", "meta"} {
 		require.NoError(t, services.Store.CreateKeyspace(t.Context(), schema.NewKeyspace(bucket, "", "")))
 	}
-	return harness{t, New(Options{Catalog: services.Catalog, Store: services.Store, Deployments: services.Deployments, Password: password, Logger: logger})}
+	return harness{t, New(Options{Catalog: services.Catalog, Store: services.Store, Deployments: services.Deployments, Password: password, Logger: logger}), services}
 }
 
 // step is a request such as "GET /path", with the status and a part of the body that must answer it.

@@ -13,21 +13,19 @@ func healthy(w http.ResponseWriter, _ *http.Request) error {
 	return replyBytes(w, textType, []byte("ok\n"))
 }
 
-// ready says what is stalled only to a caller who has the password.
+// ready says what is stalled only to a caller who may see every function.
 func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
 	stalls := slices.DeleteFunc(s.Deployments.DiagnoseAll(), func(f schema.Finding) bool { return f.Severity != schema.Stalled })
 	if len(stalls) == 0 {
 		return healthy(w, r)
 	}
 	lines := []string{"not ready"}
-	_ = s.guarded(func(http.ResponseWriter, *http.Request) error {
+	if p, err := s.identify(r); err == nil && viewerOfAll(s, r, p) == nil {
 		for _, stall := range stalls {
 			// A cause may quote a handler's error, which must not add lines.
 			lines = append(lines, strings.Join(strings.Fields(stall.String()+" ("+stall.Advice+")"), " "))
 		}
-		return nil
-	})(w, r)
-	w.Header().Del("WWW-Authenticate")
+	}
 	http.Error(w, strings.Join(lines, "\n"), http.StatusServiceUnavailable)
 	return nil
 }

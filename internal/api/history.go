@@ -9,9 +9,9 @@ import (
 
 func (s *server) historyRoutes() routes {
 	return routes{
-		function + "/history":           {"GET": s.listVersions},
-		function + "/history/{version}": {"GET": s.showVersion},
-		function + "/rollback":          {"POST": s.rollBack},
+		function + "/history":           {"GET": viewer.may(s.listVersions)},
+		function + "/history/{version}": {"GET": viewer.may(s.showVersion)},
+		function + "/rollback":          {"POST": manager.may(s.rollBack)},
 	}
 }
 

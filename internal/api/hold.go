@@ -7,7 +7,9 @@ import (
 	"millrace/schema"
 )
 
-func (s *server) holdRoutes() routes { return routes{function + "/release": {"POST": s.release}} }
+func (s *server) holdRoutes() routes {
+	return routes{function + "/release": {"POST": manager.may(s.release)}}
+}
 
 func (s *server) release(w http.ResponseWriter, r *http.Request) error {
 	from := r.URL.Query().Get("from")

@@ -18,10 +18,10 @@ func (s *server) metricsRoutes() routes {
 	meter := &deployment.Meter{Manager: s.Deployments, Patience: scrapePatience}
 	route := func(page metrics.Page, more ...prometheus.Collector) methods {
 		scrape := metrics.Handler(meter.Read, page, more...)
-		return methods{"GET": func(w http.ResponseWriter, r *http.Request) error {
+		return methods{"GET": viewerOfAll.may(func(w http.ResponseWriter, r *http.Request) error {
 			scrape.ServeHTTP(w, r)
 			return nil
-		}}
+		})}
 	}
 	return routes{
 		"/metrics":                route(metrics.Millrace, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})),

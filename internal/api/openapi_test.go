@@ -1,7 +1,6 @@
 package api
 
 import (
-	"maps"
 	"testing"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -21,11 +20,9 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 			described[method+" "+path] = operation.Security != nil && len(*operation.Security) == 0
 		}
 	}
-	all, open := new(server).routes()
-	maps.Copy(all, open)
-	for path, route := range all {
-		for method := range route {
-			served[method+" "+path] = open[path] != nil
+	for path, route := range new(server).routes() {
+		for method, e := range route {
+			served[method+" "+path] = e.need == nil
 		}
 	}
 	assert.Equal(t, served, described)

@@ -17,8 +17,8 @@ const maxKeyPrefix = 250
 
 func (s *server) replayRoutes() routes {
 	return routes{
-		function + "/replay":         {"POST": s.beginReplay, "GET": s.showReplay, "DELETE": s.cancelReplay},
-		function + "/replay/dry-run": {"POST": s.dryRun},
+		function + "/replay":         {"POST": inspector.may(s.beginReplay), "GET": viewer.may(s.showReplay), "DELETE": manager.may(s.cancelReplay)},
+		function + "/replay/dry-run": {"POST": inspector.may(s.dryRun)},
 	}
 }
 

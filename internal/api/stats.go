@@ -50,7 +50,7 @@ func (s *server) showingStats(part func(wire.Stats) any) handler {
 }
 
 func (s *server) allStats(w http.ResponseWriter, r *http.Request) error {
-	records, err := s.functions.List(r.Context())
+	records, err := s.visible(r)
 	if err != nil {
 		return err
 	}

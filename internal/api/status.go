@@ -14,26 +14,21 @@ import (
 // nodes is what Couchbase's clients are told: to them, millrace is one node.
 const nodes = 1
 
-// healthRoutes returns the routes that want the password, and those that do not.
-func (s *server) healthRoutes() (guarded, open routes) {
-	guarded = routes{
-		"/api/v1/status":        {"GET": s.allStatus},
-		"/api/v1/status/{name}": {"GET": s.oneStatus},
-		"/api/v1/stats":         {"GET": s.allStats},
-		"/api/v1/stats/{name}":  {"GET": s.showingStats(func(stats wire.Stats) any { return stats })},
-		"/getExecutionStats":    {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Execution })},
-		"/getFailureStats":      {"GET": s.showingStats(func(stats wire.Stats) any { return stats.Failures })},
+func (s *server) healthRoutes() routes {
+	get := func(n need, handle handler) methods { return methods{"GET": n.may(s.namingOutage(handle))} }
+	return routes{
+		"/api/v1/status":        get(anyUser, s.allStatus),
+		"/api/v1/status/{name}": get(viewer, s.oneStatus),
+		"/api/v1/stats":         get(anyUser, s.allStats),
+		"/api/v1/stats/{name}":  get(viewer, s.showingStats(func(stats wire.Stats) any { return stats })),
+		"/getExecutionStats":    get(viewer, s.showingStats(func(stats wire.Stats) any { return stats.Execution })),
+		"/getFailureStats":      get(viewer, s.showingStats(func(stats wire.Stats) any { return stats.Failures })),
 		// Handlers are not timed, so the histogram has no bins.
-		"/getLatencyStats":    {"GET": s.showing(func(*schema.FunctionRecord) any { return struct{}{} })},
-		"/resetStatsCounters": {"GET": s.resetStats},
-	}
-	for _, route := range guarded {
-		route["GET"] = s.namingOutage(route["GET"])
-	}
-	guarded["/api/v1/health"] = methods{"GET": s.checkup}
-	return guarded, routes{
-		"/healthz": {"GET": healthy, "HEAD": healthy},
-		"/readyz":  {"GET": s.ready, "HEAD": s.ready},
+		"/getLatencyStats":    get(viewer, s.showing(func(*schema.FunctionRecord) any { return struct{}{} })),
+		"/resetStatsCounters": {"GET": manager.may(s.namingOutage(s.resetStats)).withAudit()},
+		"/api/v1/health":      {"GET": viewerOfAll.may(s.checkup)},
+		"/healthz":            {"GET": open(healthy), "HEAD": open(healthy)},
+		"/readyz":             {"GET": open(s.ready), "HEAD": open(s.ready)},
 	}
 }
 
@@ -77,7 +72,7 @@ func (s *server) listNames(w http.ResponseWriter, r *http.Request) error {
 			return wire.Errorf(wire.InvalidRequest, "%s is %q, but must be %s or %s", name, given, values[0], values[1])
 		}
 	}
-	records, err := s.functions.List(r.Context())
+	records, err := s.visible(r)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 
 func (s *server) timerRoutes() routes {
 	return routes{
-		function + "/timers":        {"GET": s.listTimers},
-		function + "/timers/cancel": {"POST": s.cancelTimers},
+		function + "/timers":        {"GET": inspector.may(s.listTimers)},
+		function + "/timers/cancel": {"POST": inspector.may(s.cancelTimers)},
 	}
 }
 

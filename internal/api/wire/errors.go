@@ -51,6 +51,9 @@ const (
 	Held               Code = 1080
 	NotHeld            Code = 1081
 	Stale              Code = 1100
+	UserNotFound       Code = 1120
+	UserExists         Code = 1121
+	Busy               Code = 1122
 )
 
 var codes = map[Code]struct {
@@ -93,6 +96,9 @@ var codes = map[Code]struct {
 	Held:               {"ERR_APP_HELD", http.StatusConflict},
 	NotHeld:            {"ERR_APP_NOT_HELD", http.StatusConflict},
 	Stale:              {"ERR_STALE", http.StatusPreconditionFailed},
+	UserNotFound:       {"ERR_USER_NOT_FOUND", http.StatusNotFound},
+	UserExists:         {"ERR_USER_EXISTS", http.StatusConflict},
+	Busy:               {"ERR_BUSY", http.StatusTooManyRequests},
 	TimerNotFound:      {"ERR_TIMER_NOT_FOUND", http.StatusNotFound},
 }
 
