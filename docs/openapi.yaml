@@ -462,6 +462,57 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Ack"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/users:
+    get:
+      summary: List the stored users
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Account"}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/users/{user}:
+    parameters:
+      - {name: user, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Add a user with a password and roles
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+    patch:
+      summary: Replace a user's password, roles or both
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Remove a user
+      tags: [millrace]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/me:
+    get:
+      summary: The caller's name and roles
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/me/password:
+    post:
+      summary: Change the caller's password
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, required: [current, password], properties: {current: {type: string}, password: {type: string}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/functions/{name}/wait:
     parameters:
       - $ref: "#/components/parameters/name"
@@ -781,6 +832,13 @@ components:
     Ack: {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Result"}}}}
     Error: {description: A refusal, content: {application/json: {schema: {$ref: "#/components/schemas/Error"}}}}
   schemas:
+    Account:
+      type: object
+      description: A user. See access.md.
+      properties:
+        name: {type: string, readOnly: true}
+        password: {type: string, writeOnly: true}
+        roles: {type: array, items: {type: string, example: "data_reader[shop:orders]"}}
     Version:
       type: object
       properties:

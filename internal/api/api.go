@@ -49,7 +49,7 @@ func New(o Options) http.Handler {
 	s := &server{
 		Options:     o,
 		Users:       access.NewUsers(o.Catalog, o.Password),
-		functions:   lifecycle.New(o.Catalog, o.Store, o.Deployments),
+		functions:   lifecycle.New(o.Catalog, o.Store, o.Deployments).ForCallers(),
 		crossOrigin: http.NewCrossOriginProtection(),
 	}
 	mux := http.NewServeMux()

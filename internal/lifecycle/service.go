@@ -23,9 +23,10 @@ type Leftovers interface {
 // Service applies requests to the catalog. Functions go by their printed names,
 // and a refusal is a *wire.Error.
 type Service struct {
-	catalog   *catalog.Catalog
-	keyspaces store.Store
-	leftovers Leftovers
+	catalog    *catalog.Catalog
+	keyspaces  store.Store
+	leftovers  Leftovers
+	forCallers bool
 	// starting is held from a recursion check until its function is stored as running.
 	starting sync.Mutex
 }
@@ -57,6 +58,9 @@ func (s *Service) List(ctx context.Context) ([]*schema.FunctionRecord, error) {
 // Delete removes an undeployed function with its log lines and dead letters.
 // If handlerUUID is not 0, the function must have that id.
 func (s *Service) Delete(ctx context.Context, name string, handlerUUID uint32) error {
+	if err := s.caller(ctx).MayManage(name); err != nil {
+		return err
+	}
 	for {
 		entry, err := s.entry(ctx, name)
 		if err != nil {
@@ -101,6 +105,9 @@ func notFound(name string) error {
 // modify stores what edit makes of a function's record, or of a new one if create
 // is set. If edit has started the function, it must be able to run.
 func (s *Service) modify(ctx context.Context, name string, create bool, edit func(*schema.FunctionRecord) error) error {
+	if err := s.caller(ctx).MayManage(name); err != nil {
+		return err
+	}
 	if !fitsKey(name) && create {
 		return wire.Errorf(wire.InvalidConfig, "appname is missing, or it or function_scope is too long")
 	} else if !fitsKey(name) {
