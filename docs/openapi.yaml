@@ -720,6 +720,76 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Ack"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/session:
+    get:
+      summary: Say who is signed in, if anyone
+      tags: [millrace]
+      security: []
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Sign in, and set the console's cookie
+      tags: [millrace]
+      security: []
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, properties: {user: {type: string}, password: {type: string}, token: {type: string}}}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Session"}}}}
+        default: {$ref: "#/components/responses/Error"}
+    delete:
+      summary: Sign out
+      tags: [millrace]
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/overview:
+    get:
+      summary: Show every function at a glance
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/compile:
+    post:
+      summary: Compile a draft, and store nothing
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {type: object, description: A definition, required: [appcode], properties: {appcode: {type: string}}}}}
+      responses:
+        "200":
+          description: The first mistake, or none
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  errors: {type: array, items: {type: object, properties: {description: {type: string}, line_number: {type: integer}, column_number: {type: integer}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/keys:
+    get:
+      summary: List a page of a keyspace's documents
+      tags: [millrace]
+      parameters:
+        - $ref: "#/components/parameters/keyspace"
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+        - {name: after, in: query, description: The next of the page before, schema: {type: string}}
+      responses:
+        "200":
+          description: Success
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  next: {type: string}
+                  keys:
+                    type: array
+                    items: {type: object, properties: {key: {type: string}, key_base64: {type: string}, size: {type: integer}, json: {type: boolean}, preview: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/documents:
     parameters:
       - $ref: "#/components/parameters/keyspace"
@@ -848,6 +918,44 @@ components:
         failed: {type: boolean}
         changed: {type: array, items: {type: string}}
         function: {$ref: "#/components/schemas/Function"}
+    Session:
+      type: object
+      properties:
+        user: {type: string, nullable: true}
+        roles: {type: array, items: {type: string}}
+    Overview:
+      type: object
+      description: A figure that is not known is absent
+      properties:
+        time_ms: {type: integer, format: int64}
+        outage: {type: boolean}
+        findings: {type: array, items: {type: object}}
+        services: {type: object, additionalProperties: {type: integer}}
+        functions:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              function_scope: {$ref: "#/components/schemas/FunctionScope"}
+              description: {type: string}
+              state: {type: string}
+              source: {type: string}
+              held: {type: boolean}
+              missing_secrets: {type: array, items: {type: string}}
+              may_inspect: {type: boolean}
+              deployment: {type: string, description: The counters start over when this changes}
+              counters: {type: object, properties: {succeeded: {type: integer}, failed: {type: integer}, timers_fired: {type: integer}, timers_failed: {type: integer}}}
+              backlog: {type: integer}
+              lag_ms: {type: integer}
+              dead_letters: {type: integer}
+              pending_timers: {type: integer}
+              backfill: {type: object, properties: {lanes: {type: integer}, fraction: {type: number}}}
+              replaying: {type: boolean}
+              replayed: {type: boolean, description: The route of its replay has a report}
+              lanes: {type: integer}
+              workers: {type: array, items: {type: object, properties: {consumer: {type: string}, pid: {type: integer}, lanes: {type: array, items: {type: integer}}, limited: {type: boolean}}}}
+              findings: {type: array, items: {type: object}}
     Functions:
       oneOf:
         - {$ref: "#/components/schemas/Function"}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"millrace/docs"
 	"millrace/internal/access"
@@ -17,7 +18,7 @@ import (
 	"millrace/internal/store"
 )
 
-// Options is what the API serves. Every field is required.
+// Options is what the API serves. The last two fields are optional.
 type Options struct {
 	Catalog     *catalog.Catalog
 	Store       store.Store
@@ -25,6 +26,10 @@ type Options struct {
 	// Password is that of wire.User, who without one cannot sign in.
 	Password string
 	Logger   *slog.Logger
+	// AllowedHosts, if there are any, are the only names that requests may use besides addresses and localhost.
+	AllowedHosts []string
+	// SignInToken signs in to the console as wire.User.
+	SignInToken string
 }
 
 type server struct {
@@ -32,6 +37,8 @@ type server struct {
 	Users       *access.Users
 	functions   *lifecycle.Service
 	crossOrigin *http.CrossOriginProtection
+	// realm is the catalog's, once it has been read.
+	realm atomic.Pointer[string]
 }
 
 // A handler returns an error only if it has not begun its response.
@@ -58,7 +65,7 @@ func New(o Options) http.Handler {
 	}
 	unknown := s.serve(func(w http.ResponseWriter, r *http.Request) error { return s.guard(anyUser.may(noRoute), w, r) })
 	mux.Handle("/", unknown)
-	return alsoUnder("/_p/event", exactPaths(mux, unknown))
+	return s.withConsole(alsoUnder("/_p/event", exactPaths(mux, unknown)))
 }
 
 // routes returns every route. docs/openapi.yaml describes each.
@@ -95,6 +102,7 @@ func (s *server) routes() routes {
 	for _, more := range []routes{
 		s.backupRoutes(),
 		clusterRoutes(),
+		s.consoleRoutes(),
 		s.deadLetterRoutes(),
 		s.healthRoutes(),
 		s.historyRoutes(),

@@ -49,11 +49,12 @@ func conditional(w http.ResponseWriter, r *http.Request) context.Context {
 }
 
 // writeIfCurrent makes a write that has conditions only over the version that has met them.
+// Since that is an edit, it keeps the expiry unless the request gives one.
 func writeIfCurrent(r *http.Request, documents store.Documents, write store.Write) (cas uint64, err error) {
 	if r.Header.Get("If-Match") == "" && r.Header.Get("If-None-Match") == "" {
 		return documents.Write(r.Context(), write)
 	}
-	found, err := documents.Get(r.Context(), write.Key)
+	found, err := documents.Lookup(r.Context(), write.Key, nil)
 	tag, op := casTag(found.CAS), store.Replace
 	if errors.Is(err, store.ErrNotFound) {
 		tag, op = "", store.Insert
@@ -65,6 +66,9 @@ func writeIfCurrent(r *http.Request, documents store.Documents, write store.Writ
 	}
 	if write.CAS, write.Base = found.CAS, found.Body; write.Op != store.Delete {
 		write.Op = op
+	}
+	if write.Op == store.Replace && !r.URL.Query().Has("expiry") {
+		write.Expiry = found.Expiry
 	}
 	cas, err = documents.Write(r.Context(), write)
 	if errors.Is(err, store.ErrConflict) || write.CAS != 0 && errors.Is(err, store.ErrNotFound) {

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/gzhttp"
+
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 	"millrace/internal/deployment"
 	"millrace/schema"
@@ -18,20 +21,28 @@ func (s *server) overviewing() handler {
 		overview := wire.Overview{Time: time.Now().UnixMilli(), Outage: readings.Outage, Services: map[schema.Service]int{},
 			Findings: append(schema.Findings{}, readings.Findings...), Functions: []wire.Glance{}}
 		maps.Copy(overview.Services, readings.Services)
+		caller := access.From(r.Context())
 		for _, f := range readings.Functions {
-			overview.Functions = append(overview.Functions, s.glanceAt(f))
+			if caller.MayView(f.Name) == nil {
+				overview.Functions = append(overview.Functions, s.glanceAt(f, caller))
+			}
 		}
-		return reply(w, overview)
+		return replyCompressed(w, r, overview)
 	}
 }
 
-func (s *server) glanceAt(f *deployment.FunctionReadings) wire.Glance {
+func replyCompressed(w http.ResponseWriter, r *http.Request, body any) (err error) {
+	gzhttp.GzipHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { err = reply(w, body) }))(w, r)
+	return err
+}
+
+func (s *server) glanceAt(f *deployment.FunctionReadings, caller access.Principal) wire.Glance {
 	fn := &f.Record.Function
 	glance := wire.Glance{
 		Name: fn.Name, Scope: fn.Scope, Description: fn.Settings.Text("description"), State: f.Record.State, Source: fn.Config.Source().String(),
 		Held: f.Record.Held() != "", MissingSecrets: fn.Config.MissingSecrets(),
 		Backlog: f.Backlog, DeadLetters: f.DeadLetters, PendingTimers: f.PendingTimers, Lanes: len(f.Lanes), Workers: holdersOf(f),
-		Findings: schema.Findings{},
+		MayInspect: caller.MayInspect(&f.Record) == nil, Findings: schema.Findings{},
 	}
 	for _, finding := range s.Deployments.Diagnose(&f.Record) {
 		if finding.Function != "" {
@@ -43,6 +54,7 @@ func (s *server) glanceAt(f *deployment.FunctionReadings) wire.Glance {
 	}
 	if d := f.Record.Deployment; d != nil {
 		glance.Deployment, glance.Counters, glance.Backfill = d.ID, outcomesOf(f), backfillOf(f)
+		glance.Replayed = d.Replay != nil && f.Record.State != schema.Undeploying
 		glance.Replaying = slices.ContainsFunc(f.Lanes, func(lane schema.LaneRecord) bool { return lane.Owes(d.Replay) })
 	}
 	return glance

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"regexp"
 	"strconv"
 
 	"millrace/internal/certs"
@@ -38,10 +39,11 @@ func setting(key string, text *string, set func(string) error) error {
 }
 
 type api struct {
-	Listen     string `yaml:"listen"`
-	KVListen   string `yaml:"kv_listen"`
-	certs.Pair `yaml:",inline"`
-	Password   `yaml:",inline"`
+	Listen       string   `yaml:"listen"`
+	KVListen     string   `yaml:"kv_listen"`
+	AllowedHosts []string `yaml:"allowed_hosts"`
+	certs.Pair   `yaml:",inline"`
+	Password     `yaml:",inline"`
 }
 
 // API is the REST API's settings.
@@ -49,6 +51,8 @@ type API struct {
 	Listen string
 	// KVListen, unless empty, is where Couchbase's SDKs can ask for the API's port.
 	KVListen string
+	// AllowedHosts are names, or patterns such as *.example.com.
+	AllowedHosts []string
 	// Certificate, if it is given, puts both ports behind TLS.
 	Certificate certs.Pair
 	// Password is read only by a process that serves the API, so that no other needs its file.
@@ -56,7 +60,7 @@ type API struct {
 }
 
 func (a api) resolve(getenv func(string) string) (API, error) {
-	return API{a.Listen, a.KVListen, a.Pair, func() (string, error) {
+	return API{a.Listen, a.KVListen, a.AllowedHosts, a.Pair, func() (string, error) {
 		password, err := a.read("password", getenv)
 		if err != nil {
 			return "", fmt.Errorf("api: %w", err)
@@ -65,7 +69,18 @@ func (a api) resolve(getenv func(string) string) (API, error) {
 			return "", errors.New("the REST API has no password: set api.password_file in the config, or MILLRACE_API_PASSWORD")
 		}
 		return password, nil
-	}}, errors.Join(checkListen("api.listen", a.Listen), checkListen("api.kv_listen", a.KVListen))
+	}}, errors.Join(checkListen("api.listen", a.Listen), checkListen("api.kv_listen", a.KVListen), checkHosts(a.AllowedHosts))
+}
+
+var hostPattern = regexp.MustCompile(`^(\*|(\*\.)?[\w-]+(\.[\w-]+)*)$`)
+
+func checkHosts(hosts []string) error {
+	for i, host := range hosts {
+		if !hostPattern.MatchString(host) {
+			return fmt.Errorf("api.allowed_hosts[%d] must be a name with no scheme or port, such as millrace.example.com or *.example.com", i)
+		}
+	}
+	return nil
 }
 
 // Health says where a process answers for itself.

@@ -4,6 +4,7 @@ package dev
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"millrace/internal/api"
 	"millrace/internal/api/wire"
 	"millrace/internal/client"
 	"millrace/internal/config"
@@ -99,8 +101,9 @@ func Run(ctx context.Context, o Options) (err error) {
 	defer fail(nil)
 	services.Sandbox.AdvertiseEventing(listener.Addr())
 	var started atomic.Bool
-	handler := serve.API(services, o.Password, o.Logger)
-	defer serve.HTTP(listener, notReadyUntil(&started, handler), o.Logger, fail)(0)
+	served := serve.APIOptions(services, o.Password, o.Logger, allowedHosts(o.Config, listener.Addr()))
+	served.SignInToken = rand.Text()
+	defer serve.HTTP(listener, notReadyUntil(&started, api.New(served)), o.Logger, fail)(0)
 
 	address := datadir.Address{
 		URL: "http://" + serve.Dialable(listener.Addr().String()), KV: "couchbase://" + serve.Dialable(services.Sandbox.KVAddr()),
@@ -111,9 +114,19 @@ func Run(ctx context.Context, o Options) (err error) {
 	}
 	s := newSession(client.New(address.URL, address.User, address.Password), services, o)
 	defer s.close()
-	s.printf("millrace dev, with its data in %s\n  REST API  %s\n  Sandbox   %s (management on http://%s)\n  Sign in   %s\n\n",
-		o.Dir, address.URL, address.KV, services.Sandbox.MgmtAddr(), signIn)
+	// A browser sends a fragment to no server, so the token is in no log.
+	link := address.URL + "/#/sign-in?token=" + served.SignInToken
+	s.printf("millrace dev, with its data in %s\n  Console   %s\n  REST API  %s\n  Sandbox   %s (management on http://%s)\n  Sign in   %s\n\n",
+		o.Dir, link, address.URL, address.KV, services.Sandbox.MgmtAddr(), signIn)
 	return serve.UnlessStopped(ctx, s.run(ctx, files, func() { started.Store(true) }))
+}
+
+// allowedHosts is strict on loopback, where no client needs another name.
+func allowedHosts(c config.Config, listening net.Addr) []string {
+	if address, ok := listening.(*net.TCPAddr); ok && address.IP.IsLoopback() && len(c.API.AllowedHosts) == 0 {
+		return []string{"localhost"}
+	}
+	return c.API.AllowedHosts
 }
 
 // notReadyUntil lets a script take /readyz to mean that the files are deployed.

@@ -19,8 +19,16 @@ const shutdownPatience = 5 * time.Second
 var errFailed = errors.New("millrace has stopped")
 
 // API returns the REST API of a stack.
-func API(services *stack.Stack, password string, logger *slog.Logger) http.Handler {
-	return api.New(api.Options{Catalog: services.Catalog, Store: services.Store, Deployments: services.Deployments, Password: password, Logger: logger})
+func API(services *stack.Stack, password string, logger *slog.Logger, allowedHosts ...string) http.Handler {
+	return api.New(APIOptions(services, password, logger, allowedHosts))
+}
+
+// APIOptions are those of API.
+func APIOptions(services *stack.Stack, password string, logger *slog.Logger, allowedHosts []string) api.Options {
+	return api.Options{
+		Catalog: services.Catalog, Store: services.Store, Deployments: services.Deployments,
+		Password: password, Logger: logger, AllowedHosts: allowedHosts,
+	}
 }
 
 // HTTP serves in the background. stop takes no more requests, ends those that outlast grace, and waits for the server.

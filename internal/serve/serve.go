@@ -95,7 +95,7 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	}
 	running := &started{Stack: services}
 	if role.Has(stack.API) {
-		running.api = API(services, password, logger)
+		running.api = API(services, password, logger, c.API.AllowedHosts...)
 	}
 	p.started.Store(running)
 	logger.Info("ready")

@@ -23,6 +23,8 @@ type Glance struct {
 	Source         string               `json:"source"`
 	Held           bool                 `json:"held,omitempty"`
 	MissingSecrets []string             `json:"missing_secrets,omitempty"`
+	// MayInspect says whether the caller may see its log, dead letters and timers.
+	MayInspect bool `json:"may_inspect"`
 	// Deployment changes when the counters start over with a deploy.
 	Deployment    string          `json:"deployment,omitempty"`
 	Counters      *Outcomes       `json:"counters,omitempty"`
@@ -32,6 +34,7 @@ type Glance struct {
 	PendingTimers *int            `json:"pending_timers,omitempty"`
 	Backfill      *Backfill       `json:"backfill,omitempty"`
 	Replaying     bool            `json:"replaying,omitempty"`
+	Replayed      bool            `json:"replayed,omitempty"`
 	Lanes         int             `json:"lanes,omitempty"`
 	Workers       []LaneHolder    `json:"workers"`
 	Findings      schema.Findings `json:"findings"`
@@ -81,4 +84,17 @@ type ListedKey struct {
 	JSON   bool   `json:"json"`
 	// Preview is how a JSON body begins.
 	Preview string `json:"preview"`
+}
+
+// SignIn has a user and a password, or the token of a link.
+type SignIn struct {
+	User     string `json:"user"`
+	Password string `json:"password"`
+	Token    string `json:"token"`
+}
+
+// Session says who is signed in. For nobody, it has only a nil User.
+type Session struct {
+	User  *string      `json:"user"`
+	Roles schema.Roles `json:"roles,omitempty"`
 }
