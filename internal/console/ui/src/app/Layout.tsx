@@ -19,6 +19,7 @@ export function Layout({ hidden }: { hidden: boolean }) {
 
   useEffect(() => {
     document.title = title ? `${title} · millrace` : "millrace";
+    scrollTo(0, 0);
   }, [title]);
 
   return (
@@ -28,7 +29,7 @@ export function Layout({ hidden }: { hidden: boolean }) {
           <img src="icon.svg" alt="" />
           millrace
         </a>
-        <nav class="tabs grow" aria-label="Main">
+        <nav class="tabs" aria-label="Main">
           {allowed
             .filter(({ under }) => under === undefined)
             .map(({ path, title }) => (

@@ -48,12 +48,13 @@ export async function mayLeave(to: Route = parse("")): Promise<boolean> {
 
 /** Goes to an href without asking, once the edits are saved or pointless. */
 export function leaveFor(to: string) {
-  guards.clear();
   navigate(to);
+  shown.set(location.hash);
 }
 
 addEventListener("hashchange", async () => {
   const wanted = location.hash;
+  if (wanted === shown.value) return;
   if (await mayLeave(parse(wanted))) shown.set(wanted);
   else history.pushState(null, "", shown.value || "#/");
 });
