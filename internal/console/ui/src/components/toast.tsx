@@ -13,7 +13,7 @@ let lastId = 0;
 const dismiss = (id: number) => toasts.set(toasts.value.filter((other) => other.id !== id));
 
 function add(text: string, failed: boolean): number {
-  toasts.set([...toasts.value.filter((other) => other.text !== text).slice(-2), { id: ++lastId, text, failed }]);
+  toasts.set([...toasts.value.filter((other) => !other.failed && other.text !== text).slice(-2), { id: ++lastId, text, failed }]);
   return lastId;
 }
 
@@ -22,7 +22,7 @@ export function toast(text: string) {
   setTimeout(dismiss, 4000, add(text, false));
 }
 
-/** Tells of a failure until it is dismissed. */
+/** Tells of a failure until it is dismissed, or other news comes. */
 export function toastError(error: unknown) {
   add(sentence(error instanceof Error ? error.message : String(error)), true);
 }

@@ -7,6 +7,7 @@ import { searchKeymap } from "@codemirror/search";
 import { Annotation, Compartment, EditorState, type Extension, StateEffect } from "@codemirror/state";
 import { drawSelection, EditorView, highlightActiveLine, keymap, lineNumbers } from "@codemirror/view";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { typingOver } from "./contentPolicy";
 import { look } from "./look";
 
 const languages = { javascript, json, text: () => [] };
@@ -49,7 +50,7 @@ export function CodeEditor({ label, value, onChange, language = "javascript", ex
     const report = EditorView.updateListener.of(({ docChanged, transactions, state }) => {
       if (docChanged && !transactions.some((t) => t.annotation(fromProps))) latest.current?.(state.doc.toString());
     });
-    const basics = [look, lineNumbers(), drawSelection(), bracketMatching(), report];
+    const basics = [look, typingOver, lineNumbers(), drawSelection(), bracketMatching(), report];
     const created = new EditorView({ parent: parent.current ?? undefined, doc: value, extensions: basics });
     setView(created);
     onView?.(created);

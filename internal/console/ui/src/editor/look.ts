@@ -1,20 +1,6 @@
 import { HighlightStyle, syntaxHighlighting } from "@codemirror/language";
 import { EditorView } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
-import { StyleModule } from "style-mod";
-
-// The content policy forbids <style>. CodeMirror uses a constructed sheet instead for a root without a head.
-const headless = {
-  ownerDocument: document,
-  get adoptedStyleSheets() {
-    return document.adoptedStyleSheets;
-  },
-  set adoptedStyleSheets(sheets) {
-    document.adoptedStyleSheets = sheets;
-  },
-} as ShadowRoot;
-const mount = StyleModule.mount;
-StyleModule.mount = (_, modules) => mount(headless, modules);
 
 const colours = HighlightStyle.define([
   { tag: tags.keyword, color: "var(--code-keyword)" },
