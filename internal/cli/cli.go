@@ -39,15 +39,7 @@ type app struct {
 // Run runs one command until it is done or ctx ends, and returns its exit status.
 func Run(ctx context.Context, args []string, process Process) int {
 	a := &app{Process: process}
-	root := group("millrace", "Run JavaScript functions on every change to a Couchbase collection",
-		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.timersCommand(),
-		a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.versionCommand())
-	root.AddCommand(slices.Concat(a.healthCommands(), a.serveCommands(), a.backupCommands(), a.offlineCommands())...)
-	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
-	root.SilenceErrors, root.SilenceUsage = true, true
-	root.PersistentFlags().StringVar(&a.dir, "dir", "", "the data `folder` of dev or sandbox (default "+datadir.Default+"), or of serve all")
-	root.PersistentFlags().StringVar(&a.caFile, "ca-file", "", "the PEM `file` of the authority that signed the server's certificate (default $MILLRACE_CA_FILE)")
-	root.SetFlagErrorFunc(misuse)
+	root := a.root()
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
@@ -60,6 +52,20 @@ func Run(ctx context.Context, args []string, process Process) int {
 		a.notef("%s\n", advice)
 	}
 	return 1
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("millrace", "Run JavaScript functions on every change to a Couchbase collection or a PostgreSQL table",
+		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.timersCommand(),
+		a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.versionCommand())
+	root.AddCommand(slices.Concat(a.healthCommands(), a.serveCommands(), a.backupCommands(), a.offlineCommands())...)
+	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().StringVar(&a.dir, "dir", "", "the data `folder` of dev or sandbox (default "+datadir.Default+"), or of serve all")
+	root.PersistentFlags().StringVar(&a.caFile, "ca-file", "", "the PEM `file` of the authority that signed the server's certificate (default $MILLRACE_CA_FILE)")
+	root.SetFlagErrorFunc(misuse)
+	a.finish(root)
+	return root
 }
 
 // wayOut knows the commands and flags that a lower layer's error cannot name.
@@ -89,7 +95,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 			return command.Help()
 		}
 		problem := fmt.Sprintf("unknown command %q", args[0])
-		if similar := command.SuggestionsFor(args[0]); len(similar) > 0 {
+		if similar := similarTo(args[0], command); len(similar) > 0 {
 			problem += "; did you mean " + strings.Join(similar, " or ") + "?"
 		}
 		return misuse(command, errors.New(problem))
@@ -119,7 +125,11 @@ func leaf(usage, short string, run func(ctx context.Context, args []string) erro
 }
 
 func misuse(command *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nUsage: %s\nFor more: %s --help", err, command.UseLine(), command.CommandPath())
+	usage := command.UseLine()
+	if command.HasSubCommands() {
+		usage = command.CommandPath() + " COMMAND"
+	}
+	return fmt.Errorf("%w\nUsage: %s\nFor more: %s --help", err, usage, command.CommandPath())
 }
 
 func (a *app) versionCommand() *cobra.Command {

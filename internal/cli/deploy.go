@@ -19,21 +19,43 @@ import (
 
 func (a *app) deployCommand() *cobra.Command {
 	var from string
-	var yes bool
+	var yes, wait bool
+	var command *cobra.Command
 	var options client.DeployOptions
-	command := a.waiting("deploy NAME", "Start a function", transitionTimeout, func(ctx context.Context, server *client.Client, args []string) (err error) {
+	command = a.waiting("deploy NAME", "Start a function", transitionTimeout, func(ctx context.Context, server *client.Client, args []string) (err error) {
 		if options.Boundary, err = boundaryOf(from); err != nil {
 			return err
 		}
-		return a.deploy(ctx, server, args[0], options, yes)
+		if err := a.deploy(ctx, server, args[0], options, yes); err != nil || options.Paused {
+			return err
+		} else if !wait {
+			a.noteBackfill(ctx, server, args[0])
+			return nil
+		}
+		if !command.Flags().Changed("timeout") {
+			ctx = command.Context()
+		}
+		return a.onFunction(a.wait, "has caught up")(ctx, server, args)
 	})
 	command.Example = "  millrace function deploy enrich --from now\n" +
+		"  millrace function deploy enrich --from everything --wait\n" +
 		"  millrace function deploy reminder --from now --paused --rearm-timers   # to take over from Couchbase Eventing"
 	command.Flags().StringVar(&from, "from", "", "`where` to start: everything or now (default: the function's dcp_stream_boundary, which this replaces)")
 	command.Flags().BoolVar(&options.Paused, "paused", false, "only mark the starting position, for a later resume")
 	command.Flags().BoolVar(&options.RearmTimers, "rearm-timers", false, "start from now, after a pass over the existing documents in which only future timers take effect")
+	command.Flags().BoolVar(&wait, "wait", false, "return only once the existing documents are handled, however long that takes unless --timeout is given")
+	command.MarkFlagsMutuallyExclusive("wait", "paused")
 	addYes(command, &yes)
 	return command
+}
+
+func (a *app) noteBackfill(ctx context.Context, server *client.Client, name string) {
+	if !isTerminalFile(a.Stderr) {
+		return
+	}
+	if stats, err := server.Stats(ctx, name); err == nil && stats.Boundary == schema.BoundaryEverything && stats.Remaining != nil && stats.Remaining.Backlog > 0 {
+		a.notef("It is working through the existing documents. To watch: millrace function wait %s\n", name)
+	}
 }
 
 func addYes(command *cobra.Command, yes *bool) {

@@ -48,7 +48,7 @@ func (a *app) docCommand() *cobra.Command {
 }
 
 func (a *app) loadDocuments(ctx context.Context, server *client.Client, args []string) error {
-	input, name := io.NopCloser(a.Stdin), "standard input"
+	input, name := a.Stdin, "standard input"
 	if len(args) > 1 && args[1] != "-" {
 		file, err := os.Open(args[1])
 		if err != nil {
@@ -60,7 +60,7 @@ func (a *app) loadDocuments(ctx context.Context, server *client.Client, args []s
 		}
 		input, name = file, args[1]
 	}
-	count, err := server.Load(ctx, args[0], input)
+	count, err := a.load(ctx, server, args[0], input)
 	if err != nil {
 		return fmt.Errorf("load %s: %w", name, err)
 	}

@@ -16,7 +16,7 @@ func (a *app) functionCommand() *cobra.Command {
 		a.waiting("undeploy NAME", "Stop a function and discard its position", transitionTimeout, a.onFunction((*client.Client).Undeploy, "undeployed")),
 		a.waiting("pause NAME", "Stop a function and keep its position", transitionTimeout, a.onFunction((*client.Client).Pause, "paused")),
 		a.resumeCommand(), a.historyCommand(), a.rollbackCommand(),
-		a.waiting("wait NAME", "Return once every change made so far is handled", 0, a.onFunction((*client.Client).Wait, "has caught up")),
+		a.waiting("wait NAME", "Return once every change made so far is handled", 0, a.onFunction(a.wait, "has caught up")),
 		a.remote("delete NAME", "Remove an undeployed function, its log and its dead letters", a.onFunction((*client.Client).Delete, "deleted")),
 	)
 }

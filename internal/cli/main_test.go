@@ -75,5 +75,5 @@ func TestMisuseNamesTheWayOut(t *testing.T) {
 		assert.Contains(t, sh.Fail(args...), want)
 	}
 	assert.Contains(t, sh.Run("version"), "millrace ")
-	assert.Contains(t, sh.Run(), "Available Commands")
+	assert.Contains(t, sh.Run(), "Work with a server")
 }

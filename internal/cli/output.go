@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -28,8 +30,11 @@ func (a *app) printJSON(value any) error {
 
 func steers(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 
+var padding = regexp.MustCompile(`(?m) +$`)
+
 func (a *app) printTable(rows [][]string) error {
-	table := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
+	var aligned bytes.Buffer
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
 			// Keys and messages come from documents, and must not steer the terminal.
@@ -37,11 +42,12 @@ func (a *app) printTable(rows [][]string) error {
 				row[i] = strconv.Quote(cell)
 			}
 		}
-		if _, err := fmt.Fprintln(table, strings.Join(row, "\t")); err != nil {
-			return err
-		}
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t")) // It writes to memory.
 	}
-	return table.Flush()
+	_ = table.Flush()
+	// An empty last cell leaves its neighbour's padding.
+	_, err := a.Stdout.Write(padding.ReplaceAll(aligned.Bytes(), nil))
+	return err
 }
 
 // report returns a command that prints what it fetches as a table, or with --json as it came.
