@@ -6,13 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"millrace/internal/broker"
+	"millrace/internal/outline"
 	"millrace/internal/storage"
 	"millrace/internal/store/couchbase"
 	"millrace/internal/store/postgres"
@@ -78,18 +77,14 @@ func (c Config) InSandbox(bucket string) bool {
 	}) && !slices.ContainsFunc(c.Postgres, func(connection postgres.Connection) bool { return connection.Name == bucket })
 }
 
-var tabIndent = regexp.MustCompile(`(?m)^ *\t`)
-
 func decode(text []byte) (given file, err error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	switch err := decoder.Decode(&given); {
 	case errors.Is(err, io.EOF):
 		return given, errors.New("the file is empty: it has no clusters and no other settings")
-	case err != nil && tabIndent.Match(text) && strings.Contains(err.Error(), "cannot start any token"):
-		return given, fmt.Errorf("%w: indent with spaces, not tabs", err)
 	case err != nil:
-		return given, explain(err)
+		return given, outline.ExplainYAML(text, explain(err))
 	}
 	var more any
 	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {

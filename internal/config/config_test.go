@@ -46,6 +46,7 @@ func TestStorageLimitsNeedNoClusters(t *testing.T) {
 		"{replay_window: -1h}": "at least 1s",
 		"{max_log_size: 4}":    "at least 64 KiB, such as",
 		"{budget: '1,5GB'}":    `storage.budget is "1,5GB"`,
+		"\n  budget:\u00a01GB": "a no-break space",
 		"\n\tbudget: 1GB":      "indent with spaces, not tabs",
 		"{budget: lots}":       "must be a size",
 		"{window: 1h}":         `unknown key "window"`,

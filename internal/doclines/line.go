@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"millrace/internal/store"
@@ -27,12 +29,23 @@ const longestRelativeExpiry = 30 * 24 * 60 * 60
 const usualForm = `each line must be {"id": key, "doc": value}`
 
 type line struct {
-	ID     json.RawMessage `json:"id"`
-	RawID  []byte          `json:"id_base64"`
-	Doc    json.RawMessage `json:"doc"`
-	RawDoc []byte          `json:"doc_base64"`
-	Expiry uint32          `json:"expiry"`
-	Flags  *uint32         `json:"flags"`
+	ID     once    `json:"id"`
+	RawID  []byte  `json:"id_base64"`
+	Doc    once    `json:"doc"`
+	RawDoc []byte  `json:"doc_base64"`
+	Expiry uint32  `json:"expiry"`
+	Flags  *uint32 `json:"flags"`
+}
+
+// once is a field's text. Of two, nothing says which was meant.
+type once []byte
+
+func (o *once) UnmarshalJSON(text []byte) error {
+	if *o != nil {
+		return errors.New(`"id" or "doc" is given twice`)
+	}
+	*o = bytes.Clone(text)
+	return nil
 }
 
 // Parse reads one line. The body keeps its bytes, and shares none with text.
@@ -44,7 +57,9 @@ func Parse(text []byte) (store.Write, error) {
 		return store.Write{}, errors.New("this is a JSON array, not JSON Lines: jq -c '.[]' converts it; " + usualForm)
 	}
 	var l line
-	if err := json.Unmarshal(text, &l); err != nil {
+	if err := json.Unmarshal(text, &l); err != nil && bytes.Contains(text, []byte("}\r{")) {
+		return store.Write{}, errors.New("the lines end in CR alone: save the file with LF or CRLF")
+	} else if err != nil {
 		return store.Write{}, fmt.Errorf("%w; %s", usertext.ExplainJSON(err), usualForm)
 	}
 	key, err := l.key()
@@ -72,6 +87,8 @@ func CheckExpiry(expiry uint32) error {
 	return nil
 }
 
+var writtenReplacement = regexp.MustCompile(`(?i)\\ufffd|\x{fffd}`)
+
 func (l *line) key() ([]byte, error) {
 	switch {
 	case (l.ID == nil) == (l.RawID == nil):
@@ -85,6 +102,9 @@ func (l *line) key() ([]byte, error) {
 	}
 	var key string
 	err := json.Unmarshal(l.ID, &key)
+	if replaced := strings.Count(key, "\ufffd"); replaced > 0 && replaced > len(writtenReplacement.FindAll(l.ID, -1)) {
+		return nil, fmt.Errorf(`"id" is %.40s, which has half of a surrogate pair: give such a key as id_base64`, l.ID)
+	}
 	return []byte(key), err
 }
 

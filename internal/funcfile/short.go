@@ -24,7 +24,7 @@ func isShort(path string) bool {
 		return true
 	case ".json":
 		root, err := outline.Read(path)
-		return err == nil && len(root.Among("appname", "appcode", "depcfg")) == 0 && len(root.Among("source", "metadata", "bindings", "settings")) > 0
+		return err == nil && !root.Mentions("appname", "appcode", "depcfg") && root.Mentions("source", "metadata", "bindings", "settings")
 	}
 	return false
 }

@@ -167,6 +167,18 @@ func (n Node) Among(keys ...string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !n.Get(key).Given() })
 }
 
+// Mentions reports whether any of the keys is there, in whatever case.
+func (n Node) Mentions(keys ...string) bool {
+	if n.Given() && n.node.Kind == yaml.MappingNode {
+		for pair := range slices.Chunk(n.node.Content, 2) {
+			if slices.Contains(keys, strings.ToLower(pair[0].Value)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Text returns a value as it is written, so that 007 stays that.
 func (n Node) Text() string {
 	if n.is(yaml.ScalarNode, "one value; quote it if it starts with [, { or #, or has a colon") {

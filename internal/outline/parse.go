@@ -53,12 +53,13 @@ var slips = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
-	{regexp.MustCompile(`(?m)^ *\t`), "a tab: indent with spaces"},
+	{regexp.MustCompile(`(?m)^ *\t`), "a tab: indent with spaces, not tabs"},
 	{regexp.MustCompile("(?m)^```"), "a Markdown fence: remove it"},
 	{regexp.MustCompile("\u00a0"), "a no-break space: type a plain one"},
 }
 
-func explainYAML(text []byte, err error) error {
+// ExplainYAML adds the likely cause to a syntax error, and keeps values out of it.
+func ExplainYAML(text []byte, err error) error {
 	if strings.Contains(err.Error(), "unknown anchor") {
 		// The parser would quote the value, which may be a secret.
 		return errors.New("a value that starts with * needs quotes, unless it names an anchor")
@@ -78,7 +79,7 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("the file is empty")
 	case err != nil:
-		return nil, explainYAML(text, err)
+		return nil, ExplainYAML(text, err)
 	}
 	for {
 		if err := decoder.Decode(&more); errors.Is(err, io.EOF) {

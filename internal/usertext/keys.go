@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 )
 
 // CheckKeys refuses JSON in which an object has a key twice, since nothing says which value was meant.
+// Like encoding/json, it takes no notice of a key's case.
 // The text must have been decoded once, which bounds its depth.
 func CheckKeys(text []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -19,17 +21,18 @@ func checkValue(decoder *json.Decoder, text []byte) error {
 	if _, nested := opening.(json.Delim); err != nil || !nested {
 		return err
 	}
-	seen := map[json.Token]bool{}
+	seen := map[string]bool{}
 	for decoder.More() {
 		if opening == json.Delim('{') {
 			key, err := decoder.Token()
 			if err != nil {
 				return err
 			}
-			if seen[key] {
+			folded := strings.ToLower(key.(string))
+			if seen[folded] {
 				return fmt.Errorf("line %d: the field %q is given twice: keep one", bytes.Count(text[:decoder.InputOffset()], []byte("\n"))+1, key)
 			}
-			seen[key] = true
+			seen[folded] = true
 		}
 		if err := checkValue(decoder, text); err != nil {
 			return err
