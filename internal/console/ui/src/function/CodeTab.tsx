@@ -1,12 +1,12 @@
 import type { EditorView } from "@codemirror/view";
 import { useEffect, useState } from "preact/hooks";
 import { useCan } from "../api/session";
-import { Pending as RunPanels } from "../app/Pending";
+import { RunPanels } from "../runs/RunPanels";
 import { goToLine } from "../editor/CodeEditor";
 import { CodePane } from "./CodePane";
 import type { TabProps } from "./tabs";
 
-export function CodeTab({ name, fn, query, editing }: TabProps) {
+export function CodeTab({ name, query, editing }: TabProps) {
   const can = useCan();
   const [view, setView] = useState<EditorView>();
   const line = Number(query.get("line"));
@@ -25,7 +25,7 @@ export function CodeTab({ name, fn, query, editing }: TabProps) {
       />
       {view && can("edit", name) && (
         <aside class="stack" aria-label="Try and debug">
-          <RunPanels name={name} fn={fn} query={query} draft={editing.draft} view={view} />
+          <RunPanels name={name} query={query} draft={editing.draft} view={view} />
         </aside>
       )}
     </div>
