@@ -73,7 +73,7 @@ func (tr *trial) run(ctx context.Context, p *child) (err error) {
 		debugger = tr.session.debugger
 	}
 	// No log is read by this worker, so it needs only the source's name.
-	record := schema.FunctionRecord{Function: tr.Function, Deployment: &schema.Deployment{
+	record := schema.FunctionRecord{Function: tr.Function, Owner: tr.Owner, Deployment: &schema.Deployment{
 		ID: cmp.Or(tr.Trial.Deployment, schema.NewID()), Log: &schema.Log{Source: tr.Function.Config.Source(), Lanes: 1}}}
 	if tr.worker, err = p.newDetachedWorker(ctx, &record, tr.store); err != nil {
 		return err

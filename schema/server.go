@@ -96,6 +96,9 @@ func (c ServerConfig) Normalized() (ServerConfig, error) { return serverRules.no
 // CurlDisabled reports whether every call of curl must throw.
 func (c ServerConfig) CurlDisabled() bool { return c["enable_curl"] == false }
 
+// DebuggerEnabled reports whether functions may be debugged.
+func (c ServerConfig) DebuggerEnabled() bool { return c["enable_debugger"] == true }
+
 // Forbids reports whether the function may not run, because of its URL bindings.
 func (c ServerConfig) Forbids(fn *Function) bool {
 	return c["disable_curl_binding"] == true && len(fn.Config.URLs) > 0

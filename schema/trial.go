@@ -10,6 +10,8 @@ const (
 type Trial struct {
 	// Function has masks in place of its secrets.
 	Function Function `json:"function"`
+	// Owner is the caller, whose grants bound the run's queries.
+	Owner UserRef `json:"owner"`
 	// Deployment is the saved function's, if it has one on the same keyspaces. Timers is whether that has any.
 	Deployment string `json:"deployment,omitempty"`
 	Timers     bool   `json:"timers,omitempty"`

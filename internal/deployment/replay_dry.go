@@ -72,7 +72,7 @@ func fromConsumer(ctx context.Context, await func(context.Context) (*nats.Msg, e
 	message, err := await(patience)
 	switch {
 	case errors.Is(err, nats.ErrNoResponders):
-		return nil, Refused("no consumer is running, and a dry run needs one")
+		return nil, Refused("no consumer is running, and this run needs one")
 	case err != nil && patience.Err() != nil && ctx.Err() == nil:
 		return nil, fmt.Errorf("the consumer has sent nothing for %v", dryRunSilence)
 	}

@@ -26,6 +26,7 @@ const (
 	InvalidConfig      Code = 38
 	DefinitionTooLarge Code = 39
 	BucketMissing      Code = 41
+	DebuggerDisabled   Code = 45
 	BindingAccess      Code = 49
 	SharedSourceWrites Code = 50
 	WriteCycle         Code = 51
@@ -54,6 +55,8 @@ const (
 	UserNotFound       Code = 1120
 	UserExists         Code = 1121
 	Busy               Code = 1122
+	NoRunner           Code = 1140
+	NoDebugSession     Code = 1141
 )
 
 var codes = map[Code]struct {
@@ -99,6 +102,9 @@ var codes = map[Code]struct {
 	UserNotFound:       {"ERR_USER_NOT_FOUND", http.StatusNotFound},
 	UserExists:         {"ERR_USER_EXISTS", http.StatusConflict},
 	Busy:               {"ERR_BUSY", http.StatusTooManyRequests},
+	DebuggerDisabled:   {"ERR_DEBUGGER_DISABLED", http.StatusBadRequest},
+	NoRunner:           {"ERR_NO_RUNNER", http.StatusServiceUnavailable},
+	NoDebugSession:     {"ERR_DEBUG_SESSION_NOT_FOUND", http.StatusNotFound},
 	TimerNotFound:      {"ERR_TIMER_NOT_FOUND", http.StatusNotFound},
 }
 
