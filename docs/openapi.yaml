@@ -649,6 +649,55 @@ paths:
       responses:
         "200": {description: Success, content: {application/x-ndjson: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/try:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: List what one event would do, with any definition
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TrialRequest"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {outcome: {type: string, enum: [succeeded, failed, skipped, unhandled, aborted]}, error: {type: string}, effects: {type: array, items: {type: object}}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/debug:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    get:
+      summary: Tell whether the debugger is on
+      tags: [millrace]
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {enabled: {type: boolean}}}}}}
+        default: {$ref: "#/components/responses/Error"}
+    post:
+      summary: Debug one event, for as long as the answer is read
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TrialRequest"}}}
+      responses:
+        "200": {description: Success, content: {application/x-ndjson: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/debug/{session}:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+      - {name: session, in: path, required: true, schema: {type: string}}
+    post:
+      summary: Give the debugger a command
+      tags: [millrace]
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/DebugCommand"}}}
+      responses:
+        "200": {description: Success, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/functions/{name}/timers:
     parameters:
       - $ref: "#/components/parameters/name"
@@ -909,6 +958,30 @@ components:
         name: {type: string, readOnly: true}
         password: {type: string, writeOnly: true}
         roles: {type: array, items: {type: string, example: "data_reader[shop:orders]"}}
+    TrialRequest:
+      type: object
+      description: Has one of key, letter and next. See debugging.md.
+      properties:
+        function: {$ref: "#/components/schemas/Function"}
+        key: {type: string}
+        keyspace: {type: string}
+        event: {type: string, enum: [update, delete, expiry]}
+        document: {description: Any JSON value}
+        letter: {type: string}
+        next: {type: boolean}
+        key_prefix: {type: string}
+        breakpoints: {type: array, items: {type: integer}}
+        stop_at_start: {type: boolean}
+    DebugCommand:
+      type: object
+      required: [command]
+      properties:
+        command: {type: string, enum: [continue, step_over, step_into, step_out, pause, stop, breakpoints, variables, evaluate]}
+        breakpoints: {type: array, items: {type: integer}}
+        ref: {type: integer}
+        offset: {type: integer}
+        frame: {type: integer}
+        expression: {type: string}
     Version:
       type: object
       properties:

@@ -18,7 +18,7 @@ import (
 	"millrace/internal/store"
 )
 
-// Options is what the API serves. The last two fields are optional.
+// Options is what the API serves. The fields after Logger are optional.
 type Options struct {
 	Catalog     *catalog.Catalog
 	Store       store.Store
@@ -30,6 +30,8 @@ type Options struct {
 	AllowedHosts []string
 	// SignInToken signs in to the console as wire.User.
 	SignInToken string
+	// AlwaysDebug turns the debugger on, whatever enable_debugger says.
+	AlwaysDebug bool
 }
 
 type server struct {
@@ -110,6 +112,7 @@ func (s *server) routes() routes {
 		s.metricsRoutes(),
 		s.replayRoutes(),
 		s.timerRoutes(),
+		s.trialRoutes(),
 		s.userRoutes(),
 	} {
 		maps.Copy(all, more)

@@ -117,7 +117,7 @@ func TestTry(t *testing.T) {
 	for _, letter := range letters {
 		event := fmt.Sprintf(`"letter": %q`, letter.Letter)
 		tried, _ = h.try("{" + event + "}")
-		assert.Equal(t, []any{"failed", letter.Error, letter.Line, letter.Event}, []any{tried.Outcome, tried.Error, tried.Line, tried.Event.Kind})
+		assert.Equal(t, []any{"failed", letter.Stack, letter.Line, letter.Event}, []any{tried.Outcome, tried.Stack, tried.Line, tried.Event.Kind})
 		_, effects = h.try(with(mended, event))
 		assert.Equal(t, []string{fmt.Sprintf("log %q 1", letter.Event)}, effects)
 	}

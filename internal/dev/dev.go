@@ -102,7 +102,7 @@ func Run(ctx context.Context, o Options) (err error) {
 	services.Sandbox.AdvertiseEventing(listener.Addr())
 	var started atomic.Bool
 	served := serve.APIOptions(services, o.Password, o.Logger, allowedHosts(o.Config, listener.Addr()))
-	served.SignInToken = rand.Text()
+	served.SignInToken, served.AlwaysDebug = rand.Text(), true
 	defer serve.HTTP(listener, notReadyUntil(&started, api.New(served)), o.Logger, fail)(0)
 
 	address := datadir.Address{

@@ -120,7 +120,12 @@ func (c *cursor) commit() error {
 		c.waiting = nil
 		return c.fail(errFenced)
 	}
-	results, err := c.conn.Exec(c.ctx, "COMMIT"+resetSession).ReadAll()
+	end := "COMMIT"
+	if c.query.ReadOnly {
+		// A read-only transaction can still notify, and before PostgreSQL 16 change large objects.
+		end = "ROLLBACK"
+	}
+	results, err := c.conn.Exec(c.ctx, end+resetSession).ReadAll()
 	if len(results) == 0 || results[0].Err != nil {
 		c.waiting = nil
 		return c.fail(err)

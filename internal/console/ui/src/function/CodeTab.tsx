@@ -1,8 +1,8 @@
 import type { EditorView } from "@codemirror/view";
 import { useEffect, useState } from "preact/hooks";
 import { useCan } from "../api/session";
-import { RunPanels } from "../runs/RunPanels";
 import { goToLine } from "../editor/CodeEditor";
+import { RunPanels } from "../runs/RunPanels";
 import { CodePane } from "./CodePane";
 import type { TabProps } from "./tabs";
 

@@ -53,7 +53,14 @@ export function DebugPanel({ runner, run, view }: Props) {
           {paused ? "Continue" : "Pause"}
         </Button>
         {steps.map(({ command, text, key }) => (
-          <Button key={command} small title={key} disabled={!pause} busy={pause && !paused} onClick={() => runner.resume(command)}>
+          <Button
+            key={command}
+            small
+            title={key}
+            disabled={!pause}
+            busy={pause && !paused}
+            onClick={() => runner.resume(command)}
+          >
             {text}
           </Button>
         ))}
@@ -64,7 +71,9 @@ export function DebugPanel({ runner, run, view }: Props) {
       {pause ? (
         <Paused runner={runner} pause={pause} current={paused === true} view={view} />
       ) : (
-        run.waiting && <p class="muted">Change a document of the source. The function handles it as usual, and a copy stops here.</p>
+        run.waiting && (
+          <p class="muted">Change a document of the source. The function handles it as usual, and a copy stops here.</p>
+        )
       )}
     </section>
   );
@@ -77,7 +86,10 @@ function Paused({ runner, pause, current, view }: { runner: Runner; pause: Pause
   const index = chosen.pause === pause ? chosen.index : 0;
   const frame = pause.stack[index];
 
-  const list = useMemo<Inspector["list"]>(() => (ref, offset) => runner.inspect(pause, { command: "variables", ref, offset }), [pause]);
+  const list = useMemo<Inspector["list"]>(
+    () => (ref, offset) => runner.inspect(pause, { command: "variables", ref, offset }),
+    [pause],
+  );
   // An expression may have changed any variable.
   const inspector = useMemo(() => ({ list, toggled }), [list, evaluations]);
   const evaluate = (expression: string) =>
@@ -113,7 +125,9 @@ function Paused({ runner, pause, current, view }: { runner: Runner; pause: Pause
           {scopes.map((scope, i) => {
             // Counted from the outside, a scope keeps its path as blocks come and go within it.
             const path = `${scope.name} ${scopes.length - i}`;
-            return <VariableRow key={path} variable={scope} path={path} inspector={inspector} startsOpen={scope.name !== "Script"} />;
+            return (
+              <VariableRow key={path} variable={scope} path={path} inspector={inspector} startsOpen={scope.name !== "Script"} />
+            );
           })}
         </ul>
       </section>

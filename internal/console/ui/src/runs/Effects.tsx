@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
 import { Badge, type Tone } from "../components/states";
+import { indentJson } from "../documents/json";
 import { Diff } from "../editor/Diff";
 import { count, dateTime } from "../lib/format";
 import type { Effect, ListedDocument } from "./api";
-import { indentJson } from "../documents/json";
 
 const kinds: Record<Effect["kind"], [text: string, tone: Tone, note?: string]> = {
   log: ["log", "neutral"],

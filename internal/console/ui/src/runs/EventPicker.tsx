@@ -63,14 +63,25 @@ export function EventPicker(props: Props) {
         {byKey && <TextField label="Document key" mono value={choice.key} onChange={(key) => onChange({ key })} />}
         {kind === "letter" && <LetterPicker {...props} />}
         {kind === "next" && (
-          <TextField label="Key prefix" mono placeholder="Any key" value={choice.prefix} onChange={(prefix) => onChange({ prefix })} />
+          <TextField
+            label="Key prefix"
+            mono
+            placeholder="Any key"
+            value={choice.prefix}
+            onChange={(prefix) => onChange({ prefix })}
+          />
         )}
       </div>
       {byKey && source.includes("*") && (
         <KeyspacePicker label="Document's" value={choice.keyspace} onChange={(keyspace) => onChange({ keyspace })} />
       )}
       {kind === "typed" && (
-        <CodeEditor label="Typed document" language="json" value={choice.document} onChange={(document) => onChange({ document })} />
+        <CodeEditor
+          label="Typed document"
+          language="json"
+          value={choice.document}
+          onChange={(document) => onChange({ document })}
+        />
       )}
     </>
   );
@@ -79,7 +90,10 @@ export function EventPicker(props: Props) {
 function LetterPicker({ name, choice, onChange }: Props) {
   const { data, error } = usePoll(
     (signal) =>
-      get<{ letter: string; key: string; event: string }[]>(functionPath(name, "/dead-letters"), { query: { limit: 100 }, signal }),
+      get<{ letter: string; key: string; event: string }[]>(functionPath(name, "/dead-letters"), {
+        query: { limit: 100 },
+        signal,
+      }),
     [name, choice.letter],
   );
   if (error) return <ErrorState error={error} />;

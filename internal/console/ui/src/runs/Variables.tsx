@@ -67,7 +67,12 @@ function Page({ of, offset, path, inspector }: { of: number; offset: number; pat
     <>
       {variables.map((variable, i) => (
         // A ref is good only with the inspector that gave it.
-        <VariableRow key={`${i} ${variable.name}`} variable={variable} path={`${path}/${variable.name}`} inspector={shown.inspector} />
+        <VariableRow
+          key={`${i} ${variable.name}`}
+          variable={variable}
+          path={`${path}/${variable.name}`}
+          inspector={shown.inspector}
+        />
       ))}
       {more && continued && <Page of={of} offset={offset + variables.length} path={path} inspector={inspector} />}
       {more && !continued && (
