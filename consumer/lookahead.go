@@ -43,7 +43,7 @@ func (a *lookAhead) replaced(change *schema.Change) bool {
 // and a replay wants them.
 func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery) (err error) {
 	a := &r.ahead
-	if delivery.Seq <= a.end || r.log.EveryChange || r.now.CatchUp != nil || r.replaysAll(delivery.Frame) {
+	if delivery.Seq <= a.end || r.log.EveryChange || r.now.CatchUp != nil || r.replaysAll(delivery.Frame) || r.inLastSnapshot(delivery.Frame) {
 		return nil
 	}
 	lag, owed := delivery.Horizon-delivery.Seq, a.end == 0 || a.full
@@ -74,4 +74,14 @@ func (r *reading) lookAheadFrom(ctx context.Context, delivery eventlog.Delivery)
 	note(delivery.Frame)
 	a.end, err = eventlog.Lane(r.js, r.log, r.number).Scan(ctx, r.readerName(), delivery.Place, note)
 	return err
+}
+
+// inLastSnapshot reports whether a frame lies in the snapshot that ended its partition when the lane
+// started. A snapshot has each document once, so nothing in the backlog replaces the frame's changes.
+func (r *reading) inLastSnapshot(frame *schema.Frame) bool {
+	if frame == nil || len(frame.Changes) == 0 {
+		return true
+	}
+	first, high := &frame.Changes[0], r.doubtBelow[r.log.SlotOf(frame.Partition)]
+	return first.SnapStart < high && high <= first.SnapEnd
 }

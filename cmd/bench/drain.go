@@ -33,10 +33,16 @@ func (d drain) run(ctx context.Context, r *rig) (result, error) {
 }
 
 // drain measures a function as it works off a backlog, and undeploys it.
-func (r *rig) drain(ctx context.Context, fn schema.Function, count, size int) (measured cost, err error) {
+func (r *rig) drain(ctx context.Context, fn schema.Function, count, size int) (cost, error) {
+	if err := r.fillLog(ctx, fn, count, size); err != nil {
+		return cost{}, err
+	}
+	return r.drainFilled(ctx, count)
+}
+
+func (r *rig) drainFilled(ctx context.Context, count int) (measured cost, err error) {
 	work := func() error { return r.resumeAndWait(ctx) }
 	err = steps(
-		func() error { return r.fillLog(ctx, fn, count, size) },
 		func() (err error) { measured, err = meter(ctx, count, work); return err },
 		func() error { return r.checkHandled(ctx, count) },
 		func() error { return r.client.Undeploy(ctx, functionName) })

@@ -71,7 +71,7 @@ func meter(ctx context.Context, events int, work func() error) (cost, error) {
 	return meterWith(ctx, events, work, usage)
 }
 
-// meterWith calls look ten times a second, and never twice at once.
+// meterWith calls look four times a second, and never twice at once.
 func meterWith(ctx context.Context, events int, work func() error, look func() (cpu time.Duration, memory int)) (cost, error) {
 	if err := awaitQuiet(ctx); err != nil {
 		return cost{}, err
@@ -80,7 +80,7 @@ func meterWith(ctx context.Context, events int, work func() error, look func() (
 	sampling, stop := context.WithCancel(ctx)
 	var sampler sync.WaitGroup
 	sampler.Go(func() {
-		for tasks.Sleep(sampling, 100*time.Millisecond) == nil {
+		for tasks.Sleep(sampling, 250*time.Millisecond) == nil {
 			_, resident := look()
 			peak = max(peak, resident)
 		}

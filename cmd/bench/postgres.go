@@ -120,21 +120,20 @@ func (db *database) checkRows(ctx context.Context, count, size int) error {
 func (db *database) writeByBinding(ctx context.Context, r *rig, count, size int) (cost, error) {
 	fn := define(`function OnUpdate(doc, meta) { orders[meta.id] = {doc: doc}; }`)
 	fn.Config.Buckets = []schema.BucketBinding{{Alias: "orders", Bucket: connectionName, Scope: "public", Collection: "orders", Access: "rw"}}
-	measured, err := r.drain(ctx, fn, count, size)
-	if err != nil {
-		return measured, err
-	}
-	return measured, db.checkRows(ctx, count, size)
+	var measured cost
+	err := steps(
+		func() error { return r.fillLog(ctx, fn, count, size) },
+		// Every timed load follows another, whose buffers, WAL files and cached pages it reuses.
+		func() error { return errors.Join(db.upsert(ctx, batches(count, size), 2), db.empty(ctx)) },
+		func() (err error) { measured, err = r.drainFilled(ctx, count); return err },
+		func() error { return db.checkRows(ctx, count, size) })
+	return measured, err
 }
 
 // write compares a binding with the better of two loads by hand, whose batches are made before the clock starts.
 func (db *database) write(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(500_000)
 	all := batches(count, rowSize)
-	// The first load of a new server would also pay for its buffers and WAL files.
-	if err := errors.Join(db.upsert(ctx, all, 2), db.empty(ctx)); err != nil {
-		return result{}, err
-	}
 	ours, err := db.writeByBinding(ctx, r, count, rowSize)
 	var best cost
 	for connections := 1; connections <= 2 && err == nil; connections++ {
