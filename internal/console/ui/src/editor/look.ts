@@ -26,7 +26,8 @@ const theme = EditorView.theme({
   },
   ".cm-tooltip, .cm-panels": { color: "var(--text)", backgroundColor: "var(--sunken)", borderColor: "var(--border)" },
   ".cm-tooltip": { borderRadius: "var(--radius)", boxShadow: "var(--shadow)" },
-  ".cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--mono)" },
+  ".cm-tooltip.cm-tooltip-autocomplete > ul": { fontFamily: "var(--mono)", fontSize: "12.5px", maxHeight: "16em" },
+  ".cm-completionDetail": { fontStyle: "normal", opacity: "0.75" },
   ".cm-tooltip-autocomplete ul li[aria-selected]": { color: "var(--on-accent)", background: "var(--accent)" },
   ".cm-textfield, .cm-button": { background: "var(--surface)", border: "1px solid var(--border)", fontSize: "12px" },
   // The content policy forbids the data: images with which CodeMirror underlines.
@@ -40,6 +41,7 @@ const theme = EditorView.theme({
   "&.cm-merge-b .cm-changedLine": { backgroundColor: tint("good", 12) },
   "&.cm-merge-b .cm-changedText": { background: tint("good", 25) },
   "&.cm-merge-b .cm-deletedText, .cm-deletedChunk .cm-deletedText": { background: tint("bad", 25) },
+  ".cm-collapsedLines:before, .cm-collapsedLines:after": { content: "none" },
   ".cm-collapsedLines": { color: "var(--muted)", background: "var(--sunken)" },
 });
 

@@ -6,7 +6,7 @@ type Settings = Definition["settings"];
 
 export function SettingFields({ settings, onChange }: { settings: Settings; onChange: (settings: Settings) => void }) {
   return Object.entries(settingGroups).map(([title, group]) => (
-    <div key={title} class="stack">
+    <div key={title} class="stack setting-group">
       <h3>{title}</h3>
       <div class="field-grid">
         {group.map((setting) => (

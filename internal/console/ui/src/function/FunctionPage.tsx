@@ -76,6 +76,11 @@ function Opened({ fn, gone, route, stored, reload }: Props & { stored: Stored; r
         .map((finding) => (
           <FindingNotice key={finding.cause} finding={finding} />
         ))}
+      {fn.missing_secrets?.map((missing) => (
+        <Notice key={missing} tone="warn">
+          {missing}. Give it under Settings.
+        </Notice>
+      ))}
       <div class="tab-row">
         <nav class="tabs" aria-label="Function">
           {allowed.map((tab) => (

@@ -25,11 +25,6 @@ export function StatusTab({ name, fn, editing }: TabProps) {
         .map((finding) => (
           <FindingNotice key={finding.cause} finding={finding} />
         ))}
-      {fn.missing_secrets?.map((missing) => (
-        <Notice key={missing} tone="warn">
-          {missing}. Give it under Settings.
-        </Notice>
-      ))}
       {hasRun && <Figures functions={[fn]} />}
       <div class="columns">
         <section class="card stack">

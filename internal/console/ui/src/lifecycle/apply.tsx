@@ -32,7 +32,7 @@ export const rollingBack =
  * Replaces base as `millrace function apply` does, and resolves to the new ETag, or to nothing if the user declines the pause.
  * The function ends in the state that it was in, and with base again if the new definition cannot start.
  */
-export async function apply(base: Stored, attempt: Attempt): Promise<string | undefined> {
+export async function apply(base: Stored, attempt: Attempt, { mayPause = false } = {}): Promise<string | undefined> {
   const name = nameOf(base.definition);
   await settled(name);
   const { outcome, etag } = await attempt(base.etag);
@@ -40,7 +40,7 @@ export async function apply(base: Stored, attempt: Attempt): Promise<string | un
     throw new Error("The source or metadata keyspace has changed. Undeploy the function first, which discards its position.");
   }
   if (outcome !== "needs_pause") return etag;
-  if (!(await confirmRestart(name))) return undefined;
+  if (!mayPause && !(await confirmRestart(name))) return undefined;
 
   // Closing the page midway would leave the function paused.
   const hold = (event: Event) => event.preventDefault();

@@ -114,7 +114,7 @@ export function Preview({ name, request }: { name: string; request: ReplayReques
         />
       )}
       {state === "complete" && totals?.events === 0 && (
-        <p class="muted">No change lies in that range. To run documents that have not changed, choose Every current document.</p>
+        <p class="muted">No change lies in that range. To run documents that have not changed, choose Catch-up.</p>
       )}
       {run.effects.length > 0 && (
         <>

@@ -22,7 +22,7 @@ const starts = {
   "1h": "1 hour ago",
   "6h": "6 hours ago",
   time: "A time…",
-  "catch-up": "Every current document",
+  "catch-up": "Catch-up: all documents",
 };
 
 const instant = (local: string) => (local ? new Date(local).toISOString() : undefined);

@@ -27,7 +27,7 @@ interface Replay extends ReplayRequest, ReplayCounts {
 
 function extent({ catch_up, since, until, key_prefix, no_curl }: Replay): string {
   return [
-    catch_up ? "Every current document" : `From ${since ? dateTime(since) : "the start of the log"}`,
+    catch_up ? "A catch-up of all documents" : `From ${since ? dateTime(since) : "the start of the log"}`,
     until && `until ${dateTime(until)}`,
     key_prefix && `keys that start with ${key_prefix}`,
     no_curl && "without curl calls",

@@ -99,13 +99,14 @@ function Comparison({
     const body = (
       <>
         <p>
-          This saves it as a new version, with the present secrets. It does not undo what handlers have written. This changes:
+          This saves it as a new version, with the present secrets. A running function is paused and resumed if need be, and keeps
+          its position and timers. What handlers have written is not undone.
         </p>
         <DefinitionDiff before={editing.base.definition} after={to} />
       </>
     );
     if (!(await confirm({ title: `Roll back to version ${version}?`, body, action: "Roll back function", wide: true }))) return;
-    const etag = await apply(editing.base, rollingBack(name, version));
+    const etag = await apply(editing.base, rollingBack(name, version), { mayPause: true });
     if (etag === undefined) return;
     editing.saved(editing.draft, { ...(await readFunction(name)), etag });
     toast(`${name} has the definition of version ${version}.`);
