@@ -28,7 +28,7 @@ type manager interface {
 // manageFunctions takes a function through its whole life with each SDK, globally and in a scope.
 func manageFunctions(t *testing.T, url string) {
 	t.Run("gocb", func(t *testing.T) {
-		cluster, err := gocb.Connect(url, gocb.ClusterOptions{Username: user, Password: password})
+		cluster, err := gocb.Connect(url, gocb.ClusterOptions{Username: user, Password: password, SecurityConfig: securityOf(t, url)})
 		require.NoError(t, err)
 		defer func() { assert.NoError(t, cluster.Close(nil)) }()
 		live(t, cluster.EventingFunctions())

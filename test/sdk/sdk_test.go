@@ -76,11 +76,17 @@ func TestSDKs(t *testing.T) {
 
 	t.Run("see the function's result", func(t *testing.T) { seeTheResult(t, sandbox) })
 	t.Run("manage dev", func(t *testing.T) { manageFunctions(t, sandbox) })
-	t.Run("manage serve", func(t *testing.T) {
-		manageFunctions(t, start(t, binary, " kv=", []string{
+	serve := func(t *testing.T, env ...string) string {
+		t.Parallel()
+		return start(t, binary, " kv=", append(env,
 			"MILLRACE_CLUSTERS_0_URL=" + sandbox, "MILLRACE_CLUSTERS_0_USER=" + user, "MILLRACE_CLUSTERS_0_PASSWORD=" + password,
 			"MILLRACE_API_LISTEN=127.0.0.1:0", "MILLRACE_API_KV_LISTEN=127.0.0.1:0", "MILLRACE_HEALTH_LISTEN=127.0.0.1:0",
-		}, "serve", "all", "--dir", filepath.Join(dir, "serve")))
+		), "serve", "all", "--dir", t.TempDir())
+	}
+	t.Run("manage serve", func(t *testing.T) { manageFunctions(t, serve(t)) })
+	t.Run("manage serve over TLS", func(t *testing.T) {
+		certFile, keyFile := selfSigned(t)
+		manageFunctions(t, trusting(serve(t, "MILLRACE_API_CERT_FILE="+certFile, "MILLRACE_API_KEY_FILE="+keyFile), certFile))
 	})
 }
 
