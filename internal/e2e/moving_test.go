@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +18,7 @@ import (
 	"millrace/internal/cli"
 	"millrace/internal/client"
 	"millrace/internal/eventlog"
+	"millrace/internal/storage"
 	"millrace/internal/store"
 	"millrace/schema"
 )
@@ -36,7 +40,11 @@ func (o operator) tryFunction(args ...string) (output string, status int) {
 
 func (o operator) imports(fn schema.Function) {
 	o.t.Helper()
-	require.NoError(o.t, client.New(o.url, wire.User, "secret").Import(o.ctx, fn))
+	export, err := json.Marshal([]schema.Function{fn})
+	require.NoError(o.t, err)
+	path := filepath.Join(o.t.TempDir(), "export.json")
+	require.NoError(o.t, os.WriteFile(path, export, 0o600))
+	o.function("import", path)
 }
 
 // eventing is a function in Couchbase, which writes its marker field by field.
@@ -242,9 +250,12 @@ func TestRearmingTimersFromATable(t *testing.T) {
 	code := strings.Replace(rearmCode, "curl(", `N1QL("INSERT INTO audit VALUES (" + doc.id + ")"); curl(`, 1)
 	o.imports(define("f", code, api, onTable("src", "jobs"), setting("worker_count", 4)))
 	o.function("deploy", "f", "--paused", "--rearm-timers")
-	db.Exec(`UPDATE jobs SET v = 2 WHERE id = 1; DELETE FROM jobs WHERE id = 2`)
+	db.Exec(`UPDATE jobs SET v = 2 WHERE id IN (1, 50); DELETE FROM jobs WHERE id = 2`)
 	o.resume("f")
 	o.until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
+	// The held lane's copy is past these changes, which it has yet to run.
+	stored := storage.Log{Log: *o.record("f").Deployment.Log, JetStream: o.JetStream, Catalog: o.Catalog}
+	require.NoError(t, stored.Expire(o.ctx, time.Now()))
 	db.Exec(`UPDATE jobs SET v = 3, hold = false WHERE id = 50`)
 	o.killWorker("f")
 	o.openGate()
