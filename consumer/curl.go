@@ -43,7 +43,9 @@ func (inv *invocation) Curl(ctx context.Context, binding int, request *webcall.R
 	}
 	err = inv.callOut(func() error {
 		inv.count(schema.CurlCalls[request.Method])
+		began := inv.beat.now()
 		response, err = inv.web[binding].Do(ctx, request)
+		inv.beat.timed.note(&inv.beat.timed.Curl, inv.beat.now()-began)
 		inv.countCurl(response, err)
 		if inv.failsOnCurl() && ctx.Err() == nil {
 			err = cmp.Or(curlFailureOf(inv.function.Config.URLs[binding].Alias, response, err), err)

@@ -59,7 +59,10 @@ func (e *executor) run(batch []*task, giveBack func([]*task)) (kept []*task, spe
 			break
 		}
 		e.handle(batch[i])
-		now = e.beat.now()
+		// The clock is read anyway. Only the first task is noted, so that the cost is per batch.
+		if now = e.beat.now(); i == 0 && batch[0].outcome < suppressed {
+			e.beat.timed.note(&e.beat.timed.Handlers, now-began)
+		}
 	}
 	e.endSent()
 	e.stand()

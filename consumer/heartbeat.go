@@ -35,6 +35,7 @@ type heartbeat struct {
 	// limited is set whenever events wait for the concurrency cap, and cleared by each beat.
 	limited  atomic.Bool
 	activity activity
+	timed    latencies
 
 	mu       sync.Mutex
 	lanes    int
@@ -87,7 +88,8 @@ func (h *heartbeat) health() schema.Heartbeat {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	beat := schema.Heartbeat{Deployment: h.job.Deployment, Worker: h.job.Worker, Run: h.job.Run,
-		PID: os.Getpid(), Consumer: ParentName(), Deaths: h.job.Past.Deaths, Lanes: h.lanes, Limited: h.limited.Swap(false), Activity: activity}
+		PID: os.Getpid(), Consumer: ParentName(), Deaths: h.job.Past.Deaths, Lanes: h.lanes, Limited: h.limited.Swap(false), Activity: activity,
+		Latencies: h.timed.look()}
 	for _, t := range h.problems {
 		if t.Lanes == nil {
 			t.Lanes = unfinished

@@ -19,7 +19,8 @@ type Heartbeat struct {
 	// Fatal means that Problem lies in the function and will not pass by itself.
 	Fatal bool `json:"fatal,omitempty"`
 	// Limited means that events are waiting on the function's concurrency cap.
-	Limited bool `json:"limited,omitempty"`
+	Limited   bool      `json:"limited,omitempty"`
+	Latencies Latencies `json:"latencies,omitzero"`
 	Activity
 }
 

@@ -92,6 +92,7 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pen
 	stats.Execution["dcp_delete_msg_counter"] = stats.Processing[schema.DeletionsSent] + stats.Processing[schema.ExpiriesSent]
 	stats.Failures[contextSizeAlias] = stats.Failures[schema.TimerContextTooLarge]
 	stats.Timers = timerStats(pending, progress.Lateness)
+	stats.Latency = latencyOf(progress.Workers)
 	for _, worker := range progress.Workers {
 		stats.WorkerPIDs[worker.Worker] = worker.PID
 		stats.Limited = stats.Limited || worker.Limited

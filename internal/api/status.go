@@ -23,12 +23,11 @@ func (s *server) healthRoutes() routes {
 		"/api/v1/stats/{name}":  get(viewer, s.showingStats(func(stats wire.Stats) any { return stats })),
 		"/getExecutionStats":    get(viewer, s.showingStats(func(stats wire.Stats) any { return stats.Execution })),
 		"/getFailureStats":      get(viewer, s.showingStats(func(stats wire.Stats) any { return stats.Failures })),
-		// Handlers are not timed, so the histogram has no bins.
-		"/getLatencyStats":    get(viewer, s.showing(func(*schema.FunctionRecord) any { return struct{}{} })),
-		"/resetStatsCounters": {"GET": manager.may(s.namingOutage(s.resetStats)).withAudit()},
-		"/api/v1/health":      {"GET": viewerOfAll.may(s.checkup)},
-		"/healthz":            {"GET": open(healthy), "HEAD": open(healthy)},
-		"/readyz":             {"GET": open(s.ready), "HEAD": open(s.ready)},
+		"/getLatencyStats":      get(viewer, s.showingStats(func(stats wire.Stats) any { return stats.Handlers })),
+		"/resetStatsCounters":   {"GET": manager.may(s.namingOutage(s.resetStats)).withAudit()},
+		"/api/v1/health":        {"GET": viewerOfAll.may(s.checkup)},
+		"/healthz":              {"GET": open(healthy), "HEAD": open(healthy)},
+		"/readyz":               {"GET": open(s.ready), "HEAD": open(s.ready)},
 	}
 }
 

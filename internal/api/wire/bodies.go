@@ -75,6 +75,7 @@ type Stats struct {
 	Failures   schema.Counters `json:"failure_stats"`
 	Processing schema.Counters `json:"event_processing_stats"`
 	WorkerPIDs map[string]int  `json:"worker_pids"`
+	Latency
 
 	State schema.State `json:"composite_status"`
 	// Limited means that events are waiting on the function's concurrency cap.
