@@ -108,7 +108,10 @@ test("the console", { skip, timeout: 600_000 }, async (t) => {
   const order = `/document?keyspace=shop&key=${encodeURIComponent(markup)}`;
   await step("a failure leaves a dead letter", async () => {
     await api("POST", "/keyspaces?keyspace=shop");
-    const orders = Array.from({ length: 12 }, (_, i) => [`order::${i}`, `{"price": {"amount": 5}, "quantity": ${i}, "note": "ring"}`]);
+    const orders = Array.from({ length: 12 }, (_, i) => [
+      `order::${i}`,
+      `{"price": {"amount": 5}, "quantity": ${i}, "note": "ring"}`,
+    ]);
     await api("POST", "/documents?keyspace=shop", lines(orders));
     await api("PUT", order, `{"serial": ${serial}, "quantity": 6, "note": ${JSON.stringify(markup)}}`);
     await follow("Add function");

@@ -49,7 +49,12 @@ async function startServer(t) {
 
 async function startBrowser(t) {
   assert.ok(executablePath, "CI needs Chromium on PATH");
-  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server", "--disable-quic", "--disable-gpu"];
+  const args = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+    "--disable-quic",
+    "--disable-gpu",
+  ];
   const browser = await chromium.launch({ executablePath, args });
   t.after(() => browser.close());
   const context = await browser.newContext({ viewport: { width: 1360, height: 860 } });
@@ -82,5 +87,5 @@ export async function start(t) {
     return text;
   }
 
-  return { context, page: await context.newPage(), link, origin, api, faults, pid: server.pid };
+  return { context, page: await context.newPage(), link, origin, api, faults };
 }
