@@ -77,8 +77,12 @@ test("the console", { skip, timeout: 600_000 }, async (t) => {
     await tab("Log");
     await sees("changed", role("log", "Log"));
     await picture("log");
-    await click("Hold");
-    await role("log", "Log").evaluate((log) => log.scrollTo(0, 0));
+    await click("Read further back");
+    await sees("Showing the last 7,303 lines");
+    await role("log", "Log").press("Home");
+    await sees("New lines are held back");
+    await page.waitForFunction(() => document.querySelector("[role=log]").scrollTop === 0);
+    await sees((await api("GET", "/functions/my_evt_function/log?size=1000000")).match(/"beer_\d+"/)[0], role("log", "Log"));
     await click("Follow");
   });
 

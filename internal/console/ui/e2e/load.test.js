@@ -45,7 +45,8 @@ const percent = (fraction) => `${Math.round(fraction * 100)}%`;
 async function measurePage(t, { context, page, faults }, work) {
   const devtools = await context.newCDPSession(page);
   await devtools.send("Performance.enable");
-  const metric = async (wanted) => (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === wanted).value;
+  const metric = async (wanted) =>
+    (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === wanted).value;
   const busy = await share(() => metric("ThreadTime"), work);
   await devtools.send("HeapProfiler.collectGarbage");
   const heap = Math.round((await metric("JSHeapUsedSize")) / 2 ** 20);
@@ -67,7 +68,9 @@ test("the log at 10,000 lines a second", { skip }, async (t) => {
       const began = performance.now();
       await steadily(10, (i) => rig.api("PUT", `/document?keyspace=source&key=key${search.length}_${i}`, "{}"));
       await user.sees(`key${search.length}_${seconds * 10 - 1}`, user.role("log", "Log"));
-      t.diagnostic(`searching for "${search}": ${Math.round((seconds * 10_000 * 1000) / (performance.now() - began))} lines a second`);
+      t.diagnostic(
+        `searching for "${search}": ${Math.round((seconds * 10_000 * 1000) / (performance.now() - began))} lines a second`,
+      );
     });
   }
   await user.sees("Found in 50,000 of the last 50,000 lines");
@@ -87,7 +90,9 @@ test("the overview with 100 functions", { skip }, async (t) => {
     };
     const used = await share(serverCPU, () => steadily(perSecond, poll));
     times.sort((a, b) => a - b);
-    t.diagnostic(`server: ${percent(used)} at ${perSecond} polls a second, median ${times[times.length / 2]} ms, most ${times.at(-1)} ms`);
+    t.diagnostic(
+      `server: ${percent(used)} at ${perSecond} polls a second, median ${times[times.length / 2]} ms, most ${times.at(-1)} ms`,
+    );
   }
 
   const user = userOf(rig.page);

@@ -9,7 +9,7 @@ import type { TabProps } from "../function/tabs";
 import { count, dateTime, plural } from "../lib/format";
 import { usePoll } from "../lib/usePoll";
 import { LetterPanel } from "./LetterPanel";
-import { type Group, type Letter, LetterActions, listGroups, listLetters } from "./letters";
+import { type Group, type Letter, LetterActions, listGroups, listLetters, messageOf } from "./letters";
 
 const groupsShown = 10;
 const lettersShown = 50;
@@ -42,7 +42,15 @@ export function DeadLettersTab({ name, fn, query }: TabProps) {
       rowKey={(group) => group.group}
       selected={(group) => group.group === error}
       columns={[
-        { title: "Error", class: "mono clipped", cell: (group) => <a href={to({ error: group.group })}>{group.error}</a> },
+        {
+          title: "Error",
+          class: "mono clipped",
+          cell: (group) => (
+            <a href={to({ error: group.group })} title={group.error}>
+              {messageOf(group)}
+            </a>
+          ),
+        },
         { title: "Line", class: "number tight", cell: (group) => group.line },
         { title: "Letters", class: "number tight", cell: (group) => count(group.count) },
         { title: "Last", class: "tight muted", cell: (group) => dateTime(group.last) },

@@ -7,10 +7,11 @@ import { CodeEditor } from "../editor/CodeEditor";
 import { count, dateTime } from "../lib/format";
 import { usePoll } from "../lib/usePoll";
 import type { LiveFunction } from "../overview/live";
-import { type Letter, LetterActions, readLetter } from "./letters";
+import { type Letter, LetterActions, messageOf, readLetter } from "./letters";
 
 export function LetterPanel({ fn, letter, onDone }: { fn: LiveFunction; letter: Letter; onDone: () => void }) {
-  const { line, column, keyspace, superseded } = letter;
+  const { line, column, keyspace, superseded, stack } = letter;
+  const message = messageOf(letter);
   const timer = letter.event === "timer";
   const body = usePoll(async (signal) => {
     const { document, document_base64 } = await readLetter(fn.id, letter.letter, signal);
@@ -51,9 +52,7 @@ export function LetterPanel({ fn, letter, onDone }: { fn: LiveFunction; letter: 
           </>
         )}
       </dl>
-      <pre class="bad-text">
-        {letter.stack?.includes(letter.error) ? letter.stack : [letter.error, letter.stack].join("\n").trim()}
-      </pre>
+      <pre class="bad-text">{stack?.includes(message) ? stack : [message, stack].join("\n").trim()}</pre>
       <h3>{timer ? "Context" : "Document, as the handler was given it"}</h3>
       <Loaded poll={body}>
         {({ text, bytes }) =>

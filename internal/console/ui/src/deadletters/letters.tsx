@@ -40,6 +40,9 @@ export interface Group extends Failure {
   last: string;
 }
 
+/** The error without the place that it begins with. */
+export const messageOf = ({ error }: Failure) => error.replace(/^line \d+, column \d+: /, "");
+
 const pathOf = (name: string, rest = "") => functionPath(name, `/dead-letters${rest}`);
 
 export const listGroups = (name: string, query: Query, signal: AbortSignal) =>

@@ -7,32 +7,36 @@ import { Empty, ErrorState } from "../components/states";
 import type { TabProps } from "../function/tabs";
 import { count, plural } from "../lib/format";
 import { LogWindow } from "./LogWindow";
-import { type Lines, linesKept, useLog } from "./useLog";
+import { firstBytes, linesKept, mostBytes, useLog } from "./useLog";
 
-const none: Lines = { texts: [], dropped: 0 };
+const none: string[] = [];
 
 /** Matches the text itself in any case, and captures it for split. */
 const patternOf = (text: string) => (text ? new RegExp(`(${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "i") : undefined);
 
 export function LogTab({ name, fn, query }: TabProps) {
-  const { lines: live, error } = useLog(name);
+  const [size, setSize] = useState(firstBytes);
+  const { lines: live, error } = useLog(name, size);
   const [search, setSearch] = useState(query.get("search") ?? "");
   // While the view is held, the lines in it stay, however many more come.
-  const [held, setHeld] = useState<Lines>();
+  const [held, setHeld] = useState<string[]>();
   const [opened, setOpened] = useState<string>();
   const lines = held ?? live ?? none;
   const pattern = useMemo(() => patternOf(search), [search]);
-  const shown = useMemo(() => (pattern ? lines.texts.filter((text) => pattern.test(text)) : lines.texts), [lines, pattern]);
+  const shown = useMemo(() => (pattern ? lines.filter((text) => pattern.test(text)) : lines), [lines, pattern]);
 
-  const kept = lines.dropped > 0 ? `the last ${plural(lines.texts.length, "line")}` : plural(lines.texts.length, "line");
+  const kept = `the last ${plural(lines.length, "line")}`;
   return (
     <div class="stack full">
       <div class="row log-bar">
         <TextField label="Search the log" hideLabel type="search" placeholder="Search" value={search} onChange={setSearch} />
         <span class="grow muted" title={`This page keeps up to ${count(linesKept)} lines.`}>
-          {live && (pattern ? `Found in ${count(shown.length)} of ${kept}` : `Showing ${kept}`)}
+          {lines.length > 0 && (pattern ? `Found in ${count(shown.length)} of ${kept}` : `Showing ${kept}`)}
           {held && ". New lines are held back."}
         </span>
+        {size === firstBytes && lines.length > 0 && lines.length < linesKept && !held && (
+          <Button onClick={() => setSize(mostBytes)}>Read further back</Button>
+        )}
         <Button disabled={!live} onClick={() => setHeld(held ? undefined : live)}>
           {held ? "Follow" : "Hold"}
         </Button>
@@ -42,7 +46,7 @@ export function LogTab({ name, fn, query }: TabProps) {
         <LogWindow lines={shown} pattern={pattern} following={!held} onLeaveEnd={() => setHeld(lines)} onOpen={setOpened} />
       ) : !live ? (
         !error && <p class="loading">Loading…</p>
-      ) : lines.texts.length > 0 ? (
+      ) : lines.length > 0 ? (
         <Empty title="No line matches">
           <p>The search covers the lines on this page, and new ones as they come.</p>
         </Empty>

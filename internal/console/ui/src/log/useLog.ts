@@ -4,19 +4,14 @@ import { functionPath } from "../api/functions";
 
 export const linesKept = 50_000;
 const charactersKept = 16 << 20;
-const firstBytes = 256 << 10;
+/** How much of the log a page begins with, and how much it reads on request. */
+export const firstBytes = 256 << 10;
+export const mostBytes = 4 << 20;
 const redrawMs = 100;
 const retryMs = 2000;
 
-/** The newest lines, oldest first. The first has the number dropped. */
-export interface Lines {
-  texts: string[];
-  dropped: number;
-}
-
 class Backscroll {
   private texts: string[] = [];
-  private dropped = 0;
   private characters = 0;
 
   add(lines: string[]) {
@@ -29,10 +24,9 @@ class Backscroll {
       this.characters -= this.texts[extra++]?.length ?? 0;
     }
     this.texts.splice(0, extra);
-    this.dropped += extra;
   }
 
-  copy = (): Lines => ({ texts: this.texts.slice(), dropped: this.dropped });
+  copy = () => this.texts.slice();
 }
 
 /** A browser has six connections to a server, so a hidden page must not hold one. */
@@ -46,9 +40,9 @@ function useVisible(): boolean {
   return visible;
 }
 
-/** Follows a function's log. However fast lines come, the result changes at most ten times a second. */
-export function useLog(name: string): { lines?: Lines; error?: Error } {
-  const [lines, setLines] = useState<Lines>();
+/** Follows a function's log from its last bytes. However fast lines come, the result changes at most ten times a second. */
+export function useLog(name: string, size: number): { lines?: string[]; error?: Error } {
+  const [lines, setLines] = useState<string[]>();
   const [error, setError] = useState<Error>();
   const visible = useVisible();
 
@@ -66,7 +60,7 @@ export function useLog(name: string): { lines?: Lines; error?: Error } {
         setLines(kept.copy());
       };
       try {
-        const query = { follow: true, size: firstBytes };
+        const query = { follow: true, size };
         const response = await request("GET", functionPath(name, "/log"), { query, signal: stop.signal });
         setError(undefined);
         clearTimeout(redraw);
@@ -88,7 +82,7 @@ export function useLog(name: string): { lines?: Lines; error?: Error } {
       clearTimeout(redraw);
       clearTimeout(retry);
     };
-  }, [name, visible]);
+  }, [name, size, visible]);
 
   return { lines, error };
 }
