@@ -28,6 +28,7 @@ test("the console", { skip, timeout: 600_000 }, async (t) => {
   const { context, page, link, origin, api, faults } = await start(t);
   const user = userOf(page);
   const { role, click, follow, tab, fill, sees, confirm, write, take, picture } = user;
+  const saved = () => page.getByText(/Unsaved edits|Saving…/).waitFor({ state: "detached" });
 
   // Each step begins where the last has ended.
   let intact = true;
@@ -128,7 +129,7 @@ test("the console", { skip, timeout: 600_000 }, async (t) => {
     await sees("Line 4", role("status", "Compilation"));
     await write("Code", faultyCode);
     await click("Save");
-    await sees("Saved pricing.");
+    await saved();
     await take("Deploy", "deployed");
 
     await tab("Dead letters");
@@ -143,14 +144,18 @@ test("the console", { skip, timeout: 600_000 }, async (t) => {
 
   await step("the function is fixed from the letter, which is then retried", async () => {
     await tab("Dead letters");
-    await follow("Line 3");
+    await follow("Try or debug");
+    await click("Try it");
+    await sees("Failed", role("status", "Outcome"));
     await write("Code", fixedCode);
+    await click("Try it");
+    await sees("Succeeded", role("status", "Outcome"));
+    assert.doesNotMatch(await api("GET", order), /total/, "a try writes nothing");
     await click("Save");
     await confirm("Save and restart");
-    await page.getByText(/Unsaved edits|Saving…/).waitFor({ state: "detached" });
+    await saved();
     await tab("Dead letters");
     await click("Retry");
-    await sees("Retried: 1 succeeded");
     await sees("No dead letters");
     assert.match(await api("GET", order), new RegExp(`"serial": ?${serial},.*"total":42`));
   });
@@ -183,6 +188,20 @@ test("the console", { skip, timeout: 600_000 }, async (t) => {
     await picture("documents-stale");
     await click("Discard edits");
     await sees('"total": 14', role("textbox", "Document"));
+  });
+
+  await step("a new document's dead letter is dropped", async () => {
+    await click("New document");
+    await fill("Key", "empty");
+    await write("Body", "null");
+    await confirm("Create document");
+    await sees("null", role("textbox", "Document"));
+    await role("list", "Functions that listen here").getByRole("link", { name: "pricing" }).click();
+    await tab("Dead letters");
+    await click("Drop");
+    await confirm("Drop for good");
+    await sees("No dead letters");
+    await follow("Documents");
   });
 
   await step("the debugger stops at a breakpoint, and shows a variable", async () => {

@@ -93,13 +93,13 @@ export function LetterActions({ fn, selector, total, force, suffix = "", small, 
       failed && `${count(failed)} failed again`,
       superseded && `${count(superseded)} superseded by a newer version and not run`,
     ];
-    (failed ? toastError : toast)(`Retried: ${outcome.filter(Boolean).join(", ")}`);
+    (failed ? toastError : toast)(`Retried: ${outcome.filter(Boolean).join(", ")}.`);
   }
 
   async function drop() {
     const body = "A dropped event is never run, and its letter cannot be brought back. Documents stay as they are.";
     if (!(await confirm({ title: `Drop ${which}?`, body, action: "Drop for good", danger: true }))) return;
-    toast(`Dropped ${plural((await send<{ dropped: number }>("/drop")).dropped, "dead letter")}`);
+    toast(`Dropped ${plural((await send<{ dropped: number }>("/drop")).dropped, "dead letter")}.`);
   }
 
   const stopped = fn.state !== "deployed";

@@ -5,7 +5,6 @@ import { functionHref, href, leaveFor, useLeaveGuard } from "../app/router";
 import { Button } from "../components/Button";
 import { confirm } from "../components/confirm";
 import { Badge, Empty, ErrorState, Loaded, Notice } from "../components/states";
-import { toast } from "../components/toast";
 import { CodeEditor } from "../editor/CodeEditor";
 import { count } from "../lib/format";
 import { usePoll } from "../lib/usePoll";
@@ -52,7 +51,6 @@ function Opened({ place, onChanged, polled, reload }: Props & { polled: Version;
     try {
       setSaved({ version: await writeDocument(place, text, etag), over: polled });
       edit(undefined);
-      toast("Document saved");
       onChanged();
     } catch (failure) {
       setError(failure as Error);
@@ -74,6 +72,7 @@ function Opened({ place, onChanged, polled, reload }: Props & { polled: Version;
     <>
       <div class="row">
         <h2 class="grow mono lines">{place.key}</h2>
+        <small role="status">{!draft && saved && "Saved"}</small>
         {draft && <Button onClick={() => edit(undefined)}>Discard edits</Button>}
         {writable && etag && <Button onClick={() => remove(etag)}>Delete</Button>}
         {writable && text !== undefined && (

@@ -15,7 +15,8 @@ import { NewDocument } from "./NewDocument";
 
 /** Without a choice, the page opens on a function's source. */
 function useKeyspace(query: URLSearchParams): string {
-  const known = (useKeyspaces().data ?? []).map(keyspaceText);
+  const can = useCan();
+  const known = (useKeyspaces().data ?? []).map(keyspaceText).filter((keyspace) => can("readData", keyspace));
   const live = useLive();
   const source = live?.functions.find((fn) => known.includes(fn.source))?.source;
   return query.get("keyspace") ?? (live && (source ?? known[0])) ?? "";

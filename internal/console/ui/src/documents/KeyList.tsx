@@ -6,6 +6,8 @@ import { plural } from "../lib/format";
 import { usePoll } from "../lib/usePoll";
 import { documentHref, type ListedKey, listKeys, type Place } from "./documents";
 
+const byNumbers = new Intl.Collator("en-US", { numeric: true });
+
 /** A new value of changes reads the page again. */
 export function KeyList({ keyspace, opened, changes }: { keyspace: string; opened?: Place; changes: number }) {
   const [cursors, setCursors] = useState<string[]>([]);
@@ -17,7 +19,7 @@ export function KeyList({ keyspace, opened, changes }: { keyspace: string; opene
   const table = (keys: ListedKey[]) => (
     <Table
       label="Documents"
-      rows={keys}
+      rows={keys.toSorted((a, b) => byNumbers.compare(a.key, b.key))}
       rowKey={(_, index) => index}
       selected={(row) => row.key === opened?.key && row.key_base64 === opened.key_base64}
       columns={[

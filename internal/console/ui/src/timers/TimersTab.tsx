@@ -26,9 +26,9 @@ interface Timer {
 
 const tones = { pending: "neutral", overdue: "warn", firing: "info", retrying: "bad" } satisfies Record<string, Tone>;
 const limit = 100;
-const previewLength = 60;
-/** A listing reads every timer, so with more than this it is made only on request. */
-const mostFollowed = 2000;
+const previewLength = 48;
+/** A listing may read the whole metadata keyspace, so past these it is made only on request. */
+const followed = { timers: 2000, ms: 1000 };
 
 const relative = new Intl.RelativeTimeFormat("en-US", { numeric: "always" });
 const units = { year: 31_536_000, day: 86_400, hour: 3600, minute: 60 };
@@ -49,8 +49,15 @@ export function TimersTab({ name, fn }: TabProps) {
   const [filter, setFilter] = useState(typed);
   const [opened, setOpened] = useState<Timer>();
   const filtered = Boolean(filter.callback || filter.reference_prefix);
-  const few = fn.pending_timers !== undefined && fn.pending_timers <= mostFollowed;
-  const listing = usePoll((signal) => listTimers(name, filter, signal), Object.values(filter), few ? 3000 : undefined);
+  const few = fn.pending_timers !== undefined && fn.pending_timers <= followed.timers;
+  const [slow, setSlow] = useState(false);
+  async function load(signal: AbortSignal) {
+    const began = performance.now();
+    const found = await listTimers(name, filter, signal);
+    if (performance.now() - began > followed.ms) setSlow(true);
+    return found;
+  }
+  const listing = usePoll(load, Object.values(filter), few && !slow ? 3000 : undefined);
 
   function search(event: Event) {
     event.preventDefault();
@@ -65,14 +72,14 @@ export function TimersTab({ name, fn }: TabProps) {
     const json = timer ? { callback: timer.callback, reference: timer.reference } : { all: true };
     const done = post<{ cancelled: number; firing: number }>(functionPath(name, "/timers/cancel"), { json });
     const { cancelled, firing } = await done.finally(listing.reload);
-    toast(`Cancelled ${plural(cancelled, "timer")}${firing ? `; ${count(firing)} already firing` : ""}`);
+    toast(`Cancelled ${plural(cancelled, "timer")}${firing ? `; ${count(firing)} already firing` : ""}.`);
   }
 
   const preview = (timer: Timer) =>
     timer.context && timer.context.length > previewLength ? (
       <>
         {timer.context.slice(0, previewLength)}…{" "}
-        <Button small kind="quiet" label={`Show the context of ${timer.reference}`} onClick={() => setOpened(timer)}>
+        <Button small label={`Show the context of ${timer.reference}`} onClick={() => setOpened(timer)}>
           Show
         </Button>
       </>
