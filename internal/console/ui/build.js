@@ -13,7 +13,7 @@ const { outputFiles, metafile } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome120", "firefox121", "safari17.2"],
+  target: ["chrome123", "firefox121", "safari17.5"],
   define: { HANDLER_TYPES: JSON.stringify(readFileSync("../../../millrace.d.ts", "utf8").replaceAll("\r", "")) },
   legalComments: "none",
   metafile: true,

@@ -21,8 +21,8 @@ export function dateTime(time: string | number | Date): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().replace("T", " ").slice(0, -5);
 }
 
-/** The server's messages begin in lower case. */
-export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** The server's messages begin in lower case. A field's or a command's name stays so. */
+export const sentence = (text: string) => text.replace(/^(?!millrace)[a-z](?=[a-z]*(?: |$))/, (first) => first.toUpperCase());
 
 /** 0–3, 7, 9–10 */
 export function ranges(numbers: number[]): string {

@@ -1,4 +1,4 @@
-import { get, isRefusal, post, request } from "../api/client";
+import { ApiError, get, isRefusal, post, request } from "../api/client";
 import { type Definition, nameOf } from "../api/definition";
 import { functionPath, type Stored } from "../api/functions";
 import { isSettled, type State } from "../api/overview";
@@ -34,7 +34,7 @@ export const rollingBack =
  */
 export async function apply(base: Stored, attempt: Attempt, { mayPause = false } = {}): Promise<string | undefined> {
   const name = nameOf(base.definition);
-  await settled(name);
+  await settled(name, 0);
   const { outcome, etag } = await attempt(base.etag);
   if (outcome === "needs_undeploy") {
     throw new Error("The source or metadata keyspace has changed. Undeploy the function first, which discards its position.");
@@ -93,10 +93,16 @@ async function reach(name: string, action: string, goal: State) {
   if (state !== goal) throw new Error(problem || `The function is ${state}, not ${goal}: another request has changed it.`);
 }
 
-async function settled(name: string) {
-  for (;;) {
-    const { app } = await get<{ app: { composite_status: State; problem?: string } }>(functionPath(name, "", "status"));
-    if (isSettled(app.composite_status)) return app;
-    await new Promise((wake) => setTimeout(wake, 150));
+const pollMs = 150;
+
+/** Waits until no transition is under way. It sits out some failures, so that a hiccup does not leave the function paused. */
+async function settled(name: string, failuresLeft = 200) {
+  for (; ; await new Promise((wake) => setTimeout(wake, pollMs))) {
+    try {
+      const { app } = await get<{ app: { composite_status: State; problem?: string } }>(functionPath(name, "", "status"));
+      if (isSettled(app.composite_status)) return app;
+    } catch (error) {
+      if (failuresLeft-- === 0 || (error instanceof ApiError && error.status < 500)) throw error;
+    }
   }
 }

@@ -5,10 +5,11 @@ import { type LiveFunction, type Sample, samplesKept } from "./live";
 
 type Measure = Exclude<keyof Sample, "time">;
 
-/** One measure over time, summed over the functions. */
+/** One measure over time, summed over the functions for which it is known now. */
 function series(functions: LiveFunction[], measure: Measure): number[] {
   const sums = new Map<number, number>();
-  for (const { samples } of functions) for (const s of samples) sums.set(s.time, (sums.get(s.time) ?? 0) + s[measure]);
+  const known = functions.filter((fn) => (measure === "backlog" ? fn.backlog : fn.counters) !== undefined);
+  for (const { samples } of known) for (const s of samples) sums.set(s.time, (sums.get(s.time) ?? 0) + s[measure]);
   return [...sums].sort(([a], [b]) => a - b).map(([, sum]) => sum);
 }
 

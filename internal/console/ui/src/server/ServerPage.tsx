@@ -62,7 +62,7 @@ function DebuggerSwitch() {
         {({ enable_debugger }) => (
           <Checkbox
             label="Enable the debugger"
-            hint="Those who may edit a function can then step through a copy of it, with side effects held back."
+            hint="Those who may edit a function can then step through a copy of it, with side effects held back. Under millrace dev it is always on."
             value={!!enable_debugger}
             onChange={(on) => change(on).catch(toastError).finally(config.reload)}
           />
