@@ -20,6 +20,9 @@ type job[O any] string
 
 var jobs = map[string]func(context.Context, *child, json.RawMessage) error{}
 
+// An asker is an order whose job writes an answer.
+type asker interface{ hear(answer io.Reader) }
+
 // newJob must set a package-level variable, so that both processes know the job.
 func newJob[O any](name string, run func(wanted context.Context, p *child, order O) error) job[O] {
 	jobs[name] = func(wanted context.Context, p *child, encoded json.RawMessage) error {
@@ -88,6 +91,9 @@ func (j job[O]) launch(wanted context.Context, c *Consumer, function *schema.Fun
 	_ = command.Process.Kill()
 	<-running.Done()
 	if command.ProcessState.Success() {
+		if asker, ok := any(order).(asker); ok {
+			asker.hear(io.NewSectionReader(file, int64(slateBytes), int64(limit)))
+		}
 		return nil
 	}
 	return examine(command.ProcessState, tooLarge, limit, words.last, slate)

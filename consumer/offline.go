@@ -1,11 +1,12 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"math"
-	"os"
 	"time"
 
 	"millrace/internal/guard"
@@ -32,31 +33,25 @@ type Offline struct {
 
 type offlineOrder[O any] struct {
 	Order O
-	// ResultPath is a file for the answer, since the process's output is its slate.
-	ResultPath string
+	// decode stays in the parent.
+	decode func(io.Reader)
 }
+
+func (o offlineOrder[O]) hear(answer io.Reader) { o.decode(answer) }
 
 // NewOfflineJob returns a function that calls run in a worker process with no connections, where a handler
 // that hangs or uses too much memory harms nothing else. It must set a package-level variable.
 func NewOfflineJob[O, R any](name string, run func(*Offline, O) R) func(context.Context, *schema.Function, O) (R, error) {
 	job := newJob(name, func(_ context.Context, p *child, order offlineOrder[O]) error {
 		time.Local = time.UTC
-		encoded, err := json.Marshal(run(&Offline{process: p}, order.Order))
-		if err != nil {
-			return err
-		}
-		return os.WriteFile(order.ResultPath, encoded, 0o600)
+		return json.NewEncoder(p.answer).Encode(run(&Offline{process: p}, order.Order))
 	})
 	return func(ctx context.Context, function *schema.Function, order O) (result R, err error) {
-		file, err := os.CreateTemp("", "millrace-"+name)
-		if err != nil {
-			return result, err
-		}
-		defer func() { _, _ = file.Close(), os.Remove(file.Name()) }()
-		if err = job.run(ctx, &Consumer{}, function, offlineOrder[O]{order, file.Name()}); err == nil {
-			err = json.NewDecoder(file).Decode(&result)
-		}
-		return result, err
+		var unreadable error
+		err = job.run(ctx, &Consumer{}, function, offlineOrder[O]{order, func(answer io.Reader) {
+			unreadable = json.NewDecoder(answer).Decode(&result)
+		}})
+		return result, cmp.Or(err, unreadable)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -50,6 +51,8 @@ type child struct {
 	store       store.Store
 	slate       *slate
 	memoryLimit uint64
+	// answer follows the slate in its file, which needs no disk on Linux.
+	answer io.Writer
 	// world is set in an offline job, which has neither js nor store.
 	world World
 }
@@ -98,7 +101,7 @@ func workerMain[C any](connect func(C) (jetstream.JetStream, store.Store, error)
 			stop()
 		}
 	}()
-	p := &child{memoryLimit: start.MemoryLimit}
+	p := &child{memoryLimit: start.MemoryLimit, answer: io.NewOffsetWriter(os.Stdout, int64(slateBytes))}
 	if p.slate, err = mapSlate(os.Stdout); err != nil {
 		return err
 	}

@@ -110,6 +110,7 @@ paths:
       tags: [couchbase]
       parameters:
         - {name: paused, in: query, schema: {type: boolean}}
+        - {name: rearm_timers, in: query, schema: {type: boolean}}
       requestBody:
         content: {application/json: {schema: {$ref: "#/components/schemas/Settings"}}}
       responses:
@@ -336,7 +337,7 @@ paths:
       - $ref: "#/components/parameters/bucket"
       - $ref: "#/components/parameters/scope"
     get:
-      summary: Get an empty histogram, since handlers are not timed
+      summary: Get a sample of the handlers' times, by microseconds
       tags: [couchbase]
       responses:
         "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Counters"}}}}
@@ -895,6 +896,38 @@ paths:
       responses:
         "200": {description: Success, content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/test:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Run cases offline against a stored function
+      tags: [millrace]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [cases], properties: {cases: {type: array, items: {type: object}}}}}}
+      responses:
+        "200": {description: Each case's result, content: {application/json: {schema: {type: array, items: {type: object}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/test:
+    post:
+      summary: Run cases offline against a definition
+      tags: [millrace]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [cases], properties: {function: {$ref: "#/components/schemas/Function"}, cases: {type: array, items: {type: object}}}}}}
+      responses:
+        "200": {description: Each case's result, content: {application/json: {schema: {type: array, items: {type: object}}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /mcp:
+    post:
+      summary: Send a message of the Model Context Protocol
+      tags: [millrace]
+      requestBody:
+        content: {application/json: {schema: {type: object}}}
+      responses:
+        "200": {description: The JSON-RPC answer, content: {application/json: {schema: {type: object}}}}
+        "202": {description: A notification was accepted}
+        default: {$ref: "#/components/responses/Error"}
   /openapi.yaml:
     get:
       summary: Get this document
@@ -1141,6 +1174,14 @@ components:
         held: {type: boolean}
         problem: {type: string}
         missing_secrets: {type: array, items: {type: string}}
+        predecessor: {type: object, properties: {handleruuid: {type: integer, format: int64}, function_instance_id: {type: string}}}
+        rearm: {$ref: "#/components/schemas/Rearm"}
+    Rearm:
+      type: object
+      description: percent, documents, failed, armed, past_due and missed, of the pass that rearms timers.
+      additionalProperties: {type: integer, format: int64}
+      properties:
+        done: {type: boolean}
     Counters:
       type: object
       additionalProperties: {type: integer, format: int64}
@@ -1169,6 +1210,10 @@ components:
         dead_letters_waiting: {type: integer}
         timers: {type: object, properties: {pending: {type: integer}, lateness_ms: {$ref: "#/components/schemas/Counters"}}}
         replay_from: {type: string, format: date-time}
+        rearm: {$ref: "#/components/schemas/Rearm"}
+        latency_percentile_stats: {$ref: "#/components/schemas/Counters"}
+        latency_stats: {$ref: "#/components/schemas/Counters"}
+        curl_latency_stats: {$ref: "#/components/schemas/Counters"}
     DeadLetter:
       type: object
       description: Only a letter that is read by its id has cas and the document.

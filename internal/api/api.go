@@ -39,6 +39,8 @@ type server struct {
 	Users       *access.Users
 	functions   *lifecycle.Service
 	crossOrigin *http.CrossOriginProtection
+	// mux also serves the requests that tools make inside the process.
+	mux *http.ServeMux
 	// realm is the catalog's, once it has been read.
 	realm atomic.Pointer[string]
 }
@@ -62,6 +64,7 @@ func New(o Options) http.Handler {
 		crossOrigin: http.NewCrossOriginProtection(),
 	}
 	mux := http.NewServeMux()
+	s.mux = mux
 	for pattern, route := range s.routes() {
 		mux.Handle(pattern, s.serve(s.dispatch(route)))
 	}
@@ -109,8 +112,10 @@ func (s *server) routes() routes {
 		s.healthRoutes(),
 		s.historyRoutes(),
 		s.holdRoutes(),
+		s.mcpRoutes(),
 		s.metricsRoutes(),
 		s.replayRoutes(),
+		s.testRoutes(),
 		s.timerRoutes(),
 		s.trialRoutes(),
 		s.userRoutes(),

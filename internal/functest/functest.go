@@ -28,6 +28,7 @@ const (
 type Suite struct {
 	function schema.Function
 	cases    []testCase
+	bounded  bool
 }
 
 // Result is how one case went.
@@ -69,7 +70,9 @@ func (s *Suite) Run(ctx context.Context, timeout time.Duration, chosen func(name
 	}
 	results := make([]Result, 0, len(s.cases))
 	var running errgroup.Group
-	running.SetLimit(runtime.GOMAXPROCS(0))
+	if running.SetLimit(runtime.GOMAXPROCS(0)); s.bounded {
+		running.SetLimit(boundedAtOnce)
+	}
 	for _, c := range s.cases {
 		if !chosen(c.Name) {
 			continue
@@ -77,7 +80,9 @@ func (s *Suite) Run(ctx context.Context, timeout time.Duration, chosen func(name
 		results = append(results, Result{})
 		result := &results[len(results)-1]
 		running.Go(func() error {
-			*result = runCase(ctx, order{fn, c}, timeoutsPerCase*timeout)
+			if *result = runCase(ctx, order{fn, c}, timeoutsPerCase*timeout); s.bounded {
+				result.shorten()
+			}
 			return context.Cause(ctx)
 		})
 	}
@@ -87,7 +92,10 @@ func (s *Suite) Run(ctx context.Context, timeout time.Duration, chosen func(name
 func runCase(ctx context.Context, o order, limit time.Duration) Result {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("it took more than "+limit.String()))
 	defer cancel()
-	result, err := playApart(ctx, &o.Function, o)
+	result, err := Result{}, context.Cause(ctx)
+	if err == nil {
+		result, err = playApart(ctx, &o.Function, o)
+	}
 	if err != nil {
 		result = Result{Failures: []Failure{{Place: o.Case.Place, What: fmt.Sprint("the case was stopped: ", err)}}, Logs: []string{}}
 	}
