@@ -89,6 +89,7 @@ func Run(ctx context.Context, o Options) (err error) {
 		return fmt.Errorf("REST API: %w", err)
 	}
 	defer listener.Close() //nolint:errcheck // The server has closed it, if it came that far.
+	serve.WarnIfExposed(o.Logger, "--listen", listener.Addr(), "dev is for one machine, and serve takes a certificate")
 	options := serve.StackOptions(o.Config, o.Logger)
 	options.Dir, options.KVListen, options.User, options.Password = o.Dir, o.KVListen, wire.User, o.Password
 	services, err := stack.Start(ctx, options)

@@ -30,13 +30,14 @@ func listen(key, address string, secure *tls.Config, logger *slog.Logger) (net.L
 	if secure != nil {
 		return tls.NewListener(listener, secure), nil
 	}
-	warnIfExposed(key, listener.Addr(), logger)
+	WarnIfExposed(logger, key, listener.Addr(), "set api.cert_file and api.key_file, unless a proxy adds it")
 	return listener, nil
 }
 
-func warnIfExposed(key string, address net.Addr, logger *slog.Logger) {
+// WarnIfExposed is for a port that takes passwords and has no TLS.
+func WarnIfExposed(logger *slog.Logger, setting string, address net.Addr, advice string) {
 	if !address.(*net.TCPAddr).IP.IsLoopback() {
-		logger.Warn(key+" is open to the network without TLS: set api.cert_file and api.key_file, unless a proxy adds it", "address", address.String())
+		logger.Warn(setting+" is open to the network without TLS: "+advice, "address", address.String())
 	}
 }
 

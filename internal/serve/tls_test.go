@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -21,6 +22,7 @@ import (
 	"millrace/internal/certs/certstest"
 	"millrace/internal/cli/clitest"
 	"millrace/internal/sandbox"
+	"millrace/internal/serve"
 	"millrace/internal/store/postgres/pgtest"
 	"millrace/schema"
 )
@@ -159,4 +161,12 @@ func TestEncryptionCanBeSwitchedOnUnderARunningFunction(t *testing.T) {
 	s.Stop()
 	assert.False(t, onDisk("private-") || onDisk(`{"n":1}`) || onDisk("OnUpdate"))
 	assert.Contains(t, sh.Fail("serve", "all"), "no key is given")
+}
+
+func TestOnlyAPortBeyondLoopbackIsWarnedOf(t *testing.T) {
+	for address, warned := range map[string]bool{"127.0.0.1": false, "::1": false, "0.0.0.0": true, "::": true, "192.0.2.1": true} {
+		var output strings.Builder
+		serve.WarnIfExposed(slog.New(slog.NewTextHandler(&output, nil)), "api.listen", &net.TCPAddr{IP: net.ParseIP(address)}, "")
+		assert.Equal(t, warned, strings.Contains(output.String(), "without TLS"), address)
+	}
 }
