@@ -54,14 +54,17 @@ func runTrial(ctx context.Context, p *child, request schema.Trial) error {
 	ended := make(chan error, 1)
 	go func() { ended <- tr.run(ctx, p) }()
 	for {
+		stopping := ctx.Err() != nil
 		select {
 		case err := <-ended:
 			return cmp.Or(context.Cause(ctx), err)
-		case <-ctx.Done():
-			return context.Cause(ctx)
 		case <-time.After(totalsEvery):
-			tr.tell(schema.RehearsalNews{})
 		}
+		// A paused handler does not keep the process, which has had time to close its readers.
+		if stopping {
+			return context.Cause(ctx)
+		}
+		tr.tell(schema.RehearsalNews{})
 	}
 }
 

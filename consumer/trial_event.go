@@ -34,11 +34,13 @@ func (tr *trial) event(ctx context.Context) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The run finds the document as the event left it, whatever the deployed function has made of it since.
+	tr.store.Imagine(new(*change))
 	origin, _ := guard.Admit(tr.worker.Deployment, change, change.Seq)
 	return &task{change: change, origin: origin}, nil
 }
 
-// document returns the stored version, or the one after it, which the handler's reads then see.
+// document returns the stored version, or one that could follow it.
 func (tr *trial) document(ctx context.Context) (*schema.Change, error) {
 	asked := tr.Document
 	documents, err := tr.store.Documents(ctx, asked.Keyspace)
@@ -71,7 +73,6 @@ func (tr *trial) document(ctx context.Context) (*schema.Change, error) {
 	if tr.store.OnPostgres(asked.Keyspace.Bucket) {
 		change.Ordinal = 1
 	}
-	tr.store.Imagine(new(*change))
 	return change, nil
 }
 

@@ -108,9 +108,11 @@ func (s *server) debug(w http.ResponseWriter, r *http.Request) error {
 	return explainTrial(err)
 }
 
-// commandSubject lets any api process reach a session, but only for its own user and function.
+// commandSubject lets any api process reach a session, but only for its own function and user,
+// and only while that has the roles by which the run was allowed.
 func commandSubject(r *http.Request, session string) string {
-	owner := fmt.Appendf(nil, "%q %q %q", access.From(r.Context()).Ref(), nameOf(r), session)
+	caller := access.From(r.Context())
+	owner := fmt.Appendf(nil, "%q %q %q %q", caller.Ref(), fmt.Sprint(caller.Roles), nameOf(r), session)
 	return fmt.Sprintf("%s.%x", schema.DebugSubject, sha256.Sum256(owner))
 }
 

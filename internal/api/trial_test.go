@@ -223,8 +223,10 @@ func TestDebug(t *testing.T) {
 	assert.Equal(t, 3, frame.Line)
 	h.as("colleague").play([]step{{d.route, `{"command": "continue"}`, 404, "ERR_DEBUG_SESSION_NOT_FOUND"}})
 	h.play([]step{
+		{"PUT /api/v1/document?keyspace=in&key=order1", `{"n":4}`, 200, ""},
+		{d.route, `{"command": "evaluate", "expression": "src.order1.n"}`, 200, `"value":"21"`},
 		{"GET F/f/wait", "", 200, ""},
-		{"GET /api/v1/document?keyspace=out&key=order1", "", 200, `{"total":42}`},
+		{"GET /api/v1/document?keyspace=out&key=order1", "", 200, `{"total":8}`},
 		{d.route, fmt.Sprintf(`{"command": "variables", "ref": %d}`, frame.Scopes[0].Ref), 200, `{"name":"total","type":"number","value":"42"}`},
 		{d.route, `{"command": "evaluate", "expression": "dst.other = null"}`, 200, `"type":"null"`},
 		{d.route, `{"command": "continue"}`, 200, ""},

@@ -197,3 +197,12 @@ func TestDebuggerStopsTheClock(t *testing.T) {
 	d.step(schema.DebugContinue, "ended")
 	assert.ErrorIs(t, d.err, ErrTimeout)
 }
+
+func TestDebuggerShowsAnOverflowedStack(t *testing.T) {
+	d := startDebugged(t, "function OnUpdate() { down(0); }\nfunction down(n) { down(n + 1); }", schema.DebugSetup{})
+	require.Len(t, d.pause.Stack, 100)
+	assert.Greater(t, d.pause.Deeper, 4000)
+	assert.Regexp(t, `^Local: n=\d{4}$`, d.scopes(5)[0])
+	d.step(schema.DebugContinue, "ended")
+	assert.ErrorContains(t, d.err, "Maximum call stack")
+}

@@ -69,7 +69,12 @@ function Write({ effect: { key, before, after }, startsOpen }: { effect: Effect;
   return (
     <details open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>{summary}</summary>
-      {open && <Diff label={`Write to ${key}`} language="json" before={was} after={is} />}
+      {open &&
+        (summary === "Changed" ? (
+          <Diff label={`Write to ${key}`} language="json" before={was} after={is} />
+        ) : (
+          <pre class={after ? "" : "deleted"}>{is || was}</pre>
+        ))}
     </details>
   );
 }

@@ -90,7 +90,7 @@ export function EventPicker(props: Props) {
 function LetterPicker({ name, choice, onChange }: Props) {
   const { data, error } = usePoll(
     (signal) =>
-      get<{ letter: string; key: string; event: string }[]>(functionPath(name, "/dead-letters"), {
+      get<{ letter: string; id: string; event: string }[]>(functionPath(name, "/dead-letters"), {
         query: { limit: 100 },
         signal,
       }),
@@ -100,7 +100,7 @@ function LetterPicker({ name, choice, onChange }: Props) {
   const options = {
     "": data?.length === 0 ? "There are none" : "Choose…",
     ...(choice.letter && { [choice.letter]: choice.letter }),
-    ...Object.fromEntries((data ?? []).map(({ letter, key, event }) => [letter, `${key} (${event})`])),
+    ...Object.fromEntries((data ?? []).map(({ letter, id, event }) => [letter, `${id} (${event})`])),
   };
   return <Select label="Dead letter" value={choice.letter} options={options} onChange={(letter) => onChange({ letter })} />;
 }

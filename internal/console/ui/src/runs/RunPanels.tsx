@@ -58,9 +58,15 @@ export function RunPanels({ name, query, draft, view }: RunPanelsProps) {
       : undefined;
   useKeys(view, { "Ctrl+Enter": tryIt, F8: debug });
 
+  // The button that began or ended a session has gone, and must not take the focus with it.
+  const debugging = run.active === "debug";
+  useEffect(() => {
+    if (run.number > 0 && document.activeElement === document.body) view.contentDOM.focus({ preventScroll: true });
+  }, [debugging]);
+
   return (
     <>
-      {run.active === "debug" ? (
+      {debugging ? (
         <DebugPanel key={run.number} runner={runner} run={run} view={view} />
       ) : (
         <section class="card stack" aria-label="Choose an event">
