@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
@@ -29,12 +28,13 @@ func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*s
 	if err != nil {
 		return err
 	}
-	var names, places []string
-	for i, name := range described.KeyNames() {
-		names, places = append(names, pgx.Identifier{name}.Sanitize()), append(places, fmt.Sprint("$", i+1))
+	// A domain over an enum has no operators, so each part is compared as its base type.
+	var names, parts, bounds []string
+	for i, place := range described.Key {
+		name, cast := quoted(described.Columns[place].Name), "::"+described.Columns[place].Type.SQL
+		names, parts, bounds = append(names, name), append(parts, name+cast), append(bounds, fmt.Sprint("$", i+1, cast))
 	}
-	key := strings.Join(names, ", ")
-	clauses := fmt.Sprintf(" ORDER BY %s LIMIT %d", key, limit)
+	clauses := fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(names, ", "), limit)
 	if after == nil {
 		return t.scan(ctx, described, clauses, nil, visit)
 	}
@@ -42,7 +42,11 @@ func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*s
 	if err != nil {
 		return store.ErrBadCursor
 	}
-	return t.scan(ctx, described, fmt.Sprintf(" WHERE (%s) > (%s)%s", key, strings.Join(places, ", "), clauses), values, visit)
+	clauses = fmt.Sprintf(" WHERE (%s) > (%s)%s", strings.Join(parts, ", "), strings.Join(bounds, ", "), clauses)
+	if err = t.scan(ctx, described, clauses, values, visit); inState(err, dataException) {
+		return store.ErrBadCursor
+	}
+	return err
 }
 
 func (t *table) scan(ctx context.Context, described *mapping.Table, clauses string, values [][]byte, visit func(*schema.Change) error) error {

@@ -111,6 +111,14 @@ func TestKeysOfEveryShape(t *testing.T) {
 			return nil
 		}))
 		assert.Equal(t, row.key, key)
+		for want, after := range [][]byte{[]byte(key), nil} {
+			rows := 0
+			require.NoError(t, table.Documents.(store.Table).Page(t.Context(), after, 5, func(*schema.Change) error {
+				rows++
+				return nil
+			}), row.columns)
+			assert.Equal(t, want, rows, row.columns)
+		}
 		require.NoError(t, table.try(store.Delete, key, ""), row.columns)
 		table.put(key, body)
 		table.put(key, body)
