@@ -116,7 +116,7 @@ var pathCalls = []call{
 	{`return couchbase.lookupIn(b, m, Array(14).fill(L.get("i"))).doc.length`, `14`},
 	{`couchbase.mutateIn(b, m, Array(12).fill(M.upsert("a", 1))); ` + expiryOf, `undefined`},
 	{`couchbase.mutateIn(b, m, [M.replace("", [1])]); return b.d`, `[1]`},
-	{`return couchbase.mutateIn(b, m, [M.remove("")])`, `"LCB_ERR_SUBDOC_PATH_INVALID"`},
+	{`return couchbase.mutateIn(b, m, [M.remove("")])`, `"LCB_ERR_INVALID_ARGUMENT"`},
 	{`couchbase.insert(b, {id: "numbers"}, {id: doc.id});
 	  couchbase.mutateIn(b, {id: "numbers"}, [M.upsert("price", doc.price), M.upsert("again", couchbase.lookupIn(b, {id: "numbers"}, [L.get("id")]).doc[0].value)])`,
 		`undefined`},
@@ -124,13 +124,16 @@ var pathCalls = []call{
 
 func TestAccessors(t *testing.T) {
 	for name, c := range map[string]struct {
-		keyspace   schema.Keyspace
+		keyspace   *schema.Keyspace
 		durability string
-	}{"plain": {dst, "none"}, "marked": {src, "none"}, "durable": {dst, "majority"}} {
+	}{"plain": {&dst, "none"}, "marked": {&src, "none"}, "durable": {&dst, "majority"}} {
 		t.Run(name, func(t *testing.T) {
 			w := start(t)
-			counters := w.check(slices.Concat(wholeDocumentCalls, pathCalls), through(c.keyspace), setting("durability", c.durability))
-			assert.Equal(t, `{"id":12345678901234567890,"price":1.50,"again":12345678901234567890}`, w.get(c.keyspace, "numbers"))
+			if name == "marked" && w.cluster != nil && w.cluster.Before(7, 6) {
+				t.Skip("before Couchbase 7.6 a marked write can reach no other xattr")
+			}
+			counters := w.check(slices.Concat(wholeDocumentCalls, pathCalls), through(*c.keyspace), setting("durability", c.durability))
+			assert.Equal(t, `{"id":12345678901234567890,"price":1.50,"again":12345678901234567890}`, w.get(*c.keyspace, "numbers"))
 			assert.EqualValues(t, 3, counters[schema.CASMismatches])
 			assert.EqualValues(t, 13, counters[schema.BucketOpFailures])
 			assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess])

@@ -33,7 +33,8 @@ function OnDelete(meta, options) { log(meta.id, options); }`, setting("dcp_strea
 	require.NoError(t, w.write(src, store.Write{Key: []byte("brief"), Body: []byte(`1`), Expiry: expiry}))
 	w.wait("f")
 	w.remove("json")
-	w.until("the document expires", func() bool { return w.wait("f")[schema.ExpiriesSent] == 1 })
+	// Couchbase notices an expiry when the document is read, or else within ten minutes.
+	w.until("the document expires", func() bool { return w.get(src, "brief") == "" && w.wait("f")[schema.ExpiriesSent] == 1 })
 
 	assert.ElementsMatch(t, []string{
 		`"json" "json" {"v":1}`, `"bytes" "binary" [0,255,7]`, `"brief" "json" 1`,

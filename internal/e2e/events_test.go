@@ -43,8 +43,13 @@ func TestEventIDAndOperation(t *testing.T) {
 	}
 	lines, ids := w.logged("live"), map[string]bool{}
 	require.Len(t, lines, 3)
-	for i, operation := range []string{"insert", "update", "delete"} {
-		require.Regexp(t, `^"`+operation+`" "[0-9a-f]{32}"$`, lines[i])
+	operations := []string{"insert", "update", "delete"}
+	if w.cluster != nil {
+		// Couchbase starts a new key at version 1 only in a vBucket that has had no deletion.
+		operations[0] = "insert|update"
+	}
+	for i, operation := range operations {
+		require.Regexp(t, `^"(`+operation+`)" "[0-9a-f]{32}"$`, lines[i])
 		ids[lines[i][9:]] = true
 	}
 	assert.Len(t, ids, 3)

@@ -49,7 +49,7 @@ func TestAMirrorHealsAfterAFailover(t *testing.T) {
 			w.deploy("f", mirrorCode)
 			w.wait("f")
 
-			w.Sandbox.HoldPersistence(src.Bucket)
+			w.holdPersistence()
 			kept := w.highSeq(5)
 			w.put(edited, `{"v":"lost"}`)
 			w.remove(deleted)
@@ -61,8 +61,8 @@ func TestAMirrorHealsAfterAFailover(t *testing.T) {
 				w.Producer.Stop()
 				w.killWorker("f")
 			}
-			require.NoError(t, w.Sandbox.Failover(src.Bucket, 5, kept))
-			w.Sandbox.ReleasePersistence(src.Bucket)
+			w.failOver(5, kept)
+			w.releasePersistence()
 			w.put(reusesSeqno, `{"v":2}`)
 			if crash {
 				w.Producer.Start()
@@ -113,7 +113,7 @@ func TestAPurgeKeepsThePositionAndIsReported(t *testing.T) {
 	w.Producer.Stop()
 	w.remove(keys[1])
 	w.put(keys[2], `{"v":"new"}`)
-	require.NoError(t, w.Sandbox.PurgeTombstones(src.Bucket))
+	w.purgeTombstones()
 	w.Producer.Start()
 
 	assert.EqualValues(t, 3, w.wait("f")[schema.UpdateSuccess])
@@ -157,7 +157,7 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 	}
 	for round := range 15 {
 		writeSome()
-		w.Sandbox.HoldPersistence(src.Bucket)
+		w.holdPersistence()
 		partition := partitions[random.IntN(len(partitions))]
 		safe := w.highSeq(partition)
 		writeSome()
@@ -169,8 +169,8 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 			writeSome()
 			w.Producer.Start()
 		}
-		require.NoError(t, w.Sandbox.Failover(src.Bucket, partition, safe+random.Uint64N(w.highSeq(partition)-safe+1)))
-		w.Sandbox.ReleasePersistence(src.Bucket)
+		w.failOver(partition, safe+random.Uint64N(w.highSeq(partition)-safe+1))
+		w.releasePersistence()
 		if random.IntN(2) == 0 {
 			writeSome()
 		}
@@ -221,14 +221,14 @@ func TestEachFailedRepairIsKept(t *testing.T) {
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { log(meta.id); } function OnDelete() { throw new Error("no"); }`)
 	w.wait("f")
-	w.Sandbox.HoldPersistence(src.Bucket)
+	w.holdPersistence()
 	kept, keys := w.highSeq(5), neighbours(5, 3)
 	for _, key := range keys {
 		w.put(key, `{}`)
 	}
 	w.until("they have run", func() bool { return len(w.logged("f")) == len(keys) })
-	require.NoError(t, w.Sandbox.Failover(src.Bucket, 5, kept))
-	w.Sandbox.ReleasePersistence(src.Bucket)
+	w.failOver(5, kept)
+	w.releasePersistence()
 	w.wait("f")
 
 	var letters []string

@@ -24,6 +24,7 @@ import (
 	"millrace/internal/lifecycle"
 	"millrace/internal/stack"
 	"millrace/internal/store"
+	"millrace/internal/store/couchbase/cbtest"
 	"millrace/schema"
 )
 
@@ -40,12 +41,18 @@ func TestMain(m *testing.M) {
 	}
 	// These tests mostly wait, so more of them run at once than there are cores, unless -parallel says otherwise.
 	_ = flag.Set("test.parallel", fmt.Sprint(runtime.GOMAXPROCS(0)+2))
+	if cbtest.Named() {
+		_ = flag.Set("test.parallel", "1")
+	}
 	os.Exit(m.Run())
 }
 
+// A world on a cluster changes these while it lasts.
 var (
-	src = schema.NewKeyspace("app", "data", "in")
-	dst = schema.NewKeyspace("mirror", "", "")
+	src      = schema.NewKeyspace("app", "data", "in")
+	dst      = schema.NewKeyspace("mirror", "", "")
+	metadata = schema.NewKeyspace("meta", "", "")
+	vBuckets = 1024
 )
 
 const mirrorCode = `
@@ -58,9 +65,19 @@ type world struct {
 	t         *testing.T
 	ctx       context.Context
 	functions *lifecycle.Service
+	// cluster is nil if the stack's own sandbox has the source.
+	cluster *cbtest.Server
 }
 
 func start(t *testing.T, options ...func(*stack.Options)) *world {
+	t.Helper()
+	if cbtest.Named() {
+		return startOnCluster(t, options...)
+	}
+	return startStack(t, options...)
+}
+
+func startStack(t *testing.T, options ...func(*stack.Options)) *world {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	t.Cleanup(cancel)
@@ -74,16 +91,19 @@ func start(t *testing.T, options ...func(*stack.Options)) *world {
 		s.Sandbox.ReleasePersistence(src.Bucket)
 		assert.NoError(t, s.Close())
 	})
-	for _, keyspace := range []schema.Keyspace{src, dst, schema.NewKeyspace("meta", "", "")} {
+	for _, keyspace := range []schema.Keyspace{src, dst, metadata} {
 		require.NoError(t, s.Store.CreateKeyspace(ctx, keyspace))
 	}
-	return &world{s, t, ctx, lifecycle.New(s.Catalog, s.Store, s.Deployments)}
+	return &world{Stack: s, t: t, ctx: ctx, functions: lifecycle.New(s.Catalog, s.Store, s.Deployments)}
 }
 
 func define(name, code string, edits ...func(*schema.Function)) schema.Function {
 	fn := schema.Function{Name: name, Code: code, Settings: schema.Settings{}, Config: schema.Config{
-		SourceBucket: src.Bucket, SourceScope: src.Scope, SourceCollection: src.Collection, MetadataBucket: "meta",
+		SourceBucket: src.Bucket, SourceScope: src.Scope, SourceCollection: src.Collection, MetadataBucket: metadata.Bucket,
 	}}
+	if metadata != schema.NewKeyspace(metadata.Bucket, "", "") {
+		fn.Config.MetadataScope, fn.Config.MetadataCollection = metadata.Scope, metadata.Collection
+	}
 	for alias, keyspace := range map[string]schema.Keyspace{"src": src, "dst": dst} {
 		if regexp.MustCompile(`\b` + alias + `\b`).MatchString(code) {
 			fn.Config.Buckets = append(fn.Config.Buckets, schema.BucketBinding{
@@ -221,7 +241,9 @@ func (w *world) dump(keyspace schema.Keyspace) map[string]string {
 	return documents
 }
 
-func partitionOf(key string) uint16 { return uint16(crc32.ChecksumIEEE([]byte(key))>>16&0x7fff) % 1024 }
+func partitionOf(key string) uint16 {
+	return uint16(crc32.ChecksumIEEE([]byte(key))>>16&0x7fff) % uint16(vBuckets)
+}
 
 // neighbours returns keys that share a partition.
 func neighbours(partition uint16, count int) (keys []string) {

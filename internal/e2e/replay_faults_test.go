@@ -153,16 +153,16 @@ func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {
 			lane, err := o.Catalog.Lanes.Get(o.ctx, catalog.LaneKey(o.record("f").Deployment.ID, partition))
 			return err == nil && lane.Value.Replay.Is(o.record("f").Deployment.Replay)
 		})
-		o.Sandbox.HoldPersistence(src.Bucket)
+		o.holdPersistence()
 		safe := o.highSeq(partition)
 		writeSome()
 		if random.IntN(3) == 0 {
 			o.killWorker("f")
 		}
 		if random.IntN(3) > 0 {
-			require.NoError(t, o.Sandbox.Failover(src.Bucket, partition, safe+random.Uint64N(o.highSeq(partition)-safe+1)))
+			o.failOver(partition, safe+random.Uint64N(o.highSeq(partition)-safe+1))
 		}
-		o.Sandbox.ReleasePersistence(src.Bucket)
+		o.releasePersistence()
 		if random.IntN(2) == 0 {
 			_, err = server.CancelReplay(o.ctx, "f")
 			require.NoError(t, err)

@@ -12,8 +12,6 @@ import (
 	"millrace/schema"
 )
 
-var metadata = schema.NewKeyspace("meta", "", "")
-
 func (w *world) untilLogged(name string, lines int) []string {
 	w.t.Helper()
 	w.until(fmt.Sprint(name, " has logged ", lines, " lines"), func() bool { return len(w.logged(name)) >= lines })

@@ -128,7 +128,7 @@ func TestPurgeRollsBackOnlyStreamsThatMayHaveMissedADeletion(t *testing.T) {
 	behind.end = 5
 	dcp.requireRollback(behind, 0)
 	dcp.requireRollback(behind.only(0), 0)
-	dcp.open(behind.only(quiet.collection)).expect("memory 4-5", "5 advance", ended(nil))
+	dcp.open(behind.only(quiet.collection)).expect(ended(nil))
 	behind.flags = 0x80
 	dcp.open(behind).expect("disk 4-5", "5 advance", ended(nil))
 	dcp.open(untilNow.only(0)).expect("disk 0-5", "3 set kept", "5 advance", ended(nil))

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/couchbase/gocbcore/v10"
 	"github.com/couchbase/gocbcore/v10/memd"
@@ -78,7 +77,7 @@ func TestFilters(t *testing.T) {
 	s.expect("memory 10-13", "10 drop 8", "11 drop 9", "12 drop 10", "13 drop scope 8", ended(gocbcore.ErrDCPStreamFilterEmpty))
 }
 
-func TestHiddenWritesAreAnnouncedTogether(t *testing.T) {
+func TestHiddenLiveWritesAreNotAnnounced(t *testing.T) {
 	t.Parallel()
 	server, c := start(t)
 	quiet := c.in(server, "app", "quiet")
@@ -87,19 +86,12 @@ func TestHiddenWritesAreAnnouncedTogether(t *testing.T) {
 	bounded := connectDCP(t, server.KVAddr()).open(request{end: 102}.only(quiet.collection))
 	bounded.expect("disk 0-2", "2 create quiet")
 
-	began := time.Now()
 	for i := range 100 {
 		c.set(numbered(i), "1")
 	}
-	for _, s := range []*stream{bounded, endless} {
-		snapshots := 0
-		for last := ""; last != "102 advance"; snapshots++ {
-			require.Contains(t, s.next().line, "memory")
-			last = s.next().line
-		}
-		require.LessOrEqual(t, snapshots, 1+int(time.Since(began).Seconds()))
-	}
 	bounded.expect(ended(nil))
+	quiet.set("q", "1")
+	endless.expect("memory 3-103", "103 set q")
 }
 
 func TestDroppedCollectionLeavesNoDocumentsAndItsIDIsNotReused(t *testing.T) {

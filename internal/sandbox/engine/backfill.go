@@ -102,7 +102,7 @@ func (f *Feed) pinStorage(s *Stream) error {
 	b := f.bucket
 	v, manifest := &b.vbuckets[s.VB], b.Manifest()
 	b.streamsMu.Lock()
-	s.behind, s.advanceDue = false, false
+	s.behind = false
 	if v.purgedAbove(s.sent, &s.StreamRequest, manifest) {
 		s.stop(memd.StreamEndStateChanged)
 	}

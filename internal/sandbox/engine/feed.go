@@ -4,20 +4,15 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/couchbase/gocbcore/v10/memd"
 
 	"millrace/internal/sandbox/wire"
 )
 
-const (
-	// maxFeedQueueSize bounds the live changes that a feed holds for a slow
-	// reader. A stream that would exceed it goes back to reading storage.
-	maxFeedQueueSize = 16 << 20
-	// advanceDelay is how long writes that a filter hides go unannounced.
-	advanceDelay = time.Second
-)
+// maxFeedQueueSize bounds the live changes that a feed holds for a slow
+// reader. A stream that would exceed it goes back to reading storage.
+const maxFeedQueueSize = 16 << 20
 
 // Sink receives a feed's output. Its methods may block, and must not keep an item.
 type Sink interface {
@@ -31,14 +26,12 @@ type Sink interface {
 
 // Feed is one client's streams on a bucket, all served by the goroutine that calls Run.
 type Feed struct {
-	bucket       *Bucket
-	sink         Sink
-	wake         chan struct{}
-	advanceTimer *time.Timer
+	bucket *Bucket
+	sink   Sink
+	wake   chan struct{}
 
 	// Guarded by the bucket's streamsMu.
 	ready     []*Stream
-	lagging   []*Stream
 	queueSize int
 
 	// Used only by Run. Backfills take turns, so a feed pins one view of storage at most.
@@ -48,9 +41,7 @@ type Feed struct {
 
 // NewFeed makes a feed with no streams.
 func (b *Bucket) NewFeed(sink Sink) *Feed {
-	f := &Feed{bucket: b, sink: sink, wake: make(chan struct{}, 1)}
-	f.advanceTimer = time.AfterFunc(advanceDelay, f.advanceLagging)
-	return f
+	return &Feed{bucket: b, sink: sink, wake: make(chan struct{}, 1)}
 }
 
 // Run serves the streams until ctx ends or the sink fails.
@@ -89,7 +80,6 @@ func (f *Feed) Close() error {
 		}
 	}
 	f.bucket.streamsMu.Unlock()
-	f.advanceTimer.Stop()
 	return f.closeBackfill()
 }
 
@@ -114,24 +104,14 @@ func (f *Feed) find(vb, id uint16) *Stream {
 	return nil
 }
 
-func (f *Feed) advanceLagging() {
-	f.bucket.streamsMu.Lock()
-	defer f.bucket.streamsMu.Unlock()
-	for _, s := range f.lagging {
-		s.lagging, s.advanceDue = false, true
-		s.markReady()
-	}
-	f.lagging = nil
-}
-
 // serve sends what a ready stream has queued as one snapshot, or lines it up for a backfill.
 func (f *Feed) serve(s *Stream) error {
 	f.bucket.streamsMu.Lock()
 	s.ready = false
-	behind, high, advance := s.behind, s.high, s.advanceDue || s.high >= s.End
+	behind, high := s.behind, s.high
 	var items []*Item
 	if !behind && !s.inBackfill {
-		items, s.advanceDue = s.takeQueue(), false
+		items = s.takeQueue()
 	}
 	f.bucket.streamsMu.Unlock()
 
@@ -146,10 +126,11 @@ func (f *Feed) serve(s *Stream) error {
 		return nil
 	}
 	end := s.sent
-	if advance && s.Filter.Kind != Legacy {
-		end = high
-	} else if len(items) > 0 {
+	if len(items) > 0 {
 		end = items[len(items)-1].Seq
+	} else if !s.markerSent && s.Filter.Kind != Legacy {
+		// The stream has resumed inside a snapshot whose rest is hidden from it.
+		end = min(s.SnapEnd, high)
 	}
 	if err := f.beginSnapshot(s, end, false); err != nil {
 		return err

@@ -30,14 +30,12 @@ type Stream struct {
 	reason  memd.StreamEndStatus
 
 	// Guarded by the bucket's streamsMu.
-	high       uint64  // the vBucket's newest committed seqno
-	queue      []*Item // unless behind, every wanted item above the last snapshot begun
-	queueSize  int
-	behind     bool // the next snapshot must come from storage
-	active     bool
-	ready      bool // in feed.ready
-	lagging    bool // in feed.lagging
-	advanceDue bool // the next snapshot should reach high
+	high      uint64  // the vBucket's newest committed seqno
+	queue     []*Item // unless behind, every wanted item above the last snapshot begun
+	queueSize int
+	behind    bool // the next snapshot must come from storage
+	active    bool
+	ready     bool // in feed.ready
 
 	// Used only by Feed.Run.
 	sent       uint64 // the last seqno handed to the sink
@@ -65,7 +63,7 @@ func (t *Txn) OpenStream(feed *Feed, request StreamRequest) (*Stream, error) {
 	if err := v.checkResume(&request, manifest); err != nil {
 		return nil, err
 	}
-	s := &Stream{StreamRequest: request, feed: feed, high: v.High, sent: request.Start, advanceDue: true}
+	s := &Stream{StreamRequest: request, feed: feed, high: v.High, sent: request.Start}
 	s.behind = s.Start < s.End && len(v.backfillSources(s, manifest)) > 0
 	b.streams[s.VB] = append(b.streams[s.VB], s)
 	return s, nil
@@ -105,7 +103,10 @@ func (b *Bucket) publish(items []Item) {
 			switch {
 			case s.behind:
 			case !s.Filter.wants(item, manifest):
-				s.markLagging()
+				// As on Couchbase, the client never hears of a live write that its filter hides.
+				if s.high >= s.End {
+					s.markReady()
+				}
 			case s.feed.queueSize+item.memorySize() > maxFeedQueueSize:
 				s.takeQueue()
 				s.behind = true
@@ -150,19 +151,6 @@ func (s *Stream) markReady() {
 	select {
 	case s.feed.wake <- struct{}{}:
 	default:
-	}
-}
-
-// markLagging notes a write that the filter hides. The client hears of it
-// later, together with others, unless it ends the stream.
-func (s *Stream) markLagging() {
-	if s.high >= s.End {
-		s.markReady()
-	} else if !s.lagging {
-		s.lagging = true
-		if s.feed.lagging = append(s.feed.lagging, s); len(s.feed.lagging) == 1 {
-			s.feed.advanceTimer.Reset(advanceDelay)
-		}
 	}
 }
 

@@ -52,6 +52,8 @@ func (c *conn) lookUp(item *engine.Item, s *spec) (result []byte, err error) {
 	switch {
 	case s.pathErr != nil:
 		return nil, s.pathErr
+	case s.Op == memd.SubDocOpGetDoc && len(doc) == 0:
+		return nil, wire.PathNotFound
 	case s.Op == memd.SubDocOpGetDoc:
 		return doc, nil
 	case s.onVirtualXattr():

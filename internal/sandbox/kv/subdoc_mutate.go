@@ -134,7 +134,7 @@ func emptyBodyFor(specs []spec) []byte {
 func (m *mutation) apply(s spec) (result []byte, err error) {
 	s.MakeParents = s.flags&memd.SubdocFlagMkDirP != 0 || m.conn.docFlags()&flagsThatCreate != 0
 	switch {
-	case s.pathErr != nil:
+	case s.pathErr != nil && (s.onXattr() || m.next.JSON):
 		err = s.pathErr
 	case s.onXattr():
 		return m.applyToXattrs(s)

@@ -1,6 +1,8 @@
 package kv
 
 import (
+	"slices"
+
 	"github.com/couchbase/gocbcore/v10/memd"
 
 	"millrace/internal/sandbox/subdoc"
@@ -13,6 +15,13 @@ const (
 
 	lookupSpecSize   = 4 // operation, flags, path length
 	mutationSpecSize = 8 // and value length
+)
+
+var (
+	needPath = []memd.SubDocOpType{memd.SubDocOpDictAdd, memd.SubDocOpDictSet, memd.SubDocOpReplace, memd.SubDocOpDelete,
+		memd.SubDocOpArrayInsert, memd.SubDocOpCounter}
+	needValue = []memd.SubDocOpType{memd.SubDocOpDictAdd, memd.SubDocOpDictSet, memd.SubDocOpReplace, memd.SubDocOpSetDoc,
+		memd.SubDocOpArrayInsert, memd.SubDocOpCounter, memd.SubDocOpArrayPushLast, memd.SubDocOpArrayPushFirst, memd.SubDocOpArrayAddUnique}
 )
 
 // spec is one operation of a sub-document request.
@@ -81,6 +90,9 @@ func (s *spec) check(inLookup bool) error {
 	case s.flags&^(memd.SubdocFlagMkDirP|memd.SubdocFlagXattrPath|memd.SubdocFlagExpandMacros) != 0,
 		wholeDocument && (len(s.Path) > 0 || s.pathErr != nil || s.onXattr()),
 		s.Op == memd.SubDocOpReplaceBodyWithXattr && !s.onXattr():
+		return wire.Invalid
+	case len(s.Value) == 0 && slices.Contains(needValue, s.Op),
+		len(s.Path) == 0 && s.pathErr == nil && !s.onXattr() && slices.Contains(needPath, s.Op):
 		return wire.Invalid
 	case s.flags&memd.SubdocFlagExpandMacros != 0 && !s.onXattr():
 		return wire.BadXattrFlags

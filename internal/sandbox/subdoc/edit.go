@@ -95,7 +95,7 @@ func (e Edit) create(doc []byte, parent member, missing Path, value []byte) ([]b
 }
 
 func (e Edit) setKey(doc []byte) ([]byte, error) {
-	if len(e.Path) == 0 || e.Path[len(e.Path)-1].isIndex() {
+	if len(e.Path) == 0 {
 		return nil, wire.PathInvalid
 	}
 	if err := checkValue(e.Value, len(e.Path)); err != nil {
@@ -105,6 +105,8 @@ func (e Edit) setKey(doc []byte) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case e.Path[len(e.Path)-1].isIndex():
+		return nil, wire.PathInvalid
 	case len(missing) > 0:
 		return e.create(doc, m, missing, e.Value)
 	case e.Op == memd.SubDocOpDictAdd:
@@ -158,6 +160,8 @@ func (e Edit) push(doc []byte) ([]byte, error) {
 		return nil, wire.PathNotFound
 	case len(missing) > 0:
 		return e.create(doc, array, missing, fresh)
+	case len(e.Path) == 0 && e.Op == memd.SubDocOpArrayPushLast && !array.isContainer(doc):
+		return nil, wire.NotJSON
 	case doc[array.value] != '[':
 		return nil, wire.PathMismatch
 	case e.Op == memd.SubDocOpArrayPushFirst:
@@ -177,11 +181,11 @@ func (e Edit) push(doc []byte) ([]byte, error) {
 
 func (e Edit) insert(doc []byte) ([]byte, error) {
 	last := len(e.Path) - 1
-	if last < 0 || !e.Path[last].isIndex() || e.Path[last].index == lastIndex {
-		return nil, wire.PathInvalid
-	}
 	if _, err := e.asArray(last); err != nil {
 		return nil, err
+	}
+	if last < 0 || !e.Path[last].isIndex() || e.Path[last].index == lastIndex {
+		return nil, wire.PathInvalid
 	}
 	array, err := find(doc, e.Path[:last])
 	if err != nil {

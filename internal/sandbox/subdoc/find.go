@@ -58,6 +58,9 @@ func descend(doc []byte, path Path) (deepest member, missing Path, err error) {
 	if deepest, err = root(doc); err != nil {
 		return deepest, nil, err
 	}
+	if len(path) > 0 && doc[deepest.value] == '"' {
+		return deepest, nil, wire.NotJSON // as Couchbase's parser has it
+	}
 	for i, next := range path {
 		if !deepest.isContainer(doc) || next.isIndex() != (doc[deepest.value] == '[') {
 			return deepest, nil, wire.PathMismatch

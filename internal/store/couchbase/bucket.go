@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/couchbase/gocbcore/v10"
+	"golang.org/x/sync/singleflight"
 
 	"millrace/internal/store"
 )
@@ -31,6 +32,9 @@ type bucket struct {
 	// lasts ends when the bucket turns out to be gone.
 	lasts context.Context
 	end   context.CancelCauseFunc
+	// about is fetched when it is first needed.
+	about      atomic.Pointer[bucketInfo]
+	describing singleflight.Group
 }
 
 // connect returns the bucket that has the name now, as far as is known.
@@ -57,6 +61,21 @@ func (c *cluster) connect(ctx context.Context, name string) (*bucket, error) {
 }
 
 func (b *bucket) Close() error { return errors.Join(b.inspectors.close(), hangUp(b.agent)) }
+
+// describe asks the management service once.
+func (b *bucket) describe(ctx context.Context) (bucketInfo, error) {
+	if about := b.about.Load(); about != nil {
+		return *about, nil
+	}
+	about, err, _ := b.describing.Do("", func() (any, error) {
+		about, err := b.cluster.bucket(context.WithoutCancel(ctx), b.name)
+		if err == nil {
+			b.about.Store(&about)
+		}
+		return about, err
+	})
+	return about.(bucketInfo), err
+}
 
 // confirm retires the bucket unless uuid, which the cluster has just given for its name, is its own.
 func (b *bucket) confirm(uuid string) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -23,9 +24,19 @@ const (
 )
 
 type bucketInfo struct {
-	Name string `json:"name"`
-	Type string `json:"bucketType"`
-	UUID string `json:"uuid"`
+	Name  string     `json:"name"`
+	Type  string     `json:"bucketType"`
+	UUID  string     `json:"uuid"`
+	Nodes []nodeInfo `json:"nodes"`
+}
+
+type nodeInfo struct {
+	Version string `json:"version"`
+}
+
+// runs reports whether some node's version begins so.
+func (b bucketInfo) runs(version string) bool {
+	return slices.ContainsFunc(b.Nodes, func(node nodeInfo) bool { return strings.HasPrefix(node.Version, version) })
 }
 
 func (c *cluster) buckets(ctx context.Context) (buckets []bucketInfo, err error) {

@@ -100,10 +100,10 @@ func TestAFailedHandshakeNamesItsCause(t *testing.T) {
 	var dials sync.WaitGroup
 	defer dials.Wait()
 	for want, s := range map[string]store.Store{
-		"unknown authority: give":     reach(t, "couchbases://node.test:"+port, ""),
-		"in the cluster's ca_file":    reach(t, "couchbases://node.test:"+port, certstest.New(t).File),
-		"connect by a name":           reach(t, "couchbases://127.0.0.1:"+port, authority.File),
-		"does not speak TLS": reach(t, "couchbases://"+plain.KVAddr(), authority.File),
+		"unknown authority: give":  reach(t, "couchbases://node.test:"+port, ""),
+		"in the cluster's ca_file": reach(t, "couchbases://node.test:"+port, certstest.New(t).File),
+		"connect by a name":        reach(t, "couchbases://127.0.0.1:"+port, authority.File),
+		"does not speak TLS":       reach(t, "couchbases://"+plain.KVAddr(), authority.File),
 	} {
 		dials.Go(func() {
 			_, err := s.Documents(t.Context(), orders)

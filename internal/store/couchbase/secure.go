@@ -57,22 +57,14 @@ func (s *source) secure(ctx context.Context, partition uint16, history uint64) e
 		safe := replicated && (replicas > 0 || active.PersistSeqNo >= held)
 		if replicas == 0 && !safe && err == nil && active.PersistSeqNo == 0 {
 			// A single copy that is never persisted cannot be made safe.
-			safe, err = s.ephemeral(ctx)
+			var about bucketInfo
+			about, err = s.describe(ctx)
+			safe = about.Type == "ephemeral"
 		}
 		if safe || err != nil {
 			return err
 		}
 	}
-}
-
-func (s *source) ephemeral(ctx context.Context) (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var err error
-	if s.about.Name == "" {
-		s.about, err = s.cluster.bucket(ctx, s.keyspace.Bucket)
-	}
-	return s.about.Type == "ephemeral", err
 }
 
 // replicated counts the replicas that have a server, and reports whether all hold seq.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/couchbase/gocbcore/v10"
 	"golang.org/x/sync/errgroup"
@@ -17,10 +16,6 @@ import (
 type source struct {
 	*bucket
 	keyspace schema.Keyspace
-
-	mu sync.Mutex
-	// about is fetched when it is first needed.
-	about bucketInfo
 }
 
 func (c *cluster) Source(ctx context.Context, keyspace schema.Keyspace) (store.Source, error) {

@@ -42,7 +42,13 @@ func (f *feed) Stream(ctx context.Context, partition uint16, from schema.Positio
 	}
 	delay := backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.3, MaxInterval: 2 * time.Second}
 	failingSince := time.Now()
-	for s.position.Seq < s.end || !s.position.Complete() {
+	for end == store.Endless || s.position.Seq < s.end || !s.position.Complete() {
+		// A filtered stream is not told where a snapshot ends that it has resumed in, unless it is bounded.
+		if end == store.Endless {
+			if s.end = end; f.filter != nil && !s.position.Complete() {
+				s.end = s.position.SnapEnd
+			}
+		}
 		from, began := s.position, time.Now()
 		opened, err := s.request(ctx)
 		// A stream that ends as soon as it opens is failing too.
@@ -91,12 +97,29 @@ func isStuck(err error) bool {
 	return isAny(err, errNoAnswer, errSilent, errUnnamed, store.ErrConflict)
 }
 
+// filter is nil for a bounded stream on Couchbase 7.0, which before 7.0.5 does not end one
+// at a seqno that its filter hides. The observer then leaves out what is not wanted.
+func (s *stream) filter(ctx context.Context) (*gocbcore.OpenStreamFilterOptions, error) {
+	if s.feed.filter == nil || s.end == store.Endless {
+		return s.feed.filter, nil
+	}
+	about, err := s.feed.source.describe(ctx)
+	if about.runs("7.0.") {
+		return nil, nil
+	}
+	return s.feed.filter, err
+}
+
 // request runs one DCP stream request to its end.
 func (s *stream) request(ctx context.Context) (opened bool, err error) {
 	s.end = max(s.end, s.position.SnapEnd)
 	from := s.position
 	if s.purged {
 		from, s.purged = schema.Position{}, false
+	}
+	filter, err := s.filter(ctx)
+	if err != nil {
+		return false, err
 	}
 	o := &observer{stream: s, ended: make(chan error, 1), began: s.position.Seq, snapEnd: from.Seq}
 	l, err := s.feed.board(s.partition, o.finish)
@@ -113,7 +136,7 @@ func (s *stream) request(ctx context.Context) (opened bool, err error) {
 	_, err = awaitDCP(ctx, func(done func(struct{}, error)) (gocbcore.PendingOp, error) {
 		return l.agent.OpenStream(s.partition, memd.DcpStreamAddFlagActiveOnly, gocbcore.VbUUID(from.History),
 			gocbcore.SeqNo(from.Seq), gocbcore.SeqNo(s.end), gocbcore.SeqNo(from.SnapStart), gocbcore.SeqNo(from.SnapEnd),
-			o, gocbcore.OpenStreamOptions{FilterOptions: s.feed.filter},
+			o, gocbcore.OpenStreamOptions{FilterOptions: filter},
 			func(entries []gocbcore.FailoverEntry, err error) {
 				// This runs before the first event is queued, and must not block.
 				if err == nil && len(entries) > 0 {

@@ -3,6 +3,7 @@ package couchbase
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
@@ -45,8 +46,12 @@ func (d *documents) Lookup(ctx context.Context, key []byte, paths []store.Path) 
 	}
 	found := store.Document{CAS: uint64(reply.Cas), Expiry: uint32(expiry), JSON: bytes.Contains(reply.Ops[1].Value, []byte(`"json"`))}
 	if paths == nil {
-		found.Body = reply.Ops[2].Value
-		return found, translate(reply.Ops[2].Err)
+		body := reply.Ops[2]
+		// The server calls an empty body a missing path.
+		if found.Body = body.Value; errors.Is(body.Err, gocbcore.ErrPathNotFound) {
+			return found, nil
+		}
+		return found, translate(body.Err)
 	}
 	found.Values = make([][]byte, len(paths))
 	for i, result := range reply.Ops[2:] {

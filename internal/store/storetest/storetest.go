@@ -17,10 +17,11 @@ import (
 	"millrace/schema"
 )
 
-// Subject is a store that has the bucket, and nothing in a scope named shop.
+// Subject is a store that has the bucket, and no collection in the scope.
 type Subject struct {
 	Store  store.Store
 	Bucket string
+	Scope  string
 	// Widen, unless nil, lets a keyspace that the store has made hold an integer field, count.
 	Widen func(schema.Keyspace)
 }
@@ -32,7 +33,7 @@ func Run(t *testing.T, subject Subject) {
 		"Counters": counters, "RacingWriters": racingWriters, "SendAndDump": sendAndDump,
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := collection{T: t, store: subject.Store, keyspace: schema.NewKeyspace(subject.Bucket, "shop", name)}
+			c := collection{T: t, store: subject.Store, keyspace: schema.NewKeyspace(subject.Bucket, subject.Scope, name)}
 			require.ErrorIs(t, c.store.CheckKeyspace(t.Context(), c.keyspace), store.ErrNoCollection)
 			require.NoError(t, c.store.CreateKeyspace(t.Context(), c.keyspace))
 			if subject.Widen != nil {
@@ -98,8 +99,8 @@ func keyspaces(c collection) {
 	check := func(scope, name string) error {
 		return c.store.CheckKeyspace(c.Context(), schema.NewKeyspace(c.keyspace.Bucket, scope, name))
 	}
-	assert.NoError(c, check("shop", c.keyspace.Collection))
-	assert.NoError(c, check("shop", "*"))
+	assert.NoError(c, check(c.keyspace.Scope, c.keyspace.Collection))
+	assert.NoError(c, check(c.keyspace.Scope, "*"))
 	assert.NoError(c, check("*", "*"))
 	assert.ErrorIs(c, check("absent", "*"), store.ErrNoCollection)
 }
