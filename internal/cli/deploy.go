@@ -92,7 +92,7 @@ func (a *app) confirmCalls(ctx context.Context, server *client.Client, name, bou
 		cmp.Or(boundary, fn.Settings.Text(schema.StreamBoundary)) != schema.BoundaryEverything {
 		return err
 	}
-	a.notef("Warning: %s calls curl, and from everything it runs on every document that %s already has. The boundary now runs only later changes.\n", name, fn.Config.Source())
+	a.notef("Warning: %s calls curl, and from everything it runs on every document that %s already has. To run only later changes, start it from now.\n", name, fn.Config.Source())
 	if !isTerminalFile(a.Stdin) || !isTerminalFile(a.Stderr) {
 		return nil
 	}

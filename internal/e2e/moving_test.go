@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/catalog"
 	"millrace/internal/cli"
 	"millrace/internal/client"
 	"millrace/internal/eventlog"
@@ -244,29 +245,35 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 func TestRearmingTimersFromATable(t *testing.T) {
 	t.Parallel()
 	w, db := startWithTables(t, `CREATE TABLE jobs (id int PRIMARY KEY, v int, hold boolean); CREATE TABLE audit (id int);
-		INSERT INTO jobs SELECT i, 1, i = 50 FROM generate_series(1, 100) i`)
+		INSERT INTO jobs SELECT i, 1, i = 99 FROM generate_series(1, 100) i`)
 	o := operate(w)
 	_, api := startHook(t, func(http.ResponseWriter, string, int) {})
-	code := strings.Replace(rearmCode, "curl(", `N1QL("INSERT INTO audit VALUES (" + doc.id + ")"); curl(`, 1)
+	code := strings.Replace(rearmCode, "curl(", `N1QL("INSERT INTO audit VALUES (" + doc.id + doc.v + ")"); curl(`, 1)
 	o.imports(define("f", code, api, onTable("src", "jobs"), setting("worker_count", 4)))
 	o.function("deploy", "f", "--paused", "--rearm-timers")
-	db.Exec(`UPDATE jobs SET v = 2 WHERE id IN (1, 50); DELETE FROM jobs WHERE id = 2`)
+	db.Exec(`UPDATE jobs SET v = 2 WHERE id IN (1, 99); DELETE FROM jobs WHERE id = 2`)
+	o.awaitLog("f")
+	db.Exec(`DELETE FROM jobs WHERE id = 3`)
 	o.resume("f")
 	o.until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
 	// The held lane's copy is past these changes, which it has yet to run.
+	o.until("the held lane has stored its place", func() bool {
+		lanes, err := o.Catalog.Lanes.List(o.ctx, catalog.Under(o.record("f").Deployment.ID))
+		return err == nil && slices.ContainsFunc(lanes, func(lane catalog.Entry[schema.LaneRecord]) bool { return lane.Value.Positions[0].Copy != "" })
+	})
 	stored := storage.Log{Log: *o.record("f").Deployment.Log, JetStream: o.JetStream, Catalog: o.Catalog}
 	require.NoError(t, stored.Expire(o.ctx, time.Now()))
-	db.Exec(`UPDATE jobs SET v = 3, hold = false WHERE id = 50`)
+	db.Exec(`UPDATE jobs SET v = 3, hold = false WHERE id = 99`)
 	o.killWorker("f")
 	o.openGate()
 	o.wait("f")
 
-	assert.Equal(t, map[string]string{"open": "true", "ran:1": "2", "ran:2": `"deleted"`, "ran:50": "3"}, o.dump(dst))
+	assert.Equal(t, map[string]string{"open": "true", "ran:1": "2", "ran:2": `"deleted"`, "ran:3": `"deleted"`, "ran:99": "3"}, o.dump(dst))
 	want := map[string]string{"1": "2"}
-	for i := 3; i <= 100; i++ {
+	for i := 4; i <= 100; i++ {
 		want[fmt.Sprint(i)] = "1"
 	}
-	want["50"] = "3"
+	want["99"] = "3"
 	assert.Equal(t, want, o.timerContexts("f"))
-	db.Exec(`DO $$ BEGIN ASSERT (SELECT array_agg(DISTINCT id ORDER BY id) FROM audit) = '{1,50}'; END $$`)
+	db.Exec(`DO $$ BEGIN ASSERT (SELECT array_agg(DISTINCT id ORDER BY id) FROM audit) = '{12,992,993}'; END $$`)
 }
