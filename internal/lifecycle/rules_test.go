@@ -46,12 +46,12 @@ func TestADeploymentLastsAcrossPauses(t *testing.T) {
 	require.NoError(t, begin(record, Deploy, true))
 	id := record.Deployment.ID
 	assert.NotEmpty(t, id)
-	assert.Equal(t, schema.Deployment{ID: id, Run: 1, FromNow: true, StartPaused: true}, *record.Deployment)
+	assert.Equal(t, schema.Deployment{ID: id, Run: 1, FromNow: true, TakesOver: true, StartPaused: true}, *record.Deployment)
 
 	record.State = schema.Paused
 	require.NoError(t, begin(record, Resume, false))
 	assert.Equal(t, schema.Deploying, record.State)
-	assert.Equal(t, schema.Deployment{ID: id, Run: 2, FromNow: true}, *record.Deployment)
+	assert.Equal(t, schema.Deployment{ID: id, Run: 2, FromNow: true, TakesOver: true}, *record.Deployment)
 
 	require.NoError(t, begin(record, Undeploy, false))
 	assert.Equal(t, schema.Undeploying, record.State)
