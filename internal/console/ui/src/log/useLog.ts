@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
-import { lineBatches, request } from "../api/client";
+import { lineBatches, request, signedOut } from "../api/client";
 import { functionPath } from "../api/functions";
+import { useStore } from "../lib/store";
 
 export const linesKept = 50_000;
 const charactersKept = 16 << 20;
@@ -45,9 +46,10 @@ export function useLog(name: string, size: number): { lines?: string[]; error?: 
   const [lines, setLines] = useState<string[]>();
   const [error, setError] = useState<Error>();
   const visible = useVisible();
+  const locked = useStore(signedOut);
 
   useEffect(() => {
-    if (!visible) return;
+    if (!visible || locked) return;
     const stop = new AbortController();
     let redraw: number | undefined;
     let retry: number | undefined;
@@ -82,7 +84,7 @@ export function useLog(name: string, size: number): { lines?: string[]; error?: 
       clearTimeout(redraw);
       clearTimeout(retry);
     };
-  }, [name, size, visible]);
+  }, [name, size, visible, locked]);
 
   return { lines, error };
 }
