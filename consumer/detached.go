@@ -34,6 +34,9 @@ func (p *child) newDetachedWorker(ctx context.Context, record *schema.FunctionRe
 	if w.catalog, err = catalog.Open(w.alive, p.js); err != nil {
 		return nil, err
 	}
+	if err := w.takeRights(record); err != nil {
+		return nil, err
+	}
 	w.beat = newHeartbeat(w.catalog, w.assignment)
 	w.beat.leasedUntil.Store(math.MaxInt64)
 	// Nothing runs this writer, so it stores no line unless several MiB are printed.

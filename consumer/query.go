@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,9 @@ func (w *worker) checkQueryServices() {
 // Query implements script.Host. If the service cannot be reached, the event waits for it.
 func (inv *invocation) Query(ctx context.Context, q *store.Query) (store.Rows, error) {
 	queries, target := inv.queries.Queries, inv.log.Source
+	if err := inv.rights.admit(q, cmp.Or(q.Connection, target.Bucket)); err != nil {
+		return nil, err
+	}
 	if q.Connection != "" {
 		if !store.OnPostgres(inv.store, q.Connection) {
 			return nil, &store.QueryError{Message: fmt.Sprintf("No PostgreSQL connection is named %q: add it to the configuration", q.Connection)}

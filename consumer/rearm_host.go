@@ -32,7 +32,7 @@ func (w *worker) rearmTwin() (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	twin := &worker{assignment: w.assignment, detached: true, isolation: w.isolation, store: holdback.NewStore(w.store).Keeping(rearmHeldBytes),
+	twin := &worker{assignment: w.assignment, detached: true, rights: w.rights, isolation: w.isolation, store: holdback.NewStore(w.store).Keeping(rearmHeldBytes),
 		beat: w.beat, logger: w.logger, alive: w.alive, die: w.die, function: w.function, log: w.log, program: w.program,
 		skips: w.skips, applog: w.applog, pool: w.pool, rearm: rearmState{since: w.rearm.since}}
 	twin.metadata.Store(timers)

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,7 @@ type worker struct {
 	die   context.CancelCauseFunc
 
 	server   serverConfig
+	rights   rights
 	function *schema.Function
 	log      schema.Log
 	program  *script.Program
@@ -109,6 +111,9 @@ func runWorker(wanted context.Context, p *child, job assignment) error {
 	w.predecessor, w.rearm.since = record.TakesOverFrom(), record.Deployment.RearmSince
 	w.logger = slog.With("function", w.function.PrintedName())
 	if err := w.server.follow(w.alive, w.catalog, w.function.Scope, tasks.Warn(w.logger, "watching the server's config")); err != nil {
+		return err
+	}
+	if err := cmp.Or(w.followOwner(record.Owner), w.takeRights(&record)); err != nil {
 		return err
 	}
 	w.deadLetters = deadletter.Open(js, record.ID)

@@ -463,6 +463,28 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Ack"}
         default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/adopt:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Make the caller the owner of a function that is not running
+      tags: [millrace]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
+  /api/v1/functions/{name}/revert:
+    parameters:
+      - $ref: "#/components/parameters/name"
+      - $ref: "#/components/parameters/bucket"
+      - $ref: "#/components/parameters/scope"
+    post:
+      summary: Give a paused function the definition, secrets and owner that it last ran with
+      tags: [millrace]
+      responses:
+        "200": {$ref: "#/components/responses/Ack"}
+        default: {$ref: "#/components/responses/Error"}
   /api/v1/users:
     get:
       summary: List the stored users
@@ -1173,6 +1195,7 @@ components:
         source: {type: string}
         held: {type: boolean}
         problem: {type: string}
+        owner: {type: string}
         missing_secrets: {type: array, items: {type: string}}
         predecessor: {type: object, properties: {handleruuid: {type: integer, format: int64}, function_instance_id: {type: string}}}
         rearm: {$ref: "#/components/schemas/Rearm"}

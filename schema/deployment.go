@@ -67,8 +67,19 @@ type Deployment struct {
 	Hold *Hold `json:"hold,omitempty"`
 	// Releases counts the holds that have ended at a new boundary. Each unsets Log until the lanes have their new positions.
 	Releases int `json:"releases,omitempty"`
+	// Grants are the owner's roles that this run rests on. Admin's functions have none.
+	Grants Roles `json:"grants,omitempty"`
+	// LastRun is kept from the first change during a pause until the function is deployed again.
+	LastRun *LastRun `json:"last_run,omitempty"`
 	// CountedBefore is what the counters stood at when the statistics were last reset.
 	CountedBefore Counters `json:"counted_before,omitempty"`
+}
+
+// LastRun is a definition that has run, with its secrets.
+type LastRun struct {
+	Function    Function `json:"function"`
+	Owner       UserRef  `json:"owner,omitzero"`
+	SecretsFrom UserRef  `json:"secrets_from,omitzero"`
 }
 
 // OnDeployCall lets one of a function's workers run OnDeploy while the others wait.

@@ -28,3 +28,17 @@ func (c *Config) MissingSecrets() (missing []string) {
 	}
 	return missing
 }
+
+// SecretsSince compares c with what it was before KeepSecrets. It reports whether
+// a stored secret has taken a mask's place, and whether a secret was given.
+func (c *Config) SecretsSince(given Config) (kept, fresh bool) {
+	for i, binding := range c.URLs {
+		for kind, secret := range binding.secrets() {
+			if secret != "" && secret != SecretMask {
+				masked := given.URLs[i].secrets()[kind] == SecretMask
+				kept, fresh = kept || masked, fresh || !masked
+			}
+		}
+	}
+	return kept, fresh
+}

@@ -58,8 +58,8 @@ func (p Principal) Need(roles ...schema.Role) error {
 	return nil
 }
 
-// managerOf returns the role that manages the function of a printed name.
-func managerOf(function string) schema.Role {
+// ManagerOf returns the role that manages the function of a printed name.
+func ManagerOf(function string) schema.Role {
 	if parts := strings.Split(function, "/"); len(parts) == 3 {
 		return schema.NewRole(schema.RoleManager, parts[0], parts[1])
 	}
@@ -67,7 +67,7 @@ func managerOf(function string) schema.Role {
 }
 
 // MayManage goes by the printed name alone, so that a refusal does not tell whether the function exists.
-func (p Principal) MayManage(function string) error { return p.Need(managerOf(function)) }
+func (p Principal) MayManage(function string) error { return p.Need(ManagerOf(function)) }
 
 // MayView covers a function's definition, state and counts, but nothing that can hold a document.
 func (p Principal) MayView(function string) error {
@@ -88,8 +88,17 @@ func (p Principal) MayRun(fn *schema.Function) error {
 
 // MayInspect covers what a function has kept of the documents that it met: its log, dead letters and timers.
 func (p Principal) MayInspect(record *schema.FunctionRecord) error {
-	if err := p.MayRun(&record.Function); err != nil || p.Ref() == record.Owner {
-		return err
+	return cmp.Or(p.MayRun(&record.Function), p.MayTakeOver(record))
+}
+
+// MayTakeOver refuses to let p become the owner of a function that has reached more than p is granted.
+// Its owner may always change it, if only to do without a role that was lost.
+func (p Principal) MayTakeOver(record *schema.FunctionRecord) error {
+	if p.Ref() == record.Owner {
+		return nil
+	} else if record.Reached == nil {
+		// An older release kept no account of it.
+		return p.Need(EventingAdmin)
 	}
 	return p.Need(record.Reached...)
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"millrace/docs"
 	"millrace/internal/access"
 	"millrace/internal/api/wire"
@@ -26,6 +28,8 @@ type Options struct {
 	// Password is that of wire.User, who without one cannot sign in.
 	Password string
 	Logger   *slog.Logger
+	// Audit takes the audit lines in place of Logger.
+	Audit *slog.Logger
 	// AllowedHosts, if there are any, are the only names that requests may use besides addresses and localhost.
 	AllowedHosts []string
 	// SignInToken signs in to the console as wire.User.
@@ -40,7 +44,8 @@ type server struct {
 	functions   *lifecycle.Service
 	crossOrigin *http.CrossOriginProtection
 	// mux also serves the requests that tools make inside the process.
-	mux *http.ServeMux
+	mux    *http.ServeMux
+	bodies *semaphore.Weighted
 	// realm is the catalog's, once it has been read.
 	realm atomic.Pointer[string]
 }
@@ -62,6 +67,7 @@ func New(o Options) http.Handler {
 		Users:       access.NewUsers(o.Catalog, o.Password),
 		functions:   lifecycle.New(o.Catalog, o.Store, o.Deployments).ForCallers(),
 		crossOrigin: http.NewCrossOriginProtection(),
+		bodies:      semaphore.NewWeighted(bodyBudget),
 	}
 	mux := http.NewServeMux()
 	s.mux = mux

@@ -61,10 +61,17 @@ func (s *server) exportFunctions(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) deleteFunctions(w http.ResponseWriter, r *http.Request) error {
-	return replyEach(s, w, r, func(record *schema.FunctionRecord) wire.Result {
+	var names []string
+	results, err := each(s, r, func(record *schema.FunctionRecord) wire.Result {
 		name := record.Function.PrintedName()
+		names = append(names, name)
 		return resultOf(s.functions.Delete(r.Context(), name, 0), deletedText, name)
 	})
+	if err != nil {
+		return err
+	}
+	noteResults(r.Context(), names, results)
+	return reply(w, results)
 }
 
 func (s *server) saveFunctions(w http.ResponseWriter, r *http.Request) error {
@@ -100,8 +107,10 @@ func (s *server) importEach(w http.ResponseWriter, r *http.Request, functions []
 }
 
 func (s *server) storeEach(ctx context.Context, functions []schema.Function, store func(context.Context, schema.Function) error) []wire.Result {
-	results := make([]wire.Result, len(functions))
+	names, results := make([]string, len(functions)), make([]wire.Result, len(functions))
+	defer noteResults(ctx, names, results)
 	for i, fn := range functions {
+		names[i] = fn.PrintedName()
 		if err := store(ctx, fn); err != nil {
 			results[i] = resultOf(err, savedText, fn.PrintedName())
 		} else {

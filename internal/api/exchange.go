@@ -109,19 +109,13 @@ func readText(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return text, explainRead(err)
 }
 
-func explainRead(err error) error {
-	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return wire.Errorf(wire.RequestTooLarge, "the request's body is larger than %d MiB", limit.Limit>>20)
-	} else if err != nil {
-		return wire.Errorf(wire.UnreadableRequest, "cannot read the request: %v", err)
-	}
-	return nil
-}
-
 // readJSON leaves into as it is if the body is empty.
 func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 	text, err := readText(w, r)
 	if err != nil || len(bytes.TrimSpace(text)) == 0 {
+		return err
+	}
+	if err := checkShape(text, maxValues); err != nil {
 		return err
 	}
 	if err := usertext.DecodeJSON(text, into); err != nil {
@@ -133,6 +127,9 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 // readDefinitions also puts the body through checks, once it is known to be JSON.
 func readDefinitions(w http.ResponseWriter, r *http.Request, checks ...func(text []byte) error) ([]schema.Function, error) {
 	text, err := readText(w, r)
+	if err == nil {
+		err = checkShape(text, maxDefinitions)
+	}
 	if err != nil {
 		return nil, err
 	}

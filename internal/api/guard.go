@@ -1,20 +1,20 @@
 package api
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"millrace/internal/access"
 	"millrace/internal/api/wire"
+	"millrace/internal/tasks"
 )
 
-// maxSmallBytes limits the body of a route that takes a few fields at most.
-const maxSmallBytes = 64 << 10
-
-// streamed is the limit of a body that is never held whole.
-const streamed = -1
+// recheckEvery is how long a request that stays open, such as one that follows a log, outlasts its caller's rights.
+const recheckEvery = 2 * time.Second
 
 func (s *server) dispatch(route methods) handler {
 	allowed := strings.Join(slices.Sorted(maps.Keys(route)), ", ")
@@ -33,25 +33,58 @@ func (s *server) dispatch(route methods) handler {
 	}
 }
 
-// guard serves a request if its sender may make it. It refuses changes that
-// another site's page has made a browser send with a remembered password.
 func (s *server) guard(e endpoint, w http.ResponseWriter, r *http.Request) error {
-	if err := s.crossOrigin.Check(r); err != nil {
-		return wire.NewError(wire.Forbidden, err.Error())
+	limitBodyTime(w, r, time.Now().Add(bodyPatience))
+	handle := e.handle
+	if e.need != nil && !e.relays {
+		handle = s.mindingDisk(handle)
 	}
-	if e.need == nil {
-		return e.handle(w, r)
+	return s.audited(e, s.admitting(e.need, s.limited(e, handle)))(w, r)
+}
+
+// admitting serves a request if its sender may make it. It refuses changes that
+// another site's page has made a browser send with a remembered password.
+func (s *server) admitting(needed need, next handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.crossOrigin.Check(r); err != nil {
+			return wire.NewError(wire.Forbidden, err.Error())
+		}
+		if needed == nil {
+			return next(w, r)
+		}
+		p, err := s.identify(r)
+		if wire.HasCode(err, wire.Unauthenticated) {
+			challenge(w, r)
+		}
+		if err != nil {
+			claimed, _, _ := r.BasicAuth()
+			noteInAudit(r, "user", claimed)
+			return err
+		}
+		noteInAudit(r, "user", p.Name)
+		ctx, end := context.WithCancelCause(access.With(r.Context(), p))
+		defer end(nil)
+		r = r.WithContext(ctx)
+		if err := needed(s, r, p); err != nil {
+			return err
+		}
+		defer time.AfterFunc(recheckEvery, func() { end(s.awaitRefusal(needed, r, p)) }).Stop()
+		return next(w, r)
 	}
-	p, err := s.identify(r)
-	if wire.HasCode(err, wire.Unauthenticated) {
-		challenge(w, r)
+}
+
+// awaitRefusal returns once the request has ended, or p may no longer make it.
+func (s *server) awaitRefusal(needed need, r *http.Request, p access.Principal) error {
+	for {
+		now, err := s.Users.Refresh(r.Context(), p)
+		if err == nil {
+			err = needed(s, r, now)
+		}
+		if wire.HasCode(err, wire.Unauthenticated) || wire.HasCode(err, wire.Forbidden) {
+			return err
+		}
+		if err := tasks.Sleep(r.Context(), recheckEvery); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	r = r.WithContext(access.With(r.Context(), p))
-	if err := e.need(s, r, p); err != nil {
-		return err
-	}
-	return s.mindingDisk(e.handle)(w, r)
 }

@@ -19,5 +19,5 @@ func (s *server) mcpRoutes() routes {
 		})))
 		return nil
 	}
-	return routes{"/mcp": {"POST": anyUser.may(serve).taking(mcpserver.MaxRequestBytes)}}
+	return routes{"/mcp": {"POST": anyUser.may(serve).taking(mcpserver.MaxRequestBytes).relaying()}}
 }

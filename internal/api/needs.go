@@ -21,6 +21,8 @@ type endpoint struct {
 	maxBody int64
 	// audited is set for a GET that changes something, or gives secrets away.
 	audited bool
+	// relays is set for a POST that itself changes nothing. It has no audit line, and works on a full disk.
+	relays bool
 }
 
 func open(handle handler) endpoint { return endpoint{handle: handle, maxBody: maxSmallBytes} }
@@ -36,6 +38,11 @@ func (e endpoint) taking(maxBody int64) endpoint {
 
 func (e endpoint) withAudit() endpoint {
 	e.audited = true
+	return e
+}
+
+func (e endpoint) relaying() endpoint {
+	e.relays = true
 	return e
 }
 

@@ -24,7 +24,7 @@ func (s *server) consoleRoutes() routes {
 	return routes{
 		"/api/v1/session":  {"GET": open(s.showSession), "POST": open(s.signIn), "DELETE": open(s.signOut)},
 		"/api/v1/overview": {"GET": anyUser.may(s.overviewing())},
-		"/api/v1/compile":  {"POST": anyManager.may(s.compile)},
+		"/api/v1/compile":  {"POST": anyManager.may(s.compile).relaying()},
 		"/api/v1/keys":     {"GET": reader.may(s.listKeys)},
 	}
 }
@@ -85,6 +85,7 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {
 	if given.Token != "" && subtle.ConstantTimeCompare([]byte(given.Token), []byte(s.SignInToken)) == 1 {
 		given.User, given.Password = wire.User, s.Password
 	}
+	noteInAudit(r, "user", given.User)
 	p, err := s.Users.Authenticate(r.Context(), given.User, given.Password)
 	if err != nil {
 		return err

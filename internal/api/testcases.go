@@ -26,8 +26,8 @@ func (s *server) testRoutes() routes {
 	turn := make(chan struct{}, 1)
 	run := func(w http.ResponseWriter, r *http.Request) error { return s.runCases(w, r, turn) }
 	return routes{
-		"/api/v1/test":     {"POST": anyManager.may(run).taking(maxTestBytes)},
-		function + "/test": {"POST": manager.may(run).taking(maxTestBytes)},
+		"/api/v1/test":     {"POST": anyManager.may(run).relaying().taking(maxTestBytes)},
+		function + "/test": {"POST": manager.may(run).relaying().taking(maxTestBytes)},
 	}
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 
 	"millrace/internal/access"
@@ -16,6 +17,8 @@ func (s *server) userRoutes() routes {
 			"PATCH":  admin.may(s.storingUser((*access.Users).Change, "changed")),
 			"DELETE": admin.may(s.removeUser),
 		},
+		function + "/adopt":   {"POST": inspector.may(s.adopt)},
+		function + "/revert":  {"POST": manager.may(s.revert)},
 		"/api/v1/me":          {"GET": anyUser.may(showCaller)},
 		"/api/v1/me/password": {"POST": anyUser.may(s.changeOwnPassword).taking(maxSmallBytes)},
 	}
@@ -35,6 +38,9 @@ func (s *server) storingUser(store func(*access.Users, context.Context, string, 
 		if err := readJSON(w, r, &given); err != nil {
 			return err
 		}
+		if noteInAudit(r, "new_password", given.Password != nil); given.Roles != nil {
+			noteInAudit(r, "roles", given.Roles.String())
+		}
 		if err := store(s.Users, r.Context(), r.PathValue("user"), given); err != nil {
 			return err
 		}
@@ -50,7 +56,22 @@ func (s *server) removeUser(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) userChanged(w http.ResponseWriter, r *http.Request, done string) error {
-	return acknowledge(w, nil, "User: %s %s", r.PathValue("user"), done)
+	paused, err := s.functions.PauseUngranted(context.WithoutCancel(r.Context()), r.PathValue("user"))
+	if paused != nil {
+		noteInAudit(r, "paused", paused)
+	}
+	if err != nil {
+		return fmt.Errorf("the user was %s, but their functions could not be checked: %w", done, err)
+	}
+	return reply(w, wire.AccountChanged{Result: wire.Result{Info: "User: " + r.PathValue("user") + " " + done}, Paused: paused})
+}
+
+func (s *server) adopt(w http.ResponseWriter, r *http.Request) error {
+	return acknowledge(w, s.functions.Adopt(r.Context(), nameOf(r)), "Function: %s adopted", nameOf(r))
+}
+
+func (s *server) revert(w http.ResponseWriter, r *http.Request) error {
+	return acknowledge(w, s.functions.Revert(r.Context(), nameOf(r)), savedText, nameOf(r))
 }
 
 func showCaller(w http.ResponseWriter, r *http.Request) error {

@@ -57,7 +57,7 @@ func Run(ctx context.Context, args []string, process Process) int {
 func (a *app) root() *cobra.Command {
 	root := group("millrace", "Run JavaScript functions on every change to a Couchbase collection or a PostgreSQL table",
 		a.devCommand(), a.sandboxCommand(), a.functionCommand(), a.deadLettersCommand(), a.timersCommand(),
-		a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.mcpCommand(), a.versionCommand())
+		a.keyspaceCommand(), a.docCommand(), a.storageCommand(), a.userCommand(), a.mcpCommand(), a.versionCommand())
 	root.AddCommand(slices.Concat(a.healthCommands(), a.serveCommands(), a.backupCommands(), a.offlineCommands())...)
 	root.Example = "  millrace dev --demo\n  millrace dev hello.js"
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -15,7 +15,7 @@ func (a *app) functionCommand() *cobra.Command {
 		a.importCommand(), a.applyCommand(), a.exportCommand(), a.listCommand(), a.deployCommand(), a.statsCommand(), a.logsCommand(), a.replayCommand(),
 		a.waiting("undeploy NAME", "Stop a function and discard its position", transitionTimeout, a.onFunction((*client.Client).Undeploy, "undeployed")),
 		a.waiting("pause NAME", "Stop a function and keep its position", transitionTimeout, a.onFunction((*client.Client).Pause, "paused")),
-		a.resumeCommand(), a.historyCommand(), a.rollbackCommand(),
+		a.resumeCommand(), a.adoptCommand(), a.historyCommand(), a.rollbackCommand(),
 		a.waiting("wait NAME", "Return once every change made so far is handled", 0, a.onFunction(a.wait, "has caught up")),
 		a.remote("delete NAME", "Remove an undeployed function, its log and its dead letters", a.onFunction((*client.Client).Delete, "deleted")),
 	)

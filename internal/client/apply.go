@@ -47,11 +47,8 @@ func (c *Client) revise(ctx context.Context, fn schema.Function) (wire.Outcome, 
 
 func (c *Client) swap(ctx context.Context, fn schema.Function) error {
 	name := fn.PrintedName()
-	old, err := c.Function(ctx, name)
-	if err != nil {
-		return err
-	}
-	if err = c.Pause(ctx, name); err == nil {
+	err := c.Pause(ctx, name)
+	if err == nil {
 		err = c.saveAndResume(ctx, fn)
 	}
 	if err == nil || wire.HasCode(err, wire.Paused) || wire.HasCode(err, wire.NotBootstrapped) {
@@ -66,7 +63,11 @@ func (c *Client) swap(ctx context.Context, fn schema.Function) error {
 		return err
 	}
 	if restoreErr == nil {
-		restoreErr = c.saveAndResume(ctx, old)
+		// Only the server has the secrets of the definition that ran.
+		restoreErr = c.about(ctx, http.MethodPost, "functions", name, "/revert", nil, nil)
+	}
+	if restoreErr == nil {
+		restoreErr = c.Resume(ctx, name)
 	}
 	if restoreErr != nil {
 		return fmt.Errorf("%w; and the previous definition could not be resumed: %v", err, restoreErr)

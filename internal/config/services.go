@@ -46,6 +46,9 @@ type api struct {
 	Password     `yaml:",inline"`
 }
 
+// ErrNoPassword is a config that gives the user admin none.
+var ErrNoPassword = errors.New("the REST API has no password: set api.password_file in the config, or MILLRACE_API_PASSWORD")
+
 // API is the REST API's settings.
 type API struct {
 	Listen string
@@ -66,7 +69,7 @@ func (a api) resolve(getenv func(string) string) (API, error) {
 			return "", fmt.Errorf("api: %w", err)
 		}
 		if password = cmp.Or(password, getenv("MILLRACE_PASSWORD")); password == "" {
-			return "", errors.New("the REST API has no password: set api.password_file in the config, or MILLRACE_API_PASSWORD")
+			return "", ErrNoPassword
 		}
 		return password, nil
 	}}, errors.Join(checkListen("api.listen", a.Listen), checkListen("api.kv_listen", a.KVListen), checkHosts(a.AllowedHosts))

@@ -125,7 +125,9 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 		if lanes < deployment.Log.Lanes {
 			return false, nil
 		}
-		return true, t.update(ctx, func(record *schema.FunctionRecord) { record.State, record.Problem = schema.Deployed, "" })
+		return true, t.update(ctx, func(record *schema.FunctionRecord) {
+			record.State, record.Problem, record.Deployment.LastRun = schema.Deployed, "", nil
+		})
 	})
 }
 

@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 
@@ -101,8 +103,15 @@ func Run(ctx context.Context, o Options) (err error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	services.Sandbox.AdvertiseEventing(listener.Addr())
+	services.Sandbox.Admit(serve.Guests(ctx, services.Catalog))
 	var started atomic.Bool
 	served := serve.APIOptions(services, o.Password, o.Logger, allowedHosts(o.Config, listener.Addr()))
+	audit, err := os.OpenFile(filepath.Join(o.Dir, "audit.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer audit.Close() //nolint:errcheck // Each write has been checked.
+	served.Audit = slog.New(slog.NewTextHandler(audit, nil))
 	served.SignInToken, served.AlwaysDebug = rand.Text(), true
 	defer serve.HTTP(listener, notReadyUntil(&started, api.New(served)), o.Logger, fail)(0)
 

@@ -14,7 +14,7 @@ import (
 // Save creates or replaces a function, then follows its lifecycle flags.
 func (s *Service) Save(ctx context.Context, fn schema.Function) error {
 	return s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
-		if err := s.replace(record, Save, fn); err != nil {
+		if err := s.replace(ctx, record, Save, fn); err != nil {
 			return err
 		}
 		op, err := askedFor(fn.Settings, record.State)
@@ -32,16 +32,17 @@ func (s *Service) Save(ctx context.Context, fn schema.Function) error {
 // Import creates a function or replaces an undeployed one. It never deploys.
 func (s *Service) Import(ctx context.Context, fn schema.Function) error {
 	return s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
-		return s.replace(record, Import, fn)
+		return s.replace(ctx, record, Import, fn)
 	})
 }
 
 // Edit changes part of an undeployed or paused function.
 func (s *Service) Edit(ctx context.Context, name string, edit func(*schema.Function)) error {
 	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) error {
-		fn := record.Function
+		// With its secrets masked, the definition says which of them the caller did not give.
+		fn := record.Versioned()
 		edit(&fn)
-		return s.replace(record, Save, fn)
+		return s.replace(ctx, record, Save, fn)
 	})
 }
 
@@ -93,7 +94,7 @@ func (s *Service) Begin(ctx context.Context, name string, op Operation) error {
 // The lifecycle flags are ignored.
 func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.Outcome, err error) {
 	err = s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
-		next, err := s.prepare(fn, &record.Function)
+		next, err := s.revised(ctx, record, fn)
 		if err != nil {
 			return err
 		}
@@ -108,6 +109,12 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 			record.Function = next
 			return Permit(Configure, fn.PrintedName(), record.State)
 		case wire.NeedsPause:
+			if err := s.caller(ctx).MayRun(&next); err != nil {
+				return err
+			}
+			if _, err := s.grantsFor(ctx, record.Owner, &next); err != nil {
+				return err
+			}
 			if err := s.checkSize(ctx, &next, record.Function.Code); err != nil {
 				return err
 			}
@@ -123,11 +130,11 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 	return outcome, err
 }
 
-func (s *Service) replace(record *schema.FunctionRecord, op Operation, fn schema.Function) error {
+func (s *Service) replace(ctx context.Context, record *schema.FunctionRecord, op Operation, fn schema.Function) error {
 	if err := Permit(op, fn.PrintedName(), record.State); err != nil {
 		return err
 	}
-	next, err := s.prepare(fn, &record.Function)
+	next, err := s.revised(ctx, record, fn)
 	if err != nil {
 		return err
 	}

@@ -130,11 +130,16 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		if !exists {
 			*record = schema.FunctionRecord{ID: schema.NewID(), State: schema.Undeployed}
 		}
+		s.openAccount(record, name)
 		before, code := record.State, record.Function.Code
 		record.Problem = ""
 		if err := edit(record); err != nil {
 			return err
 		}
+		if err := s.authorize(ctx, &replaced, record); err != nil {
+			return err
+		}
+		keepLastRun(&replaced, record)
 		if err := s.checkSize(ctx, &record.Function, code); err != nil || record.State == before || record.State != schema.Deploying {
 			return err
 		}

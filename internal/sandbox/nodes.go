@@ -37,9 +37,8 @@ func (n *node) ports() topology.Ports {
 
 func (s *Server) serve(ctx context.Context, n *node, index int) {
 	at := topology.Node{Cluster: s.cluster, Index: index}
-	account := kv.NewAccount(s.options.User, s.options.Password)
-	kvServer := &kv.Server{Engine: s.engine, Node: at, Account: account, Compress: s.options.Compress, Outages: &s.outages, Log: s.log}
-	api := &mgmt.API{Engine: s.engine, Node: at, Partitions: s.partitions, Authorize: account.Matches}
+	kvServer := &kv.Server{Engine: s.engine, Node: at, Account: s.account, Compress: s.options.Compress, Outages: &s.outages, Log: s.log}
+	api := &mgmt.API{Engine: s.engine, Node: at, Partitions: s.partitions, OnBehalfOf: s.options.OnBehalfOf, Authorize: s.account.Matches}
 	s.running.Go(func() { kvServer.Serve(ctx, s.secured(n.kv)) })
 	s.running.Go(func() { api.Serve(ctx, s.secured(n.mgmt), s.log) })
 }

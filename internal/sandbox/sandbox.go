@@ -31,6 +31,8 @@ type Options struct {
 	// An empty address listens on a free port of 127.0.0.1.
 	KVListen, MgmtListen string
 	User, Password       string
+	// OnBehalfOf are users that a test's queries may be sent on behalf of.
+	OnBehalfOf []string
 	// Partitions is the number of vBuckets in a new bucket; 0 means 1024.
 	// A bucket keeps the number that it was created with.
 	Partitions int
@@ -64,6 +66,7 @@ type Server struct {
 	log        *slog.Logger
 	partitions int
 	options    Options
+	account    *kv.Account
 	first      *node
 	cluster    *topology.Cluster
 	outages    kv.Outages
@@ -86,6 +89,7 @@ func Open(options Options) (*Server, error) {
 		log:        cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		partitions: cmp.Or(options.Partitions, maxPartitions),
 		options:    options,
+		account:    kv.NewAccount(options.User, options.Password),
 		first:      first,
 	}
 	if s.engine, err = engine.Open(options.Dir, s.log); err != nil {

@@ -9,8 +9,10 @@ import (
 	"log/slog"
 	"time"
 
+	"millrace/internal/api/wire"
 	"millrace/internal/config"
 	"millrace/internal/datadir"
+	"millrace/internal/sandbox/kv"
 	"millrace/internal/stack"
 	"millrace/producer"
 )
@@ -44,12 +46,14 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	defer fail(nil)
 	p := &process{serving: ctx}
 	var password string
+	var account *kv.Account
 	var listening []any
 	stopAPI := func(time.Duration) {}
 	if role.Has(stack.API) {
-		if password, err = c.API.Password(); err != nil {
+		if password, err = adminPassword(c.API); err != nil {
 			return err
 		}
+		account = kv.NewAccount(wire.User, password)
 		secure, err := apiTLS(c.API, logger)
 		if err != nil {
 			return err
@@ -62,7 +66,7 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 		defer stopAPI(0)
 		listening = append(listening, "api", listener.Addr().String(), "tls", secure != nil)
 		if c.API.KVListen != "" {
-			address, err := serveDirectory(ctx, c.API.KVListen, listener.Addr(), secure, password, logger)
+			address, err := serveDirectory(ctx, c.API.KVListen, listener.Addr(), secure, account, logger)
 			if err != nil {
 				return err
 			}
@@ -87,7 +91,7 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 			return err
 		}
 		defer dir.Close() //nolint:errcheck // The lock ends with the process anyway.
-		logger.Info("embedding JetStream", "data_dir", options.Dir)
+		logger.Info("embedding JetStream", "data_dir", options.Dir, "encrypted", c.EncryptionKey != "")
 	}
 	services, err := stack.Start(ctx, options)
 	if err != nil {
@@ -95,6 +99,10 @@ func Run(ctx context.Context, role stack.Role, c config.Config, logger *slog.Log
 	}
 	running := &started{Stack: services}
 	if role.Has(stack.API) {
+		if err := checkSomeUser(ctx, services.Catalog, password); err != nil {
+			return errors.Join(UnlessStopped(ctx, err), services.Close())
+		}
+		account.Admit(Guests(ctx, services.Catalog))
 		running.api = API(services, password, logger, c.API.AllowedHosts...)
 	}
 	p.started.Store(running)

@@ -139,6 +139,6 @@ func TestServeRefusesWhatCannotWork(t *testing.T) {
 	sh := install(t)
 	assert.Contains(t, clitest.Shell{T: t}.Fail("serve", "all"), "names no database")
 	assert.Contains(t, sh.Fail("serve", "consumer"), "needs nats.urls")
-	assert.Contains(t, with(sh, "MILLRACE_PASSWORD", "").Fail("serve", "all"), "has no password")
+	assert.Contains(t, with(sh, "MILLRACE_PASSWORD", "").Fail("serve", "all", "--dir", t.TempDir()), "has no password")
 	assert.Contains(t, sh.Fail("serve", "consumers"), "did you mean consumer")
 }

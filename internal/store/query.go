@@ -23,6 +23,8 @@ type Query struct {
 	Text string
 	// Connection, if set, names the PostgreSQL connection that is to run it. A store ignores it.
 	Connection string
+	// OnBehalfOf, if set, is the user whose rights Couchbase must apply. On PostgreSQL the connection's role is the limit.
+	OnBehalfOf string
 	// Index is what a search looks in.
 	Index string
 	// Named has no $ in its keys.

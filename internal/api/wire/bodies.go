@@ -38,6 +38,8 @@ type Status struct {
 	Source string `json:"source"`
 	// Held means that only a choice of boundary resumes the function.
 	Held bool `json:"held,omitempty"`
+	// Owner is the user whose rights the function runs with, unless that is admin.
+	Owner string `json:"owner,omitempty"`
 	// Problem is all that holds the function up, or why its last transition was given up.
 	Problem string `json:"problem,omitempty"`
 	// MissingSecrets has a line for each URL binding whose secret needs a value.

@@ -3,9 +3,9 @@ package kv
 import (
 	"crypto/rand"
 	"crypto/subtle"
-	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/xdg-go/scram"
 
@@ -21,25 +21,26 @@ const (
 type Account struct {
 	user, password string
 	// scram derives a mechanism's keys when a client first uses it.
-	scram map[string]func() (*scram.Server, error)
+	scram  map[string]func() (*scram.Server, error)
+	guests atomic.Pointer[Guests]
 }
 
-// NewAccount prepares SCRAM and PLAIN for the user.
+// NewAccount prepares SCRAM and PLAIN for the user, who cannot sign in if the password is empty.
 func NewAccount(user, password string) *Account {
 	a := &Account{user: user, password: password, scram: map[string]func() (*scram.Server, error){}}
 	hashes := map[string]scram.HashGeneratorFcn{"SCRAM-SHA512": scram.SHA512, "SCRAM-SHA256": scram.SHA256, "SCRAM-SHA1": scram.SHA1}
 	for mechanism, hash := range hashes {
-		a.scram[mechanism] = sync.OnceValues(func() (*scram.Server, error) { return a.newSCRAMServer(hash) })
+		a.scram[mechanism] = sync.OnceValues(func() (*scram.Server, error) { return a.newSCRAMServer(mechanism, hash) })
 	}
 	return a
 }
 
 // Matches checks a user and password in constant time.
 func (a *Account) Matches(user, password string) bool {
-	return subtle.ConstantTimeCompare([]byte(user), []byte(a.user))&subtle.ConstantTimeCompare([]byte(password), []byte(a.password)) == 1
+	return a.password != "" && subtle.ConstantTimeCompare([]byte(user), []byte(a.user))&subtle.ConstantTimeCompare([]byte(password), []byte(a.password)) == 1
 }
 
-func (a *Account) newSCRAMServer(hash scram.HashGeneratorFcn) (*scram.Server, error) {
+func (a *Account) newSCRAMServer(mechanism string, hash scram.HashGeneratorFcn) (*scram.Server, error) {
 	// Couchbase's clients do not normalise passwords.
 	client, err := hash.NewClientUnprepped(a.user, a.password, "")
 	if err != nil {
@@ -50,8 +51,8 @@ func (a *Account) newSCRAMServer(hash scram.HashGeneratorFcn) (*scram.Server, er
 		return nil, err
 	}
 	return hash.NewServer(func(user string) (scram.StoredCredentials, error) {
-		if user != a.user {
-			return scram.StoredCredentials{}, errors.New("unknown user")
+		if user != a.user || a.password == "" {
+			return a.guestCredentials(mechanism, user)
 		}
 		return credentials, nil
 	})
@@ -63,13 +64,14 @@ func (c *conn) listMechanisms() error {
 }
 
 func (c *conn) beginSignIn() error {
-	c.signedIn, c.scram = false, nil
+	c.signedIn, c.guest, c.scram = false, false, nil
 	account, mechanism := c.server.Account, string(c.request.Key)
 	if mechanism == "PLAIN" {
 		parts := strings.SplitN(string(c.request.Value), "\x00", 3)
-		if c.signedIn = len(parts) == 3 && account.Matches(parts[1], parts[2]); !c.signedIn {
+		if c.signedIn = len(parts) == 3 && (account.Matches(parts[1], parts[2]) || account.matchesGuest(parts[1], parts[2])); !c.signedIn {
 			return wire.AuthFailed
 		}
+		c.guest = parts[1] != account.user
 		return c.acknowledge()
 	}
 	scramServer := account.scram[mechanism]
@@ -95,6 +97,7 @@ func (c *conn) continueSignIn() error {
 		return wire.AuthFailed
 	}
 	response := wire.Packet{Value: []byte(answer)}
+	c.guest = conversation.Username() != c.server.Account.user
 	if c.signedIn = conversation.Valid(); !c.signedIn {
 		c.scram, response.Status = conversation, wire.AuthContinue
 	}

@@ -41,6 +41,7 @@ type conn struct {
 	features featureSet
 	scram    *scram.ServerConversation
 	signedIn bool
+	guest    bool
 	bucket   *engine.Bucket
 	// leaveBucket keeps a drop of the bucket from closing the connection.
 	leaveBucket func() bool
@@ -93,7 +94,7 @@ func (c *conn) readRequests() error {
 			}
 		}
 		limit := maxPacketBodyAnonymous
-		if c.signedIn {
+		if c.signedIn && !c.guest {
 			limit = maxPacketBody
 		}
 		if err := reader.Read(&c.request, limit); err != nil {

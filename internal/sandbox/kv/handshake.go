@@ -61,7 +61,7 @@ func (c *conn) selectBucket() error {
 	if c.dcp != nil {
 		return wire.Invalid
 	}
-	if c.server.Engine == nil {
+	if c.server.Engine == nil || c.guest {
 		return wire.NoAccess
 	}
 	if err := c.commit(); err != nil {

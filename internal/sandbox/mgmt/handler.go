@@ -23,6 +23,8 @@ type API struct {
 	Node   topology.Node
 	// Partitions is the number of vBuckets in a new bucket.
 	Partitions int
+	// OnBehalfOf are the users that a request may be made on behalf of.
+	OnBehalfOf []string
 	Authorize  func(user, password string) bool
 }
 
@@ -31,6 +33,7 @@ func (a *API) handler() http.Handler {
 	const bucket = "/pools/default/buckets/{bucket}"
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /pools", a.pools)
+	mux.HandleFunc("GET /whoami", a.whoAmI)
 	mux.HandleFunc("GET /pools/default", a.pool)
 	mux.HandleFunc("GET /pools/default/nodeServices", a.nodeServices)
 	mux.HandleFunc("GET /pools/default/buckets", a.listBuckets)

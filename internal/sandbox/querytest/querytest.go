@@ -41,6 +41,8 @@ type Request struct {
 	Index string
 	// Fields are the body's, as they were sent: "$name", "args", "scan_consistency" and so on.
 	Fields map[string]json.RawMessage
+	// OnBehalfOf is the header cb-on-behalf-of.
+	OnBehalfOf string
 	// Client is the address of the connection.
 	Client string
 	// Done is closed when the reply is complete or the client has hung up.
@@ -104,7 +106,7 @@ func (s *Server) ForgetPlans() {
 
 func (s *Server) handler(service string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		request := &Request{Service: service, Index: r.PathValue("index"), Client: r.RemoteAddr, Done: r.Context().Done()}
+		request := &Request{Service: service, Index: r.PathValue("index"), OnBehalfOf: r.Header.Get("cb-on-behalf-of"), Client: r.RemoteAddr, Done: r.Context().Done()}
 		reply, plan := s.answer(request, r)
 		reply.write(w, request, plan)
 	}

@@ -36,6 +36,8 @@ var lostPlanCodes = []int{4040, 4050, 4060, 4070, 4080, 4090}
 // calls: they pass every parameter through a float64, and take a cut-off reply for a success.
 type queries struct {
 	follower
+	// heeded has the users on whose behalf the cluster is known to act.
+	heeded sync.Map
 
 	mu sync.Mutex
 	// plans has the name under which the service keeps each prepared statement.
@@ -70,6 +72,9 @@ func (s *queries) Query(ctx context.Context, q *store.Query) (store.Rows, error)
 }
 
 func (s *queries) start(ctx context.Context, q *store.Query) (*rowReader, error) {
+	if err := s.checkBehalf(ctx, q); err != nil {
+		return nil, err
+	}
 	if !q.Prepared || q.Service != store.SQL {
 		return s.send(ctx, q, object{"statement": q.Text})
 	}
@@ -109,6 +114,7 @@ func (s *queries) send(ctx context.Context, q *store.Query, what object) (*rowRe
 	if err != nil {
 		return nil, &store.QueryError{Message: err.Error()}
 	}
+	request.User = behalfOf(q.OnBehalfOf)
 	response, err := s.post(ctx, request)
 	for resends := 0; resends < maxResends && isWorthResending(q, err) && tasks.Sleep(ctx, resendAfter) == nil; resends++ {
 		response, err = s.post(ctx, request)
