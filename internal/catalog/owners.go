@@ -9,10 +9,10 @@ import (
 )
 
 // PauseIfUngranted pauses the function at key if its owner has lost a role that its run was started with.
-// It keeps its position, so no event is lost.
+// It keeps its position, so no event is lost. paused is also true if another caller came first.
 func (c *Catalog) PauseIfUngranted(ctx context.Context, key string) (paused bool, err error) {
 	_, err = c.Functions.Modify(ctx, key, func(record *schema.FunctionRecord, _ bool) error {
-		if paused = false; !record.WantsWorkers() {
+		if paused = false; !record.WantsWorkers() && record.State != schema.Pausing && record.State != schema.Paused {
 			return Unchanged
 		}
 		roles, err := c.RolesOf(ctx, record.Owner)
@@ -20,7 +20,7 @@ func (c *Catalog) PauseIfUngranted(ctx context.Context, key string) (paused bool
 			return err
 		}
 		lacking := roles.Lacking(record.Deployment.Grants...)
-		if paused = lacking != nil; !paused {
+		if paused = lacking != nil; !paused || !record.WantsWorkers() {
 			return Unchanged
 		}
 		record.State, record.Deployment.PausedAt = schema.Pausing, time.Now()

@@ -72,7 +72,7 @@ func (a *app) printUserChange(changed wire.AccountChanged, err error) error {
 		a.printf("%s\n", changed.Info)
 	}
 	for _, name := range changed.Paused {
-		a.notef("Function %s is being paused: its owner has lost a role that it needs.\n", name)
+		a.notef("Function %s is paused: its owner has lost a role that it needs.\n", name)
 	}
 	return err
 }

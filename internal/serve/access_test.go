@@ -113,7 +113,7 @@ func TestUsersQueryOnlyWhatTheyAreGranted(t *testing.T) {
 	preview := as(s.Shell, "ann").Run("function", "replay", "in/_default/ann", "--catch-up", "--dry-run")
 	assert.Contains(t, preview, "query_runner[full]")
 
-	assert.Contains(t, s.Try("", append([]string{"user", "set-roles", "ann", "query_runner[in]"}, team...)...).Stderr, "in/_default/ann is being paused")
+	assert.Contains(t, s.Try("", append([]string{"user", "set-roles", "ann", "query_runner[in]"}, team...)...).Stderr, "in/_default/ann is paused")
 	kv := regexp.MustCompile(` kv=(\S+)`).FindStringSubmatch(s.Output())[1]
 	assert.NoError(t, signInToKV(kv, "ann", userPassword, gocbcore.ScramSha512AuthMechanism))
 	assert.NoError(t, signInToKV(kv, "ann", userPassword, gocbcore.PlainAuthMechanism))
