@@ -1,5 +1,5 @@
 import type { EditorView } from "@codemirror/view";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Definition } from "../api/definition";
 import { sourceOf } from "../api/keyspaces";
 import { href } from "../app/router";
@@ -59,13 +59,17 @@ export function RunPanels({ name, query, draft, view }: RunPanelsProps) {
   useKeys(view, { "Ctrl+Enter": tryIt, F8: debug });
 
   // The button that began or ended a session has gone, and must not take the focus with it.
+  const top = useRef<HTMLHeadingElement>(null);
   const debugging = run.active === "debug";
   useEffect(() => {
-    if (run.number > 0 && document.activeElement === document.body) view.contentDOM.focus({ preventScroll: true });
+    if (run.number > 0 && document.activeElement === document.body) top.current?.focus();
   }, [debugging]);
 
   return (
     <>
+      <h2 ref={top} class="unseen" tabIndex={-1}>
+        Try and debug
+      </h2>
       {debugging ? (
         <DebugPanel key={run.number} runner={runner} run={run} view={view} />
       ) : (
