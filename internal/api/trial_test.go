@@ -126,6 +126,7 @@ func TestTry(t *testing.T) {
 	h.addUser("developer", teamRoles)
 	h.as("developer").play([]step{
 		{"POST F/f/try" + inTeam, with(plain, `"key": "k", "document": 1`), 200, `"outcome":"succeeded"`},
+		{"POST F/f/try" + inTeam, with(strings.Replace(plain, "log(meta.id)", "N1QL('SELECT 1')", 1), `"key": "k", "document": 1`), 200, "query_runner[in]"},
 		{"POST F/f/try" + inTeam, with(plain, `"key": "k"`), 403, "data_reader[in"},
 		{"POST F/f/try" + inTeam, with(mended, `"key": "k", "document": 1`), 403, "data_reader[out"},
 		{"POST F/f/try", with(defined("f", teamScope), `"key": "k", "document": 1`), 403, ""},

@@ -246,6 +246,7 @@ func TestDryRunHoldsBackEditsAndQueries(t *testing.T) {
 	require.NotEmpty(t, service.Requests())
 	for _, request := range service.Requests() {
 		assert.Contains(t, request.Statement, "SELECT")
+		assert.Equal(t, "true", string(request.Fields["readonly"]))
 	}
 
 	o.Consumer.Stop()
