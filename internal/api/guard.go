@@ -77,6 +77,9 @@ func (s *server) admitting(needed need, next handler) handler {
 func (s *server) awaitRefusal(needed need, r *http.Request, p access.Principal) error {
 	for {
 		now, err := s.Users.Refresh(r.Context(), p)
+		if err == nil && fromConsole(r) {
+			now, err = s.signedIn(r)
+		}
 		if err == nil {
 			err = needed(s, r, now)
 		}

@@ -37,8 +37,9 @@ func teamFunction(t *testing.T, name, code, bindings string) string {
 	return file
 }
 
-func signInToKV(address, user, password string, mechanism gocbcore.AuthMechanism) error {
+func signInToKV(address, bucket, user, password string, mechanism gocbcore.AuthMechanism) error {
 	agent, err := gocbcore.CreateAgent(&gocbcore.AgentConfig{
+		BucketName: bucket,
 		SeedConfig: gocbcore.SeedConfig{MemdAddrs: []string{address}},
 		SecurityConfig: gocbcore.SecurityConfig{
 			Auth: gocbcore.PasswordAuthProvider{Username: user, Password: password}, AuthMechanisms: []gocbcore.AuthMechanism{mechanism},
@@ -115,10 +116,10 @@ func TestUsersQueryOnlyWhatTheyAreGranted(t *testing.T) {
 
 	assert.Contains(t, s.Try("", append([]string{"user", "set-roles", "ann", "query_runner[in]"}, team...)...).Stderr, "in/_default/ann is paused")
 	kv := regexp.MustCompile(` kv=(\S+)`).FindStringSubmatch(s.Output())[1]
-	assert.NoError(t, signInToKV(kv, "ann", userPassword, gocbcore.ScramSha512AuthMechanism))
-	assert.NoError(t, signInToKV(kv, "ann", userPassword, gocbcore.PlainAuthMechanism))
-	assert.ErrorIs(t, signInToKV(kv, "ann", "wrong", gocbcore.ScramSha512AuthMechanism), gocbcore.ErrAuthenticationFailure)
-	assert.ErrorIs(t, signInToKV(kv, "nobody", userPassword, gocbcore.ScramSha512AuthMechanism), gocbcore.ErrAuthenticationFailure)
+	assert.NoError(t, signInToKV(kv, "", "ann", userPassword, gocbcore.ScramSha512AuthMechanism))
+	assert.NoError(t, signInToKV(kv, "", "ann", userPassword, gocbcore.PlainAuthMechanism))
+	assert.ErrorIs(t, signInToKV(kv, "", "ann", "wrong", gocbcore.ScramSha512AuthMechanism), gocbcore.ErrAuthenticationFailure)
+	assert.ErrorIs(t, signInToKV(kv, "", "nobody", userPassword, gocbcore.ScramSha512AuthMechanism), gocbcore.ErrAuthenticationFailure)
 
 	// Users and owners travel in a backup, and stored users are enough to start with.
 	backup := filepath.Join(t.TempDir(), "backup")
@@ -179,4 +180,20 @@ func TestSecretsStayInAndSurviveAFailedApply(t *testing.T) {
 	}
 	assert.Contains(t, shown, "Unable to perform the request")
 	assert.NotContains(t, shown+s.Output(), "hush")
+}
+
+func TestDevSignsUsersInButKeepsItsBuckets(t *testing.T) {
+	sh := clitest.New(t)
+	dev := sh.Dev()
+	defer dev.Stop()
+	sh.Run("keyspace", "create", "in")
+	sh.Pipe(userPassword, "user", "add", "vera", "read_only")
+	kv := regexp.MustCompile(`couchbase://(\S+)`).FindStringSubmatch(dev.Output())[1]
+	for _, mechanism := range []gocbcore.AuthMechanism{gocbcore.ScramSha512AuthMechanism, gocbcore.PlainAuthMechanism} {
+		assert.NoError(t, signInToKV(kv, "", "vera", userPassword, mechanism))
+		assert.Error(t, signInToKV(kv, "in", "vera", userPassword, mechanism))
+	}
+	audit, err := os.ReadFile(filepath.Join(sh.Dir, "audit.log"))
+	require.NoError(t, err)
+	assert.Contains(t, string(audit), "user=admin method=POST path=/api/v1/users/vera")
 }
