@@ -34,7 +34,7 @@ func TestOnlyHealthIsOpen(t *testing.T) {
 	}
 	h.play([]step{
 		{"PUT F/f", "", 405, "ERR_METHOD_NOT_ALLOWED"},
-		{"GET /", "", 404, "ERR_ROUTE_NOT_FOUND"},
+		{"GET /nowhere", "", 404, "ERR_ROUTE_NOT_FOUND"},
 		{"DELETE F/.", "", 404, "ERR_ROUTE_NOT_FOUND"},
 		{"DELETE F/f/..", "", 404, "ERR_ROUTE_NOT_FOUND"},
 		{"DELETE F/%2e%2e", "", 404, "ERR_APP_NOT_FOUND_TS"},
