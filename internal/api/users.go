@@ -71,7 +71,7 @@ func (s *server) adopt(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) revert(w http.ResponseWriter, r *http.Request) error {
-	return acknowledge(w, s.functions.Revert(r.Context(), nameOf(r)), savedText, nameOf(r))
+	return acknowledge(w, s.functions.Revert(conditional(w, r), nameOf(r)), savedText, nameOf(r))
 }
 
 func showCaller(w http.ResponseWriter, r *http.Request) error {

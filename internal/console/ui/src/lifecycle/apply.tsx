@@ -76,7 +76,7 @@ async function swap(name: string, base: Stored, attempt: Attempt): Promise<strin
   } catch (error) {
     if ((await settled(name)).composite_status !== "paused") throw error;
     try {
-      if (stored) await revising(base.definition)(stored);
+      if (stored) await request("POST", functionPath(name, "/revert"), { headers: { "If-Match": stored } });
       await reach(name, "/resume", "deployed");
     } catch (second) {
       throw new Error(`${(error as Error).message}\nThe function is still paused: ${(second as Error).message}`);
