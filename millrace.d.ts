@@ -30,7 +30,7 @@ declare namespace Millrace {
         cid: number;
         /** The same each time that this change is delivered, so it can be an idempotency key. */
         event_id: string;
-        /** As far as the source can tell. */
+        /** Exact for a table. On Couchbase, a new document is often an "update". */
         operation: "insert" | "update" | "delete";
         /** The old row of an update or a delete, if its table has REPLICA IDENTITY FULL. */
         before?: any;

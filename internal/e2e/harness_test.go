@@ -79,7 +79,11 @@ func start(t *testing.T, options ...func(*stack.Options)) *world {
 
 func startStack(t *testing.T, options ...func(*stack.Options)) *world {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	lasts := 2 * patience
+	if cbtest.Named() {
+		lasts = 10 * patience // A real server takes a while to restart.
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lasts)
 	t.Cleanup(cancel)
 	o := stack.Options{Dir: t.TempDir(), User: "admin", Password: "secret", Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}
 	for _, option := range options {
