@@ -3,6 +3,7 @@ package couchbase
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -184,6 +185,11 @@ func (e *episode) run() {
 		case roll == 8:
 			paths := e.random.paths()
 			found, err := e.documents.Lookup(e.Context(), []byte(e.key), paths)
+			for i := range found.Values {
+				if paths[i].Xattr {
+					found.Values[i] = sortFields(found.Values[i])
+				}
+			}
 			e.say("lookup %v: %s", paths, outcome(err, "%#q %#q json=%t expiry=%d 0x%016x", found.Body, found.Values, found.JSON, found.Expiry, found.CAS))
 		default:
 			current, err := e.documents.Current(e.Context(), []byte(e.key))
@@ -232,11 +238,20 @@ func outcome(err error, format string, args ...any) string {
 	return fmt.Sprintf(format, args...)
 }
 
+// sortFields is for xattrs, whose fields Couchbase 7.6 may reorder.
+func sortFields(text []byte) []byte {
+	var value any
+	if json.Unmarshal(text, &value) == nil {
+		text, _ = json.Marshal(value) // It has just been read.
+	}
+	return text
+}
+
 // describe sorts the xattrs, whose order means nothing.
 func describe(c *schema.Change) string {
 	var xattrs []string
 	for name, value := range c.Xattrs.All() {
-		xattrs = append(xattrs, fmt.Sprintf("%s=%s", name, value))
+		xattrs = append(xattrs, fmt.Sprintf("%s=%s", name, sortFields(value)))
 	}
 	slices.Sort(xattrs)
 	op := map[schema.Op]string{schema.Mutation: "mutation", schema.Deletion: "deletion", schema.Expiration: "expiration"}[c.Op]
