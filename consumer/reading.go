@@ -25,7 +25,10 @@ type reading struct {
 	holes []guard.Holes
 }
 
-var errGap = errors.New("changes are missing before a frame")
+var (
+	errGap             = errors.New("changes are missing before a frame")
+	errHistoryUnlisted = errors.New("the source's failover log does not list the history that the producer last read: one of them has yet to hear of a failover")
+)
 
 func (l *lane) newReading(logs []schema.FailoverLog) *reading {
 	r := &reading{lane: l, cursors: make([]position.Cursor, len(logs))}
@@ -109,11 +112,23 @@ func (r *reading) judge(ctx context.Context, span schema.Span) (position.Verdict
 	if verdict := cursor.Judge(span); verdict != position.Unknown {
 		return verdict, nil
 	}
-	logs, err := r.source.FailoverLogs(ctx, []uint16{span.Partition})
-	if err == nil && cursor.Learn(span, logs[0]) {
-		err = errLookAgain
+	ends, err := eventlog.Ends(ctx, r.js, r.catalog, r.log, r.number)
+	if err != nil {
+		return position.Skip, err
 	}
-	return position.Skip, err
+	logs, err := r.source.FailoverLogs(ctx, []uint16{span.Partition})
+	if err != nil {
+		return position.Skip, err
+	}
+	if cursor.Learn(span, logs[0]) {
+		return position.Skip, errLookAgain
+	}
+	// A node that has lost the vBucket still gives its old failover log. The frame is
+	// an old one only if the answer knows the history that the producer has reached.
+	if _, listed := logs[0].Kept(ends[r.log.SlotOf(span.Partition)].Position.History); !listed && !r.log.Journaled {
+		return position.Skip, errHistoryUnlisted
+	}
+	return position.Skip, nil
 }
 
 // checkFloor finds the gaps that no frame is left to show. It comes after the

@@ -45,6 +45,8 @@ function OnDelete(meta, options) { log(meta.id, options); }`, setting("dcp_strea
 func TestRewritesDuringAPauseRunOnce(t *testing.T) {
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { if (meta.id === "hot") log(doc.v); doc.seen = true; src[meta.id] = doc; }`)
+	// A lane that is still catching up would get only the last version from the source.
+	w.wait("f")
 	w.pause("f")
 	for v := 1; v <= 5; v++ {
 		w.put("hot", fmt.Sprintf(`{"v":%d,"id":18446744073709551557}`, v))

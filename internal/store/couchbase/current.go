@@ -55,7 +55,6 @@ func (d *documents) version(ctx context.Context, key []byte) (*schema.Change, []
 		// Without its marker, the function's own write would pass for the application's.
 		return nil, nil, d.forbidden(marker.Err, getXattr(schema.MarkerXattr))
 	}
-	// A locked document shows its real CAS only here.
 	var meta struct {
 		CAS      string   `json:"CAS"`
 		Seqno    string   `json:"seqno"`
