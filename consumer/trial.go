@@ -77,7 +77,7 @@ func (tr *trial) run(ctx context.Context, p *child) (err error) {
 	}
 	// No log is read by this worker, so it needs only the source's name.
 	record := schema.FunctionRecord{Function: tr.Function, Owner: tr.Owner, Deployment: &schema.Deployment{
-		ID: cmp.Or(tr.Trial.Deployment, schema.NewID()), Log: &schema.Log{Source: tr.Function.Config.Source(), Lanes: 1}}}
+		ID: cmp.Or(tr.Deployment, schema.NewID()), Log: &schema.Log{Source: tr.Function.Config.Source(), Lanes: 1}}}
 	if tr.worker, err = p.newDetachedWorker(ctx, &record, tr.store); err != nil {
 		return err
 	}

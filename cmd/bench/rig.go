@@ -48,7 +48,8 @@ func newRig(ctx context.Context, scale float64, connections ...postgres.Connecti
 		return nil, errors.Join(err, os.RemoveAll(r.dir))
 	}
 	server := httptest.NewServer(api.New(api.Options{
-		Catalog: r.Catalog, Store: r.Store, Deployments: r.Deployments, Password: r.password, Logger: slog.Default()}))
+		Catalog: r.Catalog, Store: r.Store, Deployments: r.Deployments, Password: r.password,
+		Logger: slog.Default(), Audit: slog.New(slog.DiscardHandler)}))
 	r.onClose(server.Close)
 	r.client = client.New(server.URL, wire.User, r.password)
 	for _, keyspace := range []schema.Keyspace{source, destination, metadata} {
