@@ -406,13 +406,15 @@ paths:
       - $ref: "#/components/parameters/bucket"
       - $ref: "#/components/parameters/scope"
     post:
-      summary: Save a definition if that needs no change of state
+      summary: Save a definition if that needs no change of state, or only a restart
       tags: [millrace]
+      parameters:
+        - $ref: "#/components/parameters/restart"
       requestBody:
         required: true
         content: {application/json: {schema: {$ref: "#/components/schemas/Functions"}}}
       responses:
-        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {outcome: {type: string, enum: [created, saved, unchanged, needs_pause, needs_undeploy]}}}}}}
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {outcome: {type: string, enum: [created, saved, unchanged, restarting, needs_pause, needs_undeploy]}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/functions/{name}/history:
     parameters:
@@ -443,12 +445,13 @@ paths:
       - $ref: "#/components/parameters/bucket"
       - $ref: "#/components/parameters/scope"
     post:
-      summary: Save an earlier version if that needs no change of state
+      summary: Save an earlier version if that needs no change of state, or only a restart
       tags: [millrace]
       parameters:
+        - $ref: "#/components/parameters/restart"
         - {name: version, in: query, description: The default is the last good one, schema: {type: integer}}
       responses:
-        "200": {description: Success, content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Version"}, {type: object, properties: {outcome: {type: string, enum: [saved, unchanged, needs_pause, needs_undeploy]}}}]}}}}
+        "200": {description: Success, content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Version"}, {type: object, properties: {outcome: {type: string, enum: [saved, unchanged, restarting, needs_pause, needs_undeploy]}}}]}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/functions/{name}/release:
     parameters:
@@ -991,6 +994,7 @@ components:
     password: {type: http, scheme: basic}
   parameters:
     name: {name: name, in: path, required: true, schema: {type: string}}
+    restart: {name: restart, in: query, description: Lets the server pause and resume a deployed function, schema: {type: boolean}}
     queryName: {name: name, in: query, required: true, schema: {type: string}}
     bucket: {name: bucket, in: query, description: Of the function scope, schema: {type: string}}
     scope: {name: scope, in: query, description: Of the function scope, schema: {type: string}}
@@ -1070,7 +1074,8 @@ components:
               state: {type: string}
               source: {type: string}
               held: {type: boolean}
-              missing_secrets: {type: array, items: {type: string}}
+              reverted: {type: string}
+        missing_secrets: {type: array, items: {type: string}}
               may_inspect: {type: boolean}
               deployment: {type: string, description: The counters start over when this changes}
               counters: {type: object, properties: {succeeded: {type: integer}, failed: {type: integer}, timers_fired: {type: integer}, timers_failed: {type: integer}}}

@@ -71,6 +71,10 @@ type Deployment struct {
 	Grants Roles `json:"grants,omitempty"`
 	// LastRun is kept from the first change during a pause until the function is deployed again.
 	LastRun *LastRun `json:"last_run,omitempty"`
+	// Restarting lasts from the pause for a new definition until that, or LastRun, runs or has failed to.
+	Restarting bool `json:"restarting,omitempty"`
+	// Reverted is why the last restart went back to LastRun. It stays until the next accepted request.
+	Reverted string `json:"reverted,omitempty"`
 	// CountedBefore is what the counters stood at when the statistics were last reset.
 	CountedBefore Counters `json:"counted_before,omitempty"`
 }
@@ -88,6 +92,14 @@ type OnDeployCall struct {
 	// Calls is above 1 if a worker died during the call.
 	Calls int  `json:"calls"`
 	Done  bool `json:"done"`
+}
+
+// Reverted is why the function has its previous definition back, or empty.
+func (r *FunctionRecord) Reverted() string {
+	if r.Deployment == nil {
+		return ""
+	}
+	return r.Deployment.Reverted
 }
 
 // WantsWorkers reports whether consumers should be running the function.

@@ -83,7 +83,11 @@ func (s *server) revise(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := s.functions.Revise(conditional(w, r), fn)
+	restart, err := flag(r, "restart")
+	if err != nil {
+		return err
+	}
+	outcome, err := s.functions.Revise(conditional(w, r), fn, restart)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,11 @@ func (s *server) rollBack(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	answer, err := s.functions.Rollback(conditional(w, r), nameOf(r), int(wanted))
+	restart, err := flag(r, "restart")
+	if err != nil {
+		return err
+	}
+	answer, err := s.functions.Rollback(conditional(w, r), nameOf(r), int(wanted), restart)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (s *server) statusOf(ctx context.Context, record *schema.FunctionRecord) wi
 	status := wire.Status{Name: fn.Name, Owner: record.Owner.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Held: record.Held() != "",
 		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator), MissingSecrets: fn.Config.MissingSecrets()}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
-	status.Predecessor = record.TakesOverFrom()
+	status.Predecessor, status.Reverted = record.TakesOverFrom(), record.Reverted()
 	if rearm, err := s.Deployments.RearmProgress(ctx, record); err == nil {
 		status.Rearm = rearm
 	}

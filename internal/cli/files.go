@@ -73,7 +73,7 @@ func (a *app) applyCommand() *cobra.Command {
 	addYes(command, &yes)
 	command.Long = command.Short + `.
 
-A deployed function is paused, saved and resumed, so it misses no change. If the
+The server restarts a deployed function at its position, so it misses no change. If the
 new definition is refused or cannot start, the old one keeps running. An undeployed
 function is deployed if its file sets deployment_status to true. Nothing is ever
 undeployed, and a paused function stays paused.`

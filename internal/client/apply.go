@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"time"
+	"net/url"
 
 	"millrace/internal/api/wire"
 	"millrace/schema"
@@ -13,9 +14,6 @@ import (
 
 // ErrNeedsUndeploy is a definition that a deployment's position does not fit.
 var ErrNeedsUndeploy = errors.New("the source or metadata keyspace has changed: undeploy the function first, which discards its position")
-
-// restorePatience bounds the work of putting a function back after a failed swap.
-const restorePatience = 2 * time.Minute
 
 // Apply makes fn the function's definition and leaves the function in the state that
 // it was in, which it returns. A deployed function keeps its position, and keeps its
@@ -29,62 +27,42 @@ func (c *Client) Apply(ctx context.Context, fn schema.Function) (wire.Outcome, s
 	} else if err != nil {
 		return "", "", err
 	}
-	outcome, err := c.revise(ctx, fn)
-	if outcome == wire.NeedsPause {
-		outcome, err = wire.Saved, c.swap(ctx, fn)
+	var revision wire.Revision
+	if err := c.revise(ctx, name, "/revise", url.Values{}, fn, &revision); err != nil {
+		return "", "", err
 	}
+	outcome, err := c.conclude(ctx, name, revision.Outcome)
 	return outcome, status.State, err
 }
 
-func (c *Client) revise(ctx context.Context, fn schema.Function) (wire.Outcome, error) {
-	var revision wire.Revision
-	err := c.about(ctx, http.MethodPost, "functions", fn.PrintedName(), "/revise", fn, &revision)
-	if revision.Outcome == wire.NeedsUndeploy {
-		err = ErrNeedsUndeploy
-	}
-	return revision.Outcome, err
-}
-
-func (c *Client) swap(ctx context.Context, fn schema.Function) error {
-	name := fn.PrintedName()
-	err := c.Pause(ctx, name)
-	if err == nil {
-		err = c.saveAndResume(ctx, fn)
-	}
-	if err == nil || wire.HasCode(err, wire.Paused) || wire.HasCode(err, wire.NotBootstrapped) {
-		// A refusal means that someone else has stopped the function: it is not ours to resume.
-		return err
-	}
-	// Even an interrupt must not leave the function paused.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), restorePatience)
-	defer cancel()
-	status, restoreErr := c.settled(ctx, name)
-	if restoreErr == nil && status.State != schema.Paused {
-		return err
-	}
-	if restoreErr == nil {
-		// Only the server has the secrets of the definition that ran.
-		restoreErr = c.about(ctx, http.MethodPost, "functions", name, "/revert", nil, nil)
-	}
-	if restoreErr == nil {
-		restoreErr = c.Resume(ctx, name)
-	}
-	if restoreErr != nil {
-		return fmt.Errorf("%w; and the previous definition could not be resumed: %v", err, restoreErr)
-	}
-	if status.Problem != "" {
-		err = fmt.Errorf("the new definition cannot start: %s", status.Problem)
-	}
-	return fmt.Errorf("%w; the previous definition is running again", err)
-}
-
-func (c *Client) saveAndResume(ctx context.Context, fn schema.Function) error {
-	outcome, err := c.revise(ctx, fn)
+// revise lets the server restart the function, which it then finishes with or without the client.
+func (c *Client) revise(ctx context.Context, name, route string, query url.Values, body, answer any) error {
+	at, err := locate("functions", name)
 	if err != nil {
 		return err
 	}
-	if outcome == wire.NeedsPause {
-		return fmt.Errorf("another request has resumed function %s, so it was not saved", fn.PrintedName())
+	maps.Copy(query, at.query)
+	query.Set("restart", "true")
+	return c.call(ctx, http.MethodPost, at.path+route, query, body, answer)
+}
+
+// conclude waits for the end of a restart.
+func (c *Client) conclude(ctx context.Context, name string, outcome wire.Outcome) (wire.Outcome, error) {
+	switch outcome {
+	case wire.NeedsUndeploy:
+		return outcome, ErrNeedsUndeploy
+	case wire.NeedsPause:
+		return outcome, errors.New("the server is too old to restart a function: pause it, try again, and resume it")
+	case wire.Restarting:
+		status, err := c.settled(ctx, name)
+		if err != nil {
+			return outcome, err
+		} else if status.Reverted == "" {
+			return wire.Saved, c.reached(ctx, name, status, schema.Deployed)
+		} else if status.State != schema.Deployed {
+			return outcome, fmt.Errorf("the new definition cannot start: %s; function %s is %s: %s", status.Reverted, name, status.State, status.Problem)
+		}
+		return outcome, fmt.Errorf("the new definition cannot start: %s; the previous definition is running again", status.Reverted)
 	}
-	return c.Resume(ctx, fn.PrintedName())
+	return outcome, nil
 }

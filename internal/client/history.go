@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"millrace/internal/api/wire"
@@ -22,21 +23,13 @@ func (c *Client) Version(ctx context.Context, name string, number uint32) (versi
 
 // Rollback is Apply with an earlier version, or for 0 the last good one. It returns that version's number.
 func (c *Client) Rollback(ctx context.Context, name string, number uint32) (int, error) {
-	at, err := locate("functions", name)
-	if err != nil {
-		return 0, err
-	}
 	if _, err := c.settled(ctx, name); err != nil {
 		return 0, err
 	}
 	var answer wire.Rollback
-	at.query.Set("version", strconv.FormatUint(uint64(number), 10))
-	err = c.call(ctx, http.MethodPost, at.path+"/rollback", at.query, nil, &answer)
-	switch answer.Outcome {
-	case wire.NeedsPause:
-		err = c.swap(ctx, *answer.Function)
-	case wire.NeedsUndeploy:
-		err = ErrNeedsUndeploy
+	err := c.revise(ctx, name, "/rollback", url.Values{"version": {strconv.FormatUint(uint64(number), 10)}}, nil, &answer)
+	if err == nil {
+		_, err = c.conclude(ctx, name, answer.Outcome)
 	}
 	return answer.Number, err
 }

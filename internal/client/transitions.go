@@ -73,9 +73,14 @@ func (c *Client) move(ctx context.Context, name, action string, goal schema.Stat
 
 func (c *Client) await(ctx context.Context, name string, goal schema.State) error {
 	status, err := c.settled(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return c.reached(ctx, name, status, goal)
+}
+
+func (c *Client) reached(ctx context.Context, name string, status wire.Status, goal schema.State) error {
+	switch {
 	case status.Problem != "" && status.State != goal:
 		return fmt.Errorf("function %s is %s, not %s: %s", name, status.State, goal, status.Problem)
 	case status.State != goal:

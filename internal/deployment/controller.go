@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"millrace/internal/catalog"
+	"millrace/internal/lifecycle"
 	"millrace/internal/store"
 	"millrace/internal/tasks"
 	"millrace/internal/timers"
@@ -126,7 +127,8 @@ func (t *transition) awaitWorkers(ctx context.Context) error {
 			return false, nil
 		}
 		return true, t.update(ctx, func(record *schema.FunctionRecord) {
-			record.State, record.Problem, record.Deployment.LastRun = schema.Deployed, "", nil
+			record.State, record.Problem = schema.Deployed, ""
+			record.Deployment.LastRun, record.Deployment.Restarting = nil, false
 		})
 	})
 }
@@ -144,6 +146,9 @@ func (t *transition) awaitNoWorkers(ctx context.Context) error {
 func (t *transition) pause(ctx context.Context) error {
 	if err := t.awaitNoWorkers(ctx); err != nil {
 		return err
+	}
+	if t.record.Deployment.Restarting {
+		return lifecycle.New(t.Catalog, t.Store, t.Manager).ContinueRestart(ctx, &t.record)
 	}
 	return t.update(ctx, func(record *schema.FunctionRecord) { record.State = schema.Paused })
 }

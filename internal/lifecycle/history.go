@@ -23,7 +23,7 @@ func (s *Service) remember(ctx context.Context, before, after *schema.FunctionRe
 	ctx = context.WithoutCancel(ctx)
 	var err error
 	if before.ID != "" {
-		err = s.addVersion(ctx, before, before.Problem != "")
+		err = s.addVersion(ctx, before, before.Problem != "" || after.Reverted() != "")
 	}
 	if err = errors.Join(err, s.addVersion(ctx, after, false)); err != nil {
 		slog.Warn("a function was saved, but not its history", "function", after.Function.PrintedName(), "error", err)
@@ -121,7 +121,7 @@ func (s *Service) Version(ctx context.Context, record *schema.FunctionRecord, nu
 }
 
 // Rollback is Revise with an earlier version, which takes the function's present secrets.
-func (s *Service) Rollback(ctx context.Context, name string, number int) (answer wire.Rollback, err error) {
+func (s *Service) Rollback(ctx context.Context, name string, number int, restart bool) (answer wire.Rollback, err error) {
 	record, err := s.Get(ctx, name)
 	if err != nil {
 		return answer, err
@@ -133,6 +133,6 @@ func (s *Service) Rollback(ctx context.Context, name string, number int) (answer
 		return answer, wire.Errorf(wire.InvalidConfig, "version %d needs a secret for the binding %s, which is no longer stored: "+
 			"put the secret into that version's definition, and apply it", answer.Number, alias)
 	}
-	answer.Outcome, err = s.Revise(ctx, *answer.Function)
+	answer.Outcome, err = s.Revise(ctx, *answer.Function, restart)
 	return answer, err
 }

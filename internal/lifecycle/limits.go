@@ -9,9 +9,9 @@ import (
 	"millrace/schema"
 )
 
-// checkSize looks only at code that has changed, so that a lower limit strands no function.
-func (s *Service) checkSize(ctx context.Context, fn *schema.Function, storedCode string) error {
-	if fn.Code == storedCode {
+// checkSize looks only at code that is new, so that a lower limit strands no function.
+func (s *Service) checkSize(ctx context.Context, fn *schema.Function, stored *schema.FunctionRecord) error {
+	if d := stored.Deployment; fn.Code == stored.Function.Code || d != nil && d.LastRun != nil && fn.Code == d.LastRun.Function.Code {
 		return nil
 	}
 	config, err := s.catalog.ServerConfig(ctx)

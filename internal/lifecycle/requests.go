@@ -91,9 +91,11 @@ func (s *Service) Begin(ctx context.Context, name string, op Operation) error {
 // Revise stores fn if that needs no change of state, and otherwise says which it
 // needs. NeedsPause is only given once fn has passed every check of a resume, so
 // that a running function is never stopped for a definition that is refused.
+// With restart, such a definition is stored, and the controller pauses and resumes.
 // The lifecycle flags are ignored.
-func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.Outcome, err error) {
+func (s *Service) Revise(ctx context.Context, fn schema.Function, restart bool) (outcome wire.Outcome, err error) {
 	err = s.modify(ctx, fn.PrintedName(), true, func(record *schema.FunctionRecord) error {
+		ran := lastRun(record)
 		next, err := s.revised(ctx, record, fn)
 		if err != nil {
 			return err
@@ -115,7 +117,7 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 			if _, err := s.grantsFor(ctx, record.Owner, &next); err != nil {
 				return err
 			}
-			if err := s.checkSize(ctx, &next, record.Function.Code); err != nil {
+			if err := s.checkSize(ctx, &next, record); err != nil {
 				return err
 			}
 			if err := s.readyKeyspaces(ctx, &next); err != nil {
@@ -123,6 +125,10 @@ func (s *Service) Revise(ctx context.Context, fn schema.Function) (outcome wire.
 			}
 			if err := s.checkAgainstRunning(ctx, &next); err != nil {
 				return err
+			}
+			if restart {
+				outcome = wire.Restarting
+				return beginRestart(record, next, ran)
 			}
 		}
 		return catalog.Unchanged

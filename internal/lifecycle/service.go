@@ -131,8 +131,10 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 			*record = schema.FunctionRecord{ID: schema.NewID(), State: schema.Undeployed}
 		}
 		s.openAccount(record, name)
-		before, code := record.State, record.Function.Code
-		record.Problem = ""
+		before := record.State
+		if record.Problem = ""; record.Deployment != nil {
+			record.Deployment.Reverted = ""
+		}
 		if err := edit(record); err != nil {
 			return err
 		}
@@ -140,7 +142,7 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 			return err
 		}
 		keepLastRun(&replaced, record)
-		if err := s.checkSize(ctx, &record.Function, code); err != nil || record.State == before || record.State != schema.Deploying {
+		if err := s.checkSize(ctx, &record.Function, &replaced); err != nil || record.State == before || record.State != schema.Deploying {
 			return err
 		}
 		if err := s.readyKeyspaces(ctx, &record.Function); err != nil {
@@ -203,8 +205,8 @@ func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) 
 	}
 	var running []*schema.Function
 	for _, record := range records {
-		if _, processing := record.State.Flags(); processing && record.Function.PrintedName() != fn.PrintedName() {
-			running = append(running, &record.Function)
+		if record.Function.PrintedName() != fn.PrintedName() {
+			running = append(running, mayRun(record)...)
 		}
 	}
 	return checkRecursion(s.keyspaces, fn, running)

@@ -42,6 +42,8 @@ type Status struct {
 	Owner string `json:"owner,omitempty"`
 	// Problem is all that holds the function up, or why its last transition was given up.
 	Problem string `json:"problem,omitempty"`
+	// Reverted is why the definition that was last applied could not start, so that the one before it is back.
+	Reverted string `json:"reverted,omitempty"`
 	// MissingSecrets has a line for each URL binding whose secret needs a value.
 	MissingSecrets []string `json:"missing_secrets,omitempty"`
 	// Predecessor is the function in Couchbase whose writes this deployment skips.
@@ -109,6 +111,7 @@ const (
 	Created       Outcome = "created"
 	Saved         Outcome = "saved"
 	Unchanged     Outcome = "unchanged"
+	Restarting    Outcome = "restarting"
 	NeedsPause    Outcome = "needs_pause"
 	NeedsUndeploy Outcome = "needs_undeploy"
 )

@@ -19,7 +19,7 @@ type Version struct {
 	Function *schema.Function `json:"function,omitempty"`
 }
 
-// Rollback is the answer to one. Unless the Outcome is Saved or Unchanged, nothing was stored.
+// Rollback is the answer to one. Its Outcome is that of a Revision.
 type Rollback struct {
 	Version
 	Outcome Outcome `json:"outcome"`
