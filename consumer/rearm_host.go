@@ -72,25 +72,27 @@ func (e *executor) passOver(t *task) {
 // rearmHost holds back everything but timers.
 type rearmHost struct {
 	script.Host
-	inv   *invocation
-	began int64
+	inv     *invocation
+	runtime *script.Runtime
 }
 
+// newRearmHost starts the handler's clock at the deploy, so that a timer
+// which has fallen due since is in the future both for the handler and for us.
 func newRearmHost(inv *invocation) rearmHost {
-	return rearmHost{holdback.Everything(inv, func(holdback.Effect) {}), inv, inv.program.Now().UnixMilli()}
+	runtime := inv.seat.runtime
+	runtime.Lag = max(inv.program.Now().Sub(inv.rearm.since), 0)
+	return rearmHost{holdback.Everything(inv, func(holdback.Effect) {}), inv, runtime}
 }
 
-// CreateTimer takes a timer that is past due to have fired elsewhere, and tells of those that may not have.
+// CreateTimer takes a timer that was due at the deploy to have fired elsewhere.
 func (h rearmHost) CreateTimer(timer *schema.Timer) error {
 	inv := h.inv
-	if timer.Due > inv.program.Now().UnixMilli() {
-		return inv.CreateTimer(timer)
+	if timer.Due <= h.runtime.Now().UnixMilli() {
+		inv.count(timersPastDue)
+		return nil
 	}
-	inv.count(timersPastDue)
-	if timer.Due >= inv.rearm.since.UnixMilli() && timer.Due < h.began {
+	if timer.Due <= inv.program.Now().UnixMilli() {
 		inv.count(timersMissed)
-		inv.Log(fmt.Appendf(nil, "Warning: timer %s %q of document %q is not rearmed: it fell due at %s, after the deploy",
-			timer.Callback, timer.Reference, inv.task.change.Key, time.UnixMilli(timer.Due).UTC().Format(time.RFC3339Nano)))
 	}
-	return nil
+	return inv.CreateTimer(timer)
 }

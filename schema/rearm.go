@@ -14,9 +14,10 @@ type RearmCounts struct {
 	Documents uint64 `json:"documents"`
 	Failed    uint64 `json:"failed"`
 	Armed     uint64 `json:"armed"`
-	// PastDue timers were left out. Missed are those of them that fell due after the deploy.
+	// PastDue timers were due before the deploy, and were left out.
 	PastDue uint64 `json:"past_due"`
-	Missed  uint64 `json:"missed"`
+	// Missed are those of Armed that fell due between the deploy and the pass, and so fire at once.
+	Missed uint64 `json:"missed"`
 }
 
 // Add sums two counts.

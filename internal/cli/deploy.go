@@ -123,6 +123,6 @@ func rearmText(p *schema.RearmProgress) string {
 	if p == nil {
 		return ""
 	}
-	return fmt.Sprintf("%d%%: %d documents, %d failed; %d timers armed, %d past due, %d of them since the deploy",
-		p.Percent, p.Documents, p.Failed, p.Armed, p.PastDue, p.Missed)
+	return fmt.Sprintf("%d%%: %d documents, %d failed; %d timers armed, %d of them late; %d left out as due before the deploy",
+		p.Percent, p.Documents, p.Failed, p.Armed, p.Missed, p.PastDue)
 }

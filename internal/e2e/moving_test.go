@@ -176,7 +176,7 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	t.Parallel()
 	o := operate(start(t))
 	calls, api := startHook(t, func(http.ResponseWriter, string, int) {})
-	const count = 200
+	const count, sinceMark = 200, 500
 	o.fill(count, 1)
 	near := neighbours(9, 3)
 	o.put(near[0], `{"v":1}`)
@@ -197,13 +197,14 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	o.awaitLog("f")
 	eventing76.write(o.world, "doc2", `{"v":3}`)
 	o.awaitLog("f")
-	eventing76.write(o.world, "missed", fmt.Sprintf(`{"v":1,"due":%d}`, time.Now().UnixMilli()))
+	eventing76.write(o.world, "missed", fmt.Sprintf(`{"v":1,"due":%d}`, time.Now().UnixMilli()+sinceMark))
 	// The function's own write, as from a timer, hides an application's version from the pass.
 	o.put("doc3", `{"v":2}`)
 	o.awaitLog("f")
 	require.NoError(t, o.write(src, store.Write{Key: []byte("doc3"), Body: []byte(`{"v":2}`), Mark: &schema.Mark{Instance: o.record("f").Deployment.ID}}))
 	o.awaitLog("f")
 
+	time.Sleep(sinceMark * time.Millisecond) // The timer falls due while nothing runs.
 	o.resume("f")
 	o.until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
 	o.killWorker("f")
@@ -221,7 +222,8 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	o.resume("f")
 	o.wait("f")
 
-	ran := map[string]string{"open": "true", "ran:doc0": "2", "ran:doc1": `"deleted"`, "ran:doc3": "2", "ran:" + near[2]: "2"}
+	o.until("the timer that fell due before the pass has fired", func() bool { return o.timerContexts("f")["missed"] == "" })
+	ran := map[string]string{"open": "true", "rang": "true", "ran:doc0": "2", "ran:doc1": `"deleted"`, "ran:doc3": "2", "ran:" + near[2]: "2"}
 	assert.Equal(t, ran, o.dump(dst))
 	assert.ElementsMatch(t, []string{"/doc0", "/doc3", "/" + near[2]}, slices.Compact(slices.Sorted(slices.Values(calls.paths))))
 	want := map[string]string{near[0]: "1", near[1]: "1", near[2]: "2", "doc0": "2", "doc2": "3", "doc3": "2"}
@@ -230,10 +232,9 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	}
 	assert.Equal(t, want, o.timerContexts("f"))
 	pass := o.rearmed("f")
-	assert.InDelta(t, count+1, pass.Armed, 1, "the failover can repeat two documents")
+	assert.InDelta(t, count+2, pass.Armed, 1, "the failover can repeat two documents")
 	assert.Equal(t, schema.RearmProgress{Done: true, Percent: 100,
-		RearmCounts: schema.RearmCounts{Documents: pass.Armed + 3, Failed: 1, Armed: pass.Armed, PastDue: 2, Missed: 1}}, pass)
-	assert.Contains(t, strings.Join(o.logged("f"), "\n"), `timer ring "missed" of document "missed" is not rearmed`)
+		RearmCounts: schema.RearmCounts{Documents: pass.Armed + 2, Failed: 1, Armed: pass.Armed, PastDue: 1, Missed: 1}}, pass)
 	assert.Empty(t, o.lettersOf("f"))
 
 	o.undeploy("f")

@@ -27,6 +27,8 @@ func init() { regexp2.DefaultMatchTimeout = regexpTimeout }
 type Runtime struct {
 	// Label names the next invocation in an Overrun.
 	Label uint64
+	// Lag is how far behind the clock is that the script sees.
+	Lag time.Duration
 
 	program *Program
 	host    Host
@@ -37,6 +39,7 @@ type Runtime struct {
 type engine struct {
 	program *Program
 	host    Host
+	now     func() time.Time
 	vm      *goja.Runtime
 	codec   *document.Codec
 	watch   *watch
@@ -89,6 +92,9 @@ func (r *Runtime) Run(change *schema.Change) error {
 	return e.invoke(func() error { return e.handle(change) })
 }
 
+// Now is the time that the script sees.
+func (r *Runtime) Now() time.Time { return r.program.now().Add(-r.Lag) }
+
 // Forget frees all that the script has kept, and the values left on its stack. The next Run starts afresh.
 func (r *Runtime) Forget() { r.engine = &engine{spent: true, watch: new(watch)} }
 
@@ -98,10 +104,10 @@ func (r *Runtime) SuspendTimeout() (resume func()) { return r.engine.watch.suspe
 
 func (r *Runtime) startEngine() error {
 	vm := goja.New()
-	vm.SetTimeSource(r.program.now)
+	vm.SetTimeSource(r.Now)
 	vm.SetMaxCallStackSize(maxCallDepth)
 	vm.SetParserOptions(parser.WithDisableSourceMaps)
-	e := &engine{program: r.program, host: r.host, vm: vm, watch: r.program.watchdog.watch(vm)}
+	e := &engine{program: r.program, host: r.host, now: r.Now, vm: vm, watch: r.program.watchdog.watch(vm)}
 	e.codec = document.NewCodec(vm, r.program.plan.views)
 	r.engine, e.watch.label = e, r.Label
 	err := e.invoke(e.load)

@@ -39,7 +39,7 @@ func (e *engine) imitateDate() {
 	var date *goja.Object
 	date = e.vm.ToValue(e.vm.NewProxy(native, &goja.ProxyTrapConfig{
 		Apply: func(*goja.Object, goja.Value, []goja.Value) goja.Value {
-			return e.vm.ToValue(datetime.String(e.program.now()))
+			return e.vm.ToValue(datetime.String(e.now()))
 		},
 		Construct: func(_ *goja.Object, arguments []goja.Value, newTarget *goja.Object) *goja.Object {
 			if len(arguments) > 1 {
