@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"hash/crc32"
 	"sync"
 )
 
@@ -30,14 +29,12 @@ func NewTimerID(callback, reference string) TimerID {
 	return id
 }
 
-const mostVBuckets = 1024
-
-func vBucketBits(key []byte) uint32 { return crc32.ChecksumIEEE(key) >> 16 % mostVBuckets }
+func vBucketBits(key []byte) uint16 { return VBucketOf(key, MostVBuckets) }
 
 // endings has, for each set of vBucketBits, the least ending that flips them by taking the place of 0000.
 // A CRC is linear, so that is the same whatever comes before it.
-var endings = sync.OnceValue(func() *[mostVBuckets]uint16 {
-	var table [mostVBuckets]uint16
+var endings = sync.OnceValue(func() *[MostVBuckets]uint16 {
+	var table [MostVBuckets]uint16
 	for ending := 1<<16 - 1; ending >= 0; ending-- {
 		digits := hex.AppendEncode(nil, binary.BigEndian.AppendUint16(nil, uint16(ending)))
 		table[vBucketBits(digits)^vBucketBits([]byte("0000"))] = uint16(ending)

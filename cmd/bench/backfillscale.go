@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"millrace/internal/store"
-	"millrace/internal/testbed"
 	"millrace/schema"
 )
 
@@ -65,7 +64,7 @@ func (r *rig) loadInOrder(ctx context.Context, keyspace schema.Keyspace, count i
 	}
 	var byPartition [1024][]int
 	for n := range count {
-		partition := testbed.PartitionOf(string(key(n)), len(byPartition))
+		partition := schema.VBucketOf(key(n), len(byPartition))
 		byPartition[partition] = append(byPartition[partition], n)
 	}
 	var failure atomic.Pointer[error]

@@ -127,7 +127,7 @@ func timeToRecover(t *testing.T, trial *Trial, name string, fault func()) time.D
 	var keys []string
 	for lanes := map[uint16]bool{}; len(lanes) < schema.DefaultLanes; {
 		key := fmt.Sprint(mirrored, "-", name, "-", len(keys))
-		keys, lanes[testbed.PartitionOf(key, schema.DefaultLanes)] = append(keys, key), true
+		keys, lanes[schema.VBucketOf([]byte(key), schema.DefaultLanes)] = append(keys, key), true
 		require.NoError(t, trial.write(t.Context(), key, Document{}, false))
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"hash/crc32"
 	"slices"
 	"strings"
 	"time"
@@ -84,7 +83,7 @@ func (w *world) write(keyspace schema.Keyspace, write *store.Write) (*schema.Cha
 	if err != nil {
 		return nil, err
 	}
-	after.Collection, after.Partition = &schema.Collection{Keyspace: keyspace}, uint16(crc32.ChecksumIEEE(write.Key)>>16%1024)
+	after.Collection, after.Partition = &schema.Collection{Keyspace: keyspace}, schema.VBucketOf(write.Key, schema.MostVBuckets)
 	isRow, existed := w.OnPostgres(keyspace.Bucket), before != nil && before.Op == schema.Mutation
 	if after.Revision = 1; existed || before != nil && !isRow {
 		after.Revision += before.Revision

@@ -3,7 +3,6 @@ package testbed
 import (
 	"context"
 	"errors"
-	"hash/crc32"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -102,7 +101,7 @@ func (s *Sandbox) StopReplicating(ctx context.Context, keyspace schema.Keyspace,
 	for partition := int(choice % 5); partition < s.partitions; partition += 5 {
 		failing = append(failing, uint16(partition))
 	}
-	affected := func(key string) bool { return slices.Contains(failing, PartitionOf(key, s.partitions)) }
+	affected := func(key string) bool { return slices.Contains(failing, schema.VBucketOf([]byte(key), s.partitions)) }
 	return affected, func() (err error) {
 		defer s.Server.ReleasePersistence(keyspace.Bucket)
 		for _, partition := range failing {
@@ -110,9 +109,4 @@ func (s *Sandbox) StopReplicating(ctx context.Context, keyspace schema.Keyspace,
 		}
 		return err
 	}, err
-}
-
-// PartitionOf is Couchbase's hash of a key.
-func PartitionOf(key string, partitions int) uint16 {
-	return uint16(int(crc32.ChecksumIEEE([]byte(key))>>16&0x7fff) % partitions)
 }

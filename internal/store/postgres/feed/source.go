@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,8 +15,7 @@ import (
 // partitions gives each lane one. The WAL comes as one stream, so more would only make frames smaller.
 const partitions = schema.DefaultLanes
 
-// partitionOf is a key's vBucket, modulo partitions. Logs depend on it, so it must not change.
-func partitionOf(key []byte) uint16 { return uint16(crc32.ChecksumIEEE(key)>>16) % partitions }
+func partitionOf(key []byte) uint16 { return schema.VBucketOf(key, partitions) }
 
 type source struct {
 	*Database
