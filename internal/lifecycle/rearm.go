@@ -12,7 +12,7 @@ import (
 // DeployRearming is Deploy from now, after a pass over the existing documents in which only future timers take effect.
 func (s *Service) DeployRearming(ctx context.Context, name string, settings schema.Settings, startPaused bool) error {
 	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) (err error) {
-		if record.Function, err = s.merged(record, settings); err != nil {
+		if record.Function, err = s.merged(ctx, record, settings); err != nil {
 			return err
 		}
 		if err := begin(record, Deploy, startPaused); err != nil {

@@ -58,7 +58,7 @@ func (s *Service) Configure(ctx context.Context, name string, settings schema.Se
 				return err
 			}
 		}
-		next, err := s.merged(record, settings)
+		next, err := s.merged(ctx, record, settings)
 		if err != nil {
 			return err
 		}
@@ -76,7 +76,7 @@ func (s *Service) Configure(ctx context.Context, name string, settings schema.Se
 // With startPaused it only marks its position, for a later resume.
 func (s *Service) Deploy(ctx context.Context, name string, settings schema.Settings, startPaused bool) error {
 	return s.modify(ctx, name, false, func(record *schema.FunctionRecord) (err error) {
-		if record.Function, err = s.merged(record, settings); err != nil {
+		if record.Function, err = s.merged(ctx, record, settings); err != nil {
 			return err
 		}
 		return begin(record, Deploy, startPaused)
@@ -152,10 +152,8 @@ func (s *Service) replace(ctx context.Context, record *schema.FunctionRecord, op
 	return nil
 }
 
-func (s *Service) merged(record *schema.FunctionRecord, settings schema.Settings) (schema.Function, error) {
-	fn := record.Function
-	fn.Settings = schema.Settings{}
-	maps.Copy(fn.Settings, record.Function.Settings)
+func (s *Service) merged(ctx context.Context, record *schema.FunctionRecord, settings schema.Settings) (schema.Function, error) {
+	fn := record.Versioned()
 	maps.Copy(fn.Settings, settings)
-	return s.prepare(fn, &record.Function)
+	return s.revised(ctx, record, fn)
 }

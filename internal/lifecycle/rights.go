@@ -33,7 +33,7 @@ func (s *Service) caller(ctx context.Context) access.Principal {
 func (s *Service) revised(ctx context.Context, record *schema.FunctionRecord, given schema.Function) (schema.Function, error) {
 	stored, caller := &record.Function, s.caller(ctx)
 	next, err := s.prepare(given, stored)
-	if err != nil || stored.Code == next.Code && reflect.DeepEqual(stored.Config, next.Config) {
+	if err != nil || sameProgram(stored, &next) {
 		return next, err
 	}
 	if stored.Name != "" {
@@ -57,6 +57,12 @@ func (s *Service) revised(ctx context.Context, record *schema.FunctionRecord, gi
 		record.Owner = caller.Ref()
 	}
 	return next, nil
+}
+
+// sameProgram compares all that a definition's author can make run. Two of the settings are code.
+func sameProgram(a, b *schema.Function) bool {
+	same := func(setting string) bool { return slices.Equal(a.Settings.Lines(setting), b.Settings.Lines(setting)) }
+	return a.Code == b.Code && same("handler_headers") && same("handler_footers") && reflect.DeepEqual(a.Config, b.Config)
 }
 
 // Adopt makes the caller the owner of a function that is not running.
