@@ -79,10 +79,19 @@ func (e *engine) callbackName(caller string, callback goja.Value) (name string) 
 	if _, ok := goja.AssertFunction(callback); ok {
 		name = orUndefined(callback.(*goja.Object).Get("name")).String()
 	}
-	if _, global := goja.AssertFunction(e.vm.Get(name)); !global || strings.Contains(name, ":") {
+	if _, global := e.callback(name); !global || strings.Contains(name, ":") {
 		e.misusedTimer("First argument to " + caller + " must be a valid global function")
 	}
 	return name
+}
+
+// callback leaves out the built-ins that run text. Whoever may write the metadata keyspace
+// can store a timer, and must not get to run their own code with this function's rights.
+func (e *engine) callback(name string) (goja.Callable, bool) {
+	if name == "eval" || name == "N1QL" {
+		return nil, false
+	}
+	return goja.AssertFunction(e.vm.Get(name))
 }
 
 func (e *engine) dueTime(value goja.Value) int64 {
@@ -121,7 +130,7 @@ func (e *engine) newReference() string {
 
 // fire calls a timer's callback with its context.
 func (e *engine) fire(firing *schema.Change) error {
-	callback, ok := goja.AssertFunction(e.vm.Get(firing.Callback()))
+	callback, ok := e.callback(firing.Callback())
 	if !ok {
 		return fmt.Errorf("%w: %s", ErrNoCallback, firing.Callback())
 	}

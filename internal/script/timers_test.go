@@ -161,7 +161,7 @@ func TestAStoreThatRefusesATimerThrowsKVError(t *testing.T) {
 
 func TestATimerWhoseCallbackIsMissingFails(t *testing.T) {
 	_, runtime, host := withTimers(t, ``)
-	for _, name := range []string{"renamed", "dst"} {
+	for _, name := range []string{"renamed", "dst", "eval", "N1QL"} {
 		err := runtime.Run((&schema.Timer{Callback: name, Reference: "ring"}).Firing(testCollection, 0))
 		assert.ErrorIs(t, err, ErrNoCallback)
 		assert.ErrorContains(t, err, name)
