@@ -41,6 +41,7 @@ type Options struct {
 type server struct {
 	Options
 	Users       *access.Users
+	guesses     access.Guesses
 	functions   *lifecycle.Service
 	crossOrigin *http.CrossOriginProtection
 	// mux also serves the requests that tools make inside the process.

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 )
 
@@ -15,6 +16,8 @@ import (
 type auditLine struct {
 	user  string
 	notes []any
+	// wrongPassword makes a line even on a route that needs no password.
+	wrongPassword bool
 }
 
 type auditKey struct{}
@@ -28,6 +31,12 @@ func noteIn(ctx context.Context, key string, value any) {
 		line.user = clipped(fmt.Sprint(value))
 	} else if ok {
 		line.notes = append(line.notes, key, value)
+	}
+}
+
+func noteWrongPassword(r *http.Request, user string) {
+	if line, ok := r.Context().Value(auditKey{}).(*auditLine); ok {
+		line.user, line.wrongPassword = clipped(user), true
 	}
 }
 
@@ -48,7 +57,10 @@ func (s *server) audited(e endpoint, next handler) handler {
 		line, outcome := &auditLine{}, "broken_off"
 		defer func() {
 			changes := !e.relays && (e.audited || r.Method != http.MethodGet && r.Method != http.MethodHead)
-			if changes || wire.HasCode(err, wire.Forbidden) || wire.HasCode(err, wire.Unauthenticated) && r.Header.Get("Authorization") != "" {
+			if line.wrongPassword {
+				outcome = access.ErrUnauthenticated.Name
+			}
+			if changes || line.wrongPassword || wire.HasCode(err, wire.Forbidden) {
 				s.writeAudit(r, line, outcome)
 			}
 		}()

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"millrace/internal/access"
+	"millrace/internal/api/wire"
 )
 
 // identify returns who sent a request. One that is made inside the process has its principal already.
@@ -16,7 +17,19 @@ func (s *server) identify(r *http.Request) (access.Principal, error) {
 		return s.signedIn(r)
 	}
 	name, password, _ := r.BasicAuth()
-	return s.Users.Authenticate(r.Context(), name, password)
+	return s.authenticate(r, name, password)
+}
+
+// authenticate is how every route checks a password, so that a wrong one is counted and audited on any.
+func (s *server) authenticate(r *http.Request, name, password string) (p access.Principal, err error) {
+	err = s.guesses.Try(r.RemoteAddr, name, password, func() (err error) {
+		p, err = s.Users.Authenticate(r.Context(), name, password)
+		return err
+	})
+	if password != "" && wire.HasCode(err, wire.Unauthenticated) {
+		noteWrongPassword(r, name)
+	}
+	return p, err
 }
 
 // challenge tells a caller who has not signed in how to. The console has a form, and wants no prompt.

@@ -86,7 +86,7 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {
 		given.User, given.Password = wire.User, s.Password
 	}
 	noteInAudit(r, "user", given.User)
-	p, err := s.Users.Authenticate(r.Context(), given.User, given.Password)
+	p, err := s.authenticate(r, given.User, given.Password)
 	if err != nil {
 		return err
 	}

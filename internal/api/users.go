@@ -86,7 +86,7 @@ func (s *server) changeOwnPassword(w http.ResponseWriter, r *http.Request) error
 		return err
 	}
 	name := access.From(r.Context()).Name
-	_, err := s.Users.Authenticate(r.Context(), name, given.Current)
+	_, err := s.authenticate(r, name, given.Current)
 	if wire.HasCode(err, wire.Unauthenticated) {
 		return wire.Errorf(wire.InvalidRequest, `"current" is not the password of user %s`, name)
 	} else if err != nil {

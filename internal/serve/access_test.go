@@ -121,6 +121,12 @@ func TestUsersQueryOnlyWhatTheyAreGranted(t *testing.T) {
 	assert.ErrorIs(t, signInToKV(kv, "", "ann", "wrong", gocbcore.ScramSha512AuthMechanism), gocbcore.ErrAuthenticationFailure)
 	assert.ErrorIs(t, signInToKV(kv, "", "nobody", userPassword, gocbcore.ScramSha512AuthMechanism), gocbcore.ErrAuthenticationFailure)
 
+	s.Expect("user=ann method=SASL outcome=ERR_UNAUTHENTICATED")
+	for range 10 {
+		assert.Error(t, signInToKV(kv, "", "admin", "wrong", gocbcore.ScramSha512AuthMechanism))
+	}
+	assert.Error(t, signInToKV(kv, "", "admin", secret, gocbcore.ScramSha512AuthMechanism), "guesses are limited")
+
 	// Users and owners travel in a backup, and stored users are enough to start with.
 	backup := filepath.Join(t.TempDir(), "backup")
 	s.Run("backup", backup)

@@ -16,6 +16,6 @@ func serveDirectory(ctx context.Context, address string, api net.Addr, secure *t
 	if err != nil {
 		return nil, err
 	}
-	go sandbox.ServeDirectory(ctx, listener, api, secure != nil, account, logger)
+	go sandbox.ServeDirectory(ctx, listener, api, secure != nil, account, signInGate(ctx, logger), logger)
 	return listener.Addr(), nil
 }

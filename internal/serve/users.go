@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"time"
 
 	"millrace/internal/access"
 	"millrace/internal/catalog"
@@ -21,6 +23,22 @@ func Guests(ctx context.Context, c *catalog.Catalog) kv.Guests {
 			return err == nil
 		},
 		Verifier: func(name string) (schema.PasswordHash, error) { return users.Verifier(ctx, name) },
+	}
+}
+
+// signInGate holds a KV port to the REST API's limit on guesses, and audits the wrong ones.
+func signInGate(ctx context.Context, logger *slog.Logger) kv.Gate {
+	var guesses access.Guesses
+	return func(from, user, proof string, check func() bool) bool {
+		return guesses.Try(from, user, proof, func() error {
+			if check() {
+				return nil
+			}
+			line := slog.NewRecord(time.Now(), slog.LevelInfo, "audit", 0)
+			line.Add("user", fmt.Sprintf("%.512s", user), "method", "SASL", "outcome", access.ErrUnauthenticated.Name, "remote", from)
+			// Only a Logger asks for the level.
+			return errors.Join(access.ErrUnauthenticated, logger.Handler().Handle(ctx, line))
+		}) == nil
 	}
 }
 

@@ -58,6 +58,16 @@ func (a *Account) newSCRAMServer(mechanism string, hash scram.HashGeneratorFcn) 
 	})
 }
 
+// A Gate returns what check does, or refuses without calling it. proof is a password, or what stands for one in SCRAM.
+type Gate func(from, user, proof string, check func() bool) bool
+
+func (c *conn) proves(user, proof string, check func() bool) bool {
+	if c.server.Gate == nil {
+		return check()
+	}
+	return c.server.Gate(c.socket.RemoteAddr().String(), user, proof, check)
+}
+
 func (c *conn) listMechanisms() error {
 	c.reply(wire.Packet{Value: []byte(mechanisms)})
 	return nil
@@ -68,7 +78,8 @@ func (c *conn) beginSignIn() error {
 	account, mechanism := c.server.Account, string(c.request.Key)
 	if mechanism == "PLAIN" {
 		parts := strings.SplitN(string(c.request.Value), "\x00", 3)
-		if c.signedIn = len(parts) == 3 && (account.Matches(parts[1], parts[2]) || account.matchesGuest(parts[1], parts[2])); !c.signedIn {
+		matches := func() bool { return account.Matches(parts[1], parts[2]) || account.matchesGuest(parts[1], parts[2]) }
+		if c.signedIn = len(parts) == 3 && c.proves(parts[1], parts[2], matches); !c.signedIn {
 			return wire.AuthFailed
 		}
 		c.guest = parts[1] != account.user
@@ -82,8 +93,14 @@ func (c *conn) beginSignIn() error {
 	if err != nil {
 		return err
 	}
-	c.scram = server.NewConversation()
-	return c.continueSignIn()
+	conversation := server.NewConversation()
+	challenge, err := conversation.Step(string(c.request.Value))
+	if err != nil {
+		return wire.AuthFailed
+	}
+	c.scram = conversation
+	c.reply(wire.Packet{Status: wire.AuthContinue, Value: []byte(challenge)})
+	return nil
 }
 
 func (c *conn) continueSignIn() error {
@@ -92,15 +109,15 @@ func (c *conn) continueSignIn() error {
 		return wire.AuthFailed
 	}
 	c.scram = nil
-	answer, err := conversation.Step(string(c.request.Value))
-	if err != nil {
+	user, proof, answer := conversation.Username(), string(c.request.Value), ""
+	c.guest = user != c.server.Account.user
+	c.signedIn = c.proves(user, proof, func() bool {
+		answer, _ = conversation.Step(proof) // After an error, it is not valid.
+		return conversation.Valid()
+	})
+	if !c.signedIn {
 		return wire.AuthFailed
 	}
-	response := wire.Packet{Value: []byte(answer)}
-	c.guest = conversation.Username() != c.server.Account.user
-	if c.signedIn = conversation.Valid(); !c.signedIn {
-		c.scram, response.Status = conversation, wire.AuthContinue
-	}
-	c.reply(response)
+	c.reply(wire.Packet{Value: []byte(answer)})
 	return nil
 }

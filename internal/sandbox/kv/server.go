@@ -21,6 +21,8 @@ type Server struct {
 	Engine  *engine.Engine
 	Node    topology.Node
 	Account *Account
+	// Gate, if there is one, stands before each check of a password.
+	Gate Gate
 	// Compress sends values as snappy to the clients that accept it.
 	Compress bool
 	Outages  *Outages
