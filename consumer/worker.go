@@ -193,7 +193,7 @@ func (w *worker) serve(wanted context.Context, hasTimers bool) {
 		}
 		w.shareLanes(wanted)
 	} else if wanted.Err() == nil {
-		w.beat.giveUp(fmt.Errorf("the function cannot start: %w", err))
+		w.beat.giveUp(fmt.Errorf("%s: %w", schema.CannotStart, err))
 		<-wanted.Done()
 	}
 }

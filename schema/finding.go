@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,7 +15,12 @@ type Finding struct {
 	Lanes    []int  `json:"lanes,omitempty"`
 	Cause    string `json:"cause"`
 	Advice   string `json:"advice,omitempty"`
+	// Outline is set if Cause can quote a document, and says the same without that.
+	Outline string `json:"-"`
 }
+
+// CannotStart comes before the error of a function whose own code has kept it from starting.
+const CannotStart = "the function cannot start"
 
 // Severity says what a finding means for the work.
 type Severity string
@@ -56,6 +63,15 @@ func (f Finding) String() string {
 
 // Findings is a diagnosis.
 type Findings []Finding
+
+// Outlined returns a copy for someone who may not see the function's documents.
+func (all Findings) Outlined() Findings {
+	all = slices.Clone(all)
+	for i := range all {
+		all[i].Cause = cmp.Or(all[i].Outline, all[i].Cause)
+	}
+	return all
+}
 
 // Problems returns the summaries of all but the warnings.
 func (all Findings) Problems() []string { return all.summaries(false) }

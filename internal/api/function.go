@@ -63,6 +63,8 @@ func readDefinition(w http.ResponseWriter, r *http.Request) (schema.Function, er
 			return fn, wire.Errorf(wire.InvalidRequest, "the URL names function %s, but function_scope makes it %s", nameOf(r), fn.PrintedName())
 		}
 		fn.Scope = scope
+	} else if !fn.Scope.Global() {
+		noteInAudit(r, "function", clipped(fn.PrintedName()))
 	}
 	return fn, nil
 }

@@ -1,16 +1,34 @@
 package api
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
 
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 	"millrace/schema"
 )
 
 func healthy(w http.ResponseWriter, _ *http.Request) error {
 	return replyBytes(w, textType, []byte("ok\n"))
+}
+
+// shownTo returns what the caller may know of a function's findings.
+func shownTo(ctx context.Context, record *schema.FunctionRecord, findings schema.Findings) schema.Findings {
+	if access.From(ctx).MayInspect(record) != nil {
+		return findings.Outlined()
+	}
+	return findings
+}
+
+// allShownTo is shownTo for the findings of every function.
+func allShownTo(p access.Principal, findings schema.Findings) schema.Findings {
+	if p.Need(access.EventingAdmin) != nil {
+		return findings.Outlined()
+	}
+	return findings
 }
 
 // ready says what is stalled only to a caller who may see every function.
@@ -21,7 +39,7 @@ func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
 	}
 	lines := []string{"not ready"}
 	if p, err := s.identify(r); err == nil && viewerOfAll(s, r, p) == nil {
-		for _, stall := range stalls {
+		for _, stall := range allShownTo(p, stalls) {
 			// A cause may quote a handler's error, which must not add lines.
 			lines = append(lines, strings.Join(strings.Fields(stall.String()+" ("+stall.Advice+")"), " "))
 		}
@@ -31,7 +49,9 @@ func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) checkup(w http.ResponseWriter, r *http.Request) error {
-	return reply(w, s.Deployments.Checkup(r.Context()))
+	checkup := s.Deployments.Checkup(r.Context())
+	checkup.Findings = allShownTo(access.From(r.Context()), checkup.Findings)
+	return reply(w, checkup)
 }
 
 // namingOutage answers with the cause when the catalog cannot be read, and at once if NATS is gone.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
@@ -64,6 +65,10 @@ var (
 	// These are about the function that the URL names.
 	viewer  need = func(_ *server, r *http.Request, p access.Principal) error { return p.MayView(nameOf(r)) }
 	manager need = func(_ *server, r *http.Request, p access.Principal) error { return p.MayManage(nameOf(r)) }
+	// steadyManager is for a stream whose body decides which roles it rests on. It ends when the caller loses any.
+	steadyManager need = func(s *server, r *http.Request, p access.Principal) error {
+		return cmp.Or(manager(s, r, p), p.Need(access.From(r.Context()).Roles...))
+	}
 	// inspector may see the documents that the function has met, and have it run them again.
 	inspector need = func(s *server, r *http.Request, p access.Principal) error {
 		if err := p.MayManage(nameOf(r)); err != nil || p.Roles.Cover(access.EventingAdmin) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"slices"
@@ -24,7 +25,7 @@ func (s *server) overviewing() handler {
 		caller := access.From(r.Context())
 		for _, f := range readings.Functions {
 			if caller.MayView(f.Name) == nil {
-				overview.Functions = append(overview.Functions, s.glanceAt(f, caller))
+				overview.Functions = append(overview.Functions, s.glanceAt(r.Context(), f))
 			}
 		}
 		return replyCompressed(w, r, overview)
@@ -36,15 +37,15 @@ func replyCompressed(w http.ResponseWriter, r *http.Request, body any) (err erro
 	return err
 }
 
-func (s *server) glanceAt(f *deployment.FunctionReadings, caller access.Principal) wire.Glance {
+func (s *server) glanceAt(ctx context.Context, f *deployment.FunctionReadings) wire.Glance {
 	fn := &f.Record.Function
 	glance := wire.Glance{
 		Name: fn.Name, Scope: fn.Scope, Description: fn.Settings.Text("description"), State: f.Record.State, Source: fn.Config.Source().String(),
 		Held: f.Record.Held() != "", MissingSecrets: fn.Config.MissingSecrets(),
 		Backlog: f.Backlog, DeadLetters: f.DeadLetters, PendingTimers: f.PendingTimers, Lanes: len(f.Lanes), Workers: holdersOf(f),
-		MayInspect: caller.MayInspect(&f.Record) == nil, Findings: schema.Findings{},
+		MayInspect: access.From(ctx).MayInspect(&f.Record) == nil, Findings: schema.Findings{},
 	}
-	for _, finding := range s.Deployments.Diagnose(&f.Record) {
+	for _, finding := range shownTo(ctx, &f.Record, s.Deployments.Diagnose(&f.Record)) {
 		if finding.Function != "" {
 			glance.Findings = append(glance.Findings, finding)
 		}

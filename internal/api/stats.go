@@ -79,13 +79,14 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pen
 		return wire.Stats{}, err
 	}
 	fn, rest := record.Published(), sinceReset(progress.Counters, record.Deployment)
+	findings := shownTo(ctx, record, progress.Findings)
 	stats := wire.Stats{
 		Name: fn.Name, ID: fn.HandlerUUID, Scope: fn.Scope, Boundary: fn.Settings.Text(schema.StreamBoundary),
 		Execution:  wire.ExecutionStats(take(rest, executionCounters)),
 		Failures:   take(rest, failureCounters),
 		Processing: take(rest, processingCounters),
 		WorkerPIDs: map[string]int{},
-		State:      record.State, Problems: progress.Problems, Warnings: progress.Warnings, Findings: progress.Findings,
+		State:      record.State, Problems: findings.Problems(), Warnings: progress.Warnings, Findings: findings,
 	}
 	stats.Processing.Add(rest)
 	stats.Execution["dcp_mutation_msg_counter"] = stats.Processing[schema.MutationsSent]

@@ -34,7 +34,7 @@ func (s *server) healthRoutes() routes {
 func (s *server) statusOf(ctx context.Context, record *schema.FunctionRecord) wire.Status {
 	fn := &record.Function
 	status := wire.Status{Name: fn.Name, Owner: record.Owner.Name, State: record.State, Scope: fn.Scope, Source: fn.Config.Source().String(), Held: record.Held() != "",
-		Problem: strings.Join(s.Deployments.Diagnose(record).Problems(), wire.ProblemSeparator), MissingSecrets: fn.Config.MissingSecrets()}
+		Problem: strings.Join(shownTo(ctx, record, s.Deployments.Diagnose(record)).Problems(), wire.ProblemSeparator), MissingSecrets: fn.Config.MissingSecrets()}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
 	status.Predecessor, status.Reverted = record.TakesOverFrom(), record.Reverted()
 	if rearm, err := s.Deployments.RearmProgress(ctx, record); err == nil {

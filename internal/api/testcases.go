@@ -52,6 +52,9 @@ func (s *server) runCases(w http.ResponseWriter, r *http.Request, turn chan stru
 // readSuite takes a file of cases as JSON, with a definition where that has a path.
 func (s *server) readSuite(w http.ResponseWriter, r *http.Request) (*functest.Suite, error) {
 	text, err := readText(w, r)
+	if err == nil {
+		err = checkShape(text, maxValues)
+	}
 	if err != nil {
 		return nil, err
 	}

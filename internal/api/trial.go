@@ -21,7 +21,7 @@ import (
 func (s *server) trialRoutes() routes {
 	return routes{
 		function + "/try":             {"POST": manager.may(s.try)},
-		function + "/debug":           {"GET": viewer.may(s.showDebugger), "POST": manager.may(s.debug)},
+		function + "/debug":           {"GET": viewer.may(s.showDebugger), "POST": steadyManager.may(s.debug)},
 		function + "/debug/{session}": {"POST": manager.may(s.commandDebugger).taking(maxSmallBytes)},
 	}
 }
@@ -102,7 +102,7 @@ func (s *server) debug(w http.ResponseWriter, r *http.Request) error {
 		return cmp.Or(lines.Encode(news), http.NewResponseController(w).Flush())
 	})
 	if err != nil && begun {
-		_ = lines.Encode(schema.RehearsalNews{Last: true, Error: err.Error()}) // A client that has gone cannot be told.
+		_ = lines.Encode(schema.RehearsalNews{Last: true, Error: cmp.Or(context.Cause(r.Context()), err).Error()}) // A client that has gone cannot be told.
 		return nil
 	}
 	return explainTrial(err)

@@ -46,8 +46,10 @@ func (h *monitor) vacancies(record *schema.FunctionRecord, d *deploymentView, be
 func (h *monitor) standstills(d *deploymentView) (findings schema.Findings) {
 	for _, id := range slices.Sorted(maps.Keys(d.workers)) {
 		if event := d.workers[id].value.Overdue; event != nil && event.By > h.patience() {
-			cause := fmt.Sprintf("a handler is still running on document %q, more than %s past execution_timeout", event.Key, h.patience())
-			findings = append(findings, stall(cause, adviceOverdue, event.Lane))
+			const cause = "a handler is still running on %s, more than %s past execution_timeout"
+			finding := stall(fmt.Sprintf(cause, fmt.Sprintf("document %q", event.Key), h.patience()), adviceOverdue, event.Lane)
+			finding.Outline = fmt.Sprintf(cause, "a document", h.patience())
+			findings = append(findings, finding)
 		}
 	}
 	for _, why := range []struct {

@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +13,18 @@ import (
 	"millrace/internal/store"
 	"millrace/schema"
 )
+
+// checkRecursionDiscreetly tells the caller nothing of a function that they may not see.
+func (s *Service) checkRecursionDiscreetly(ctx context.Context, fn *schema.Function, running []*schema.Function) error {
+	err := checkRecursion(s.keyspaces, fn, running)
+	refusal, refused := errors.AsType[*wire.Error](err)
+	if !refused {
+		return err
+	}
+	visible := slices.DeleteFunc(running, func(other *schema.Function) bool { return s.caller(ctx).MayView(other.PrintedName()) != nil })
+	return cmp.Or[error](checkRecursion(s.keyspaces, fn, visible), wire.Errorf(refusal.Code,
+		"function %s and a function that you may not see would trigger each other: an administrator who starts it is told which", fn.PrintedName()))
+}
 
 // checkRecursion refuses to start fn if it and the running functions could
 // trigger each other for ever. A function only skips its own writes.

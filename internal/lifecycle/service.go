@@ -209,5 +209,5 @@ func (s *Service) checkAgainstRunning(ctx context.Context, fn *schema.Function) 
 			running = append(running, mayRun(record)...)
 		}
 	}
-	return checkRecursion(s.keyspaces, fn, running)
+	return s.checkRecursionDiscreetly(ctx, fn, running)
 }
