@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"millrace/internal/lifecycle"
+	"millrace/internal/store"
 	"millrace/internal/store/postgres/pgtest"
 	"millrace/schema"
 )
@@ -69,6 +70,27 @@ func TestUnchangedToastValuesAreNeverNull(t *testing.T) {
 	assert.Equal(t, []string{"2,1,absent,,big"}, w.news("f"))
 	w.Exec("ALTER TABLE t REPLICA IDENTITY FULL; UPDATE t SET n = 1 WHERE id = 3; DELETE FROM t WHERE id = 3")
 	assert.Equal(t, []string{"3,1,100000,,"}, w.news("f"))
+}
+
+func TestKeysOfTheUsersOwnTypes(t *testing.T) {
+	w := start(t)
+	w.Exec(`CREATE TYPE mood AS ENUM ('low', 'high'); CREATE DOMAIN moody AS mood;
+		CREATE TABLE t (id moody PRIMARY KEY, n int, big text); ALTER TABLE t ALTER big SET STORAGE EXTERNAL;
+		INSERT INTO t VALUES ('high', 0, repeat('x', 100000)), ('low', 0, '')`)
+	source, err := w.Store.Source(w.ctx, schema.Keyspace{Bucket: "pg", Scope: "public", Collection: "t"})
+	require.NoError(t, err)
+	snapshot, err := source.(store.Journaled).Snapshot(w.ctx)
+	require.NoError(t, err)
+	defer snapshot.Close()
+	var rest []string
+	require.NoError(t, snapshot.Copy(w.ctx, schema.CopiedUpTo([]byte("low")), schema.CopiedUpTo([]byte("high")), func(row *schema.Change) {
+		rest = append(rest, string(row.Key))
+	}))
+	assert.Equal(t, []string{"high"}, rest, "a copy resumes")
+
+	w.deploy("f", "t", `function OnUpdate(doc, meta) { log(meta.id + doc.big.length); }`, fromNow)
+	w.Exec("UPDATE t SET n = 1 WHERE big <> ''")
+	assert.Equal(t, []string{"high100000"}, w.news("f"))
 }
 
 func TestPartitionsAreFollowedThroughTheirRoot(t *testing.T) {

@@ -28,11 +28,9 @@ func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*s
 	if err != nil {
 		return err
 	}
-	// A domain over an enum has no operators, so each part is compared as its base type.
-	var names, parts, bounds []string
-	for i, place := range described.Key {
-		name, cast := quoted(described.Columns[place].Name), "::"+described.Columns[place].Type.SQL
-		names, parts, bounds = append(names, name), append(parts, name+cast), append(bounds, fmt.Sprint("$", i+1, cast))
+	names := described.KeyNames()
+	for i := range names {
+		names[i] = quoted(names[i])
 	}
 	clauses := fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(names, ", "), limit)
 	if after == nil {
@@ -42,7 +40,7 @@ func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*s
 	if err != nil {
 		return store.ErrBadCursor
 	}
-	clauses = fmt.Sprintf(" WHERE (%s) > (%s)%s", strings.Join(parts, ", "), strings.Join(bounds, ", "), clauses)
+	clauses = " WHERE " + described.CompareKey(">", 1) + clauses
 	if err = t.scan(ctx, described, clauses, values, visit); inState(err, dataException) {
 		return store.ErrBadCursor
 	}

@@ -111,7 +111,7 @@ func (s *snapshot) Copy(ctx context.Context, after, upTo schema.CopyMark, visit 
 			if err != nil {
 				return err
 			}
-			sql += " AND " + s.table.compareKey([]string{">", "<="}[i], len(bounds)+1)
+			sql += " AND " + s.rows.CompareKey([]string{">", "<="}[i], len(bounds)+1)
 			bounds = append(bounds, values...)
 		}
 	}
@@ -126,15 +126,6 @@ func (s *snapshot) Copy(ctx context.Context, after, upTo schema.CopyMark, visit 
 	}
 	_, err := result.Close()
 	return errors.Join(context.Cause(ctx), err)
-}
-
-// compareKey is a condition on the key, whose values are the parameters from first on.
-func (t *table) compareKey(operator string, first int) string {
-	parameters := make([]string, len(t.Key))
-	for i := range parameters {
-		parameters[i] = fmt.Sprint("$", first+i)
-	}
-	return fmt.Sprintf("(%s) %s (%s)", list(t.Key), operator, strings.Join(parameters, ", "))
 }
 
 func list(names []string) string {

@@ -83,7 +83,7 @@ func (t *toastReader) read(ctx context.Context, r *relation, row *tuple, xid uin
 		key = append(key, row.values[place])
 	}
 	// Every column is asked for, since some may have been dropped or renamed.
-	result := t.conn.ExecParams(ctx, "SELECT * FROM "+r.only()+" WHERE "+r.compareKey("=", 1), key, nil, nil, nil).Read()
+	result := t.conn.ExecParams(ctx, "SELECT * FROM "+r.only()+" WHERE "+r.rows.CompareKey("=", 1), key, nil, nil, nil).Read()
 	present := map[string][]byte{}
 	for i, field := range result.FieldDescriptions {
 		if place := r.rows.Place(field.Name); len(result.Rows) > 0 && place >= 0 && r.rows.Columns[place].Type.OID == field.DataTypeOID {
