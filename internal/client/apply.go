@@ -60,9 +60,9 @@ func (c *Client) conclude(ctx context.Context, name string, outcome wire.Outcome
 		} else if status.Reverted == "" {
 			return wire.Saved, c.reached(ctx, name, status, schema.Deployed)
 		} else if status.State != schema.Deployed {
-			return outcome, fmt.Errorf("the new definition cannot start: %s; function %s is %s: %s", status.Reverted, name, status.State, status.Problem)
+			return outcome, fmt.Errorf("%s; function %s is %s: %s", status.Reverted, name, status.State, status.Problem)
 		}
-		return outcome, fmt.Errorf("the new definition cannot start: %s; the previous definition is running again", status.Reverted)
+		return outcome, fmt.Errorf("%s; the previous definition is running again", status.Reverted)
 	}
 	return outcome, nil
 }

@@ -23,7 +23,7 @@ func (s *Service) remember(ctx context.Context, before, after *schema.FunctionRe
 	ctx = context.WithoutCancel(ctx)
 	var err error
 	if before.ID != "" {
-		err = s.addVersion(ctx, before, before.Problem != "" || after.Reverted() != "")
+		err = s.addVersion(ctx, before, before.Problem != "")
 	}
 	if err = errors.Join(err, s.addVersion(ctx, after, false)); err != nil {
 		slog.Warn("a function was saved, but not its history", "function", after.Function.PrintedName(), "error", err)

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"millrace/internal/api/wire"
 	"millrace/internal/catalog"
 	"millrace/schema"
 )
+
+// restartPatience bounds one attempt of ContinueRestart.
+const restartPatience = 30 * time.Second
 
 // beginRestart stores next and pauses. The running workers keep the definition that they have.
 func beginRestart(record *schema.FunctionRecord, next schema.Function, ran *schema.LastRun) error {
@@ -20,6 +24,9 @@ func beginRestart(record *schema.FunctionRecord, next schema.Function, ran *sche
 // ContinueRestart ends the pause of a restart whose run has no workers left. It resumes with the new
 // definition, or with the one before if that has failed. If neither can start, the function stays paused.
 func (s *Service) ContinueRestart(ctx context.Context, stopped *schema.FunctionRecord) error {
+	// The controller ends ctx as soon as it sees our write, which may be before we hear of it and add the history.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), restartPatience)
+	defer cancel()
 	d := stopped.Deployment
 	unpause := func(edit func(*schema.FunctionRecord) error) error {
 		return s.modify(ctx, stopped.Function.PrintedName(), false, func(record *schema.FunctionRecord) error {
@@ -50,6 +57,10 @@ func (s *Service) ContinueRestart(ctx context.Context, stopped *schema.FunctionR
 		}
 	}
 	if reverted == "" {
+		// This comes first, so that no crash lets a rollback take it for a good version.
+		if err := s.addVersion(ctx, stopped, true); err != nil {
+			return err
+		}
 		reverted = problem
 		if refused, err := resume(); !refused {
 			return err
