@@ -15,12 +15,20 @@ type Finding struct {
 	Lanes    []int  `json:"lanes,omitempty"`
 	Cause    string `json:"cause"`
 	Advice   string `json:"advice,omitempty"`
-	// Outline is set if Cause can quote a document, and says the same without that.
+	// Outline is Cause without the key of a document, if it names one.
 	Outline string `json:"-"`
 }
 
 // CannotStart comes before the error of a function whose own code has kept it from starting.
 const CannotStart = "the function cannot start"
+
+// OutlineOf returns a problem without such an error, which can say anything.
+func OutlineOf(problem string) string {
+	if before, _, found := strings.Cut(problem, CannotStart); found {
+		return before + CannotStart + ": its error is shown only to those who may read its log"
+	}
+	return problem
+}
 
 // Severity says what a finding means for the work.
 type Severity string
@@ -68,7 +76,7 @@ type Findings []Finding
 func (all Findings) Outlined() Findings {
 	all = slices.Clone(all)
 	for i := range all {
-		all[i].Cause = cmp.Or(all[i].Outline, all[i].Cause)
+		all[i].Cause = cmp.Or(all[i].Outline, OutlineOf(all[i].Cause))
 	}
 	return all
 }

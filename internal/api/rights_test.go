@@ -47,6 +47,17 @@ func TestHeadersAndFootersAreCode(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(stored), "k-admin", "a change of settings keeps the secrets")
 }
 
+func TestRevertLendsNoAdoptersRights(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	h.addUser("dev", teamRoles)
+	dev := h.as("dev")
+	dev.play([]step{{"POST F/f", defined("f", teamScope), 200, "saved"}, {"POST F/f/deploy" + inTeam + "&paused=true", "", 200, "deploying"}})
+	h.await("f"+inTeam, schema.Paused)
+	h.play([]step{{"POST F/f/adopt" + inTeam, "", 200, "adopted"}, {"POST F/f/appcode" + inTeam, "function OnUpdate() {}", 200, "saved"}})
+	dev.play([]step{{"POST F/f/revert" + inTeam, "", 200, "saved"}, {"GET /api/v1/status/f" + inTeam, "", 200, `"owner":"dev"`}})
+}
+
 func TestProblemsRefusalsAndStreamsKeepToTheRole(t *testing.T) {
 	t.Parallel()
 	h := start(t)
@@ -55,9 +66,10 @@ func TestProblemsRefusalsAndStreamsKeepToTheRole(t *testing.T) {
 	h.addUser("watcher", "read_only")
 	dev := h.as("dev")
 
+	const failing = `"appcode": "function OnUpdate() {} function OnDeploy() { throw b.k.pay; }"`
 	h.play([]step{{"PUT /api/v1/document?keyspace=out&key=k", `{"pay": "4711 a month"}`, 200, ""}})
 	dev.play([]step{
-		{"POST F/f", inTeamWith("f", bound("out", "r"), `"appcode": "function OnUpdate() {} function OnDeploy() { throw b.k.pay; }"`), 200, "saved"},
+		{"POST F/f", inTeamWith("f", bound("out", "r"), failing), 200, "saved"},
 		{"POST F/f/deploy" + inTeam, "", 200, "deploying"},
 	})
 	h.await("f"+inTeam, schema.Undeployed)
@@ -73,6 +85,12 @@ func TestProblemsRefusalsAndStreamsKeepToTheRole(t *testing.T) {
 	}
 	shows("admin", "/api/v1/health", "4711 a month")
 	shows("watcher", "/api/v1/health", "the function cannot start: its error is shown only")
+
+	dev.play([]step{{"POST F/g", inTeamWith("g", bound("out", "r"), `"settings": {"deployment_status": true, "processing_status": true}`), 200, "saved"}})
+	h.await("g"+inTeam, schema.Deployed)
+	dev.play([]step{{"POST F/g/revise?restart=true", inTeamWith("g", bound("out", "r"), failing), 200, "restarting"}})
+	shows("dev", "/api/v1/status/g"+inTeam, `"reverted":"the function cannot start: OnDeploy`)
+	shows("watcher", "/api/v1/status/g"+inTeam, `"reverted":"the function cannot start: its error is shown only`)
 
 	back := `"depcfg": {"source_bucket": "out", "metadata_bucket": "meta", "buckets": [{"alias": "b", "bucket_name": "in", "access": "rw"}]}`
 	h.play([]step{

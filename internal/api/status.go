@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"millrace/internal/access"
 	"millrace/internal/api/wire"
 	"millrace/schema"
 )
@@ -37,6 +38,9 @@ func (s *server) statusOf(ctx context.Context, record *schema.FunctionRecord) wi
 		Problem: strings.Join(shownTo(ctx, record, s.Deployments.Diagnose(record)).Problems(), wire.ProblemSeparator), MissingSecrets: fn.Config.MissingSecrets()}
 	status.DeploymentStatus, status.ProcessingStatus = record.State.Flags()
 	status.Predecessor, status.Reverted = record.TakesOverFrom(), record.Reverted()
+	if access.From(ctx).MayInspect(record) != nil {
+		status.Reverted = schema.OutlineOf(status.Reverted)
+	}
 	if rearm, err := s.Deployments.RearmProgress(ctx, record); err == nil {
 		status.Rearm = rearm
 	}

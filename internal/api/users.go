@@ -67,7 +67,7 @@ func (s *server) userChanged(w http.ResponseWriter, r *http.Request, done string
 }
 
 func (s *server) adopt(w http.ResponseWriter, r *http.Request) error {
-	return acknowledge(w, s.functions.Adopt(r.Context(), nameOf(r)), "Function: %s adopted", nameOf(r))
+	return acknowledge(w, s.functions.Adopt(conditional(w, r), nameOf(r)), "Function: %s adopted", nameOf(r))
 }
 
 func (s *server) revert(w http.ResponseWriter, r *http.Request) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"millrace/internal/catalog"
@@ -105,15 +104,7 @@ func givenUp(record *schema.FunctionRecord) schema.Findings {
 	if record.Problem == "" {
 		return nil
 	}
-	return schema.Findings{quoting(schema.Finding{Severity: schema.Failed, Function: record.Function.PrintedName(), Cause: record.Problem, Advice: adviceGivenUp})}
-}
-
-// quoting outlines a finding that has a handler's error, which can say anything.
-func quoting(f schema.Finding) schema.Finding {
-	if strings.HasPrefix(f.Cause, schema.CannotStart) {
-		f.Outline = schema.CannotStart + ": its error is shown only to those who may read its log"
-	}
-	return f
+	return schema.Findings{{Severity: schema.Failed, Function: record.Function.PrintedName(), Cause: record.Problem, Advice: adviceGivenUp}}
 }
 
 func (h *monitor) absent(service schema.Service) bool {
@@ -184,7 +175,7 @@ func (h *monitor) reported(record *schema.FunctionRecord, d *deploymentView) (fi
 	for _, worker := range d.workers {
 		troubles = append(troubles, worker.value.Troubles...)
 		if worker.value.Fatal && record.State == schema.Deployed {
-			findings = append(findings, quoting(stall(worker.value.Problem, adviceFatal)))
+			findings = append(findings, stall(worker.value.Problem, adviceFatal))
 		}
 	}
 	for _, t := range trouble.Merge(troubles) {

@@ -7,9 +7,10 @@ import (
 	"millrace/schema"
 )
 
-// keepLastRun sets aside the definition that a paused function ran with, when it is first changed.
+// keepLastRun sets aside the definition that a paused function ran with, and its owner, when either is first changed.
 func keepLastRun(before, record *schema.FunctionRecord) {
-	if before.State == schema.Paused && record.Deployment.LastRun == nil && !reflect.DeepEqual(before.Function, record.Function) {
+	changed := before.Owner != record.Owner || !reflect.DeepEqual(before.Function, record.Function)
+	if before.State == schema.Paused && record.Deployment.LastRun == nil && changed {
 		record.Deployment.LastRun = lastRun(before)
 	}
 }
