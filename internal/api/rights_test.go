@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/catalog"
 	"millrace/schema"
 )
 
@@ -47,7 +48,7 @@ func TestHeadersAndFootersAreCode(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(stored), "k-admin", "a change of settings keeps the secrets")
 }
 
-func TestRevertLendsNoAdoptersRights(t *testing.T) {
+func TestEarlierRunsLendNoRights(t *testing.T) {
 	t.Parallel()
 	h := start(t)
 	h.addUser("dev", teamRoles)
@@ -56,6 +57,16 @@ func TestRevertLendsNoAdoptersRights(t *testing.T) {
 	h.await("f"+inTeam, schema.Paused)
 	h.play([]step{{"POST F/f/adopt" + inTeam, "", 200, "adopted"}, {"POST F/f/appcode" + inTeam, "function OnUpdate() {}", 200, "saved"}})
 	dev.play([]step{{"POST F/f/revert" + inTeam, "", 200, "saved"}, {"GET /api/v1/status/f" + inTeam, "", 200, `"owner":"dev"`}})
+
+	// As a release without users stored it.
+	_, err := h.services.Catalog.Functions.Modify(t.Context(), catalog.TextKey("in/_default/f"), func(record *schema.FunctionRecord, _ bool) error {
+		record.Owner, record.Reached = schema.UserRef{}, nil
+		return nil
+	})
+	require.NoError(t, err)
+	dev.play([]step{{"POST F/f/settings" + inTeam, `{"description": "mine"}`, 200, "saved"}, {"GET F/f/log" + inTeam, "", 403, "eventing_admin"}})
+	h.play([]step{{"POST F/f/adopt" + inTeam, "", 200, "adopted"}})
+	dev.play([]step{{"GET F/f/log" + inTeam, "", 200, ""}})
 }
 
 func TestProblemsRefusalsAndStreamsKeepToTheRole(t *testing.T) {

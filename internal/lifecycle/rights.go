@@ -88,24 +88,30 @@ func (s *Service) authorize(ctx context.Context, before, record *schema.Function
 	} else if !starts {
 		// A dry run can try a paused function's new definition.
 		roles, err := s.catalog.RolesOf(ctx, record.Owner)
-		record.Reached = record.Reached.With(s.reach(&record.Function, roles)...)
+		noteReached(record, s.reach(&record.Function, roles))
 		return err
 	}
 	grants, err := s.grantsFor(ctx, record.Owner, &record.Function)
 	if record.Deployment.Grants = nil; record.Owner != (schema.UserRef{}) {
 		record.Deployment.Grants = grants
 	}
-	record.Reached = record.Reached.With(grants...)
+	noteReached(record, grants)
 	return err
 }
 
 // openAccount starts Reached, which a function that an older release stored does not have.
-func (s *Service) openAccount(record *schema.FunctionRecord, name string) {
-	if record.Reached != nil {
-		return
+// That opens its past to the scope's managers, so only an administrator's own request does it.
+func (s *Service) openAccount(ctx context.Context, record *schema.FunctionRecord, name string) {
+	if record.Function.Name == "" {
+		record.Reached = schema.Roles{access.ManagerOf(name)}
+	} else if record.Reached == nil && access.From(ctx).Roles.Cover(access.EventingAdmin) {
+		record.Reached = s.reach(&record.Function, schema.Roles{access.Admin})
 	}
-	if record.Reached = (schema.Roles{access.ManagerOf(name)}); record.Function.Name != "" {
-		record.Reached = record.Reached.With(s.reach(&record.Function, schema.Roles{access.Admin})...)
+}
+
+func noteReached(record *schema.FunctionRecord, roles schema.Roles) {
+	if record.Reached != nil {
+		record.Reached = record.Reached.With(roles...)
 	}
 }
 

@@ -130,7 +130,7 @@ func (s *Service) modify(ctx context.Context, name string, create bool, edit fun
 		if !exists {
 			*record = schema.FunctionRecord{ID: schema.NewID(), State: schema.Undeployed}
 		}
-		s.openAccount(record, name)
+		s.openAccount(ctx, record, name)
 		before := record.State
 		if record.Problem = ""; record.Deployment != nil {
 			record.Deployment.Reverted = ""
