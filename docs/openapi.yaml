@@ -1074,8 +1074,7 @@ components:
               state: {type: string}
               source: {type: string}
               held: {type: boolean}
-              reverted: {type: string}
-        missing_secrets: {type: array, items: {type: string}}
+              missing_secrets: {type: array, items: {type: string}}
               may_inspect: {type: boolean}
               deployment: {type: string, description: The counters start over when this changes}
               counters: {type: object, properties: {succeeded: {type: integer}, failed: {type: integer}, timers_fired: {type: integer}, timers_failed: {type: integer}}}
@@ -1200,6 +1199,7 @@ components:
         source: {type: string}
         held: {type: boolean}
         problem: {type: string}
+        reverted: {type: string}
         owner: {type: string}
         missing_secrets: {type: array, items: {type: string}}
         predecessor: {type: object, properties: {handleruuid: {type: integer, format: int64}, function_instance_id: {type: string}}}
