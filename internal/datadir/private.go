@@ -17,8 +17,8 @@ const (
 	others = 0o077
 )
 
-// stores are the entries that hold documents or secrets.
-var stores = []string{"jetstream", "sandbox", passwordFile}
+// stores are the entries that hold data, or room for it.
+var stores = []string{"jetstream", "sandbox", "millrace-reserve", passwordFile}
 
 // makePrivate closes the data to other users: what is there, and whatever this process writes from now on.
 // A folder that holds other things too keeps its own mode.
@@ -46,7 +46,7 @@ func isOurs(path string) (bool, error) {
 		return true, nil
 	}
 	entries, err := os.ReadDir(path)
-	known := append([]string{lockFile, addressFile, "millrace-reserve", "demo", "lost+found"}, stores...)
+	known := append([]string{lockFile, addressFile, "demo", "lost+found"}, stores...)
 	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !slices.Contains(known, entry.Name()) }), err
 }
 
