@@ -192,11 +192,8 @@ func (a *app) retryLettersCommand() *cobra.Command {
 			counts, err := server.RetryDeadLetters(ctx, name, selector)
 			if err != nil {
 				return err
-			} else if asJSON {
-				err = a.printJSON(counts)
-			} else {
-				a.printf("%s\n", counts)
 			}
+			err = a.printOutcome(asJSON, counts, counts.String())
 			if counts.Superseded > 0 {
 				a.notef("A superseded letter's document has changed since, so it was not run; --force would run the old version.\n"+
 					"Remove them with: millrace dead-letters drop %s --superseded\n", name)
@@ -216,10 +213,7 @@ func (a *app) dropLettersCommand() *cobra.Command {
 			result, err := server.DropDeadLetters(ctx, name, selector)
 			if err != nil {
 				return err
-			} else if asJSON {
-				return a.printJSON(result)
 			}
-			a.printf("%d dropped\n", result.Dropped)
-			return nil
+			return a.printOutcome(asJSON, result, fmt.Sprint(result.Dropped, " dropped"))
 		})
 }

@@ -76,14 +76,24 @@ func (a *app) deploy(ctx context.Context, server *client.Client, name string, op
 		return nil
 	}
 	a.printf("%s deployed and paused\n", name)
+	return a.noteTakeOver(ctx, server, name)
+}
+
+var namesCurl, namesCreateTimer = regexp.MustCompile(`\bcurl\b`), regexp.MustCompile(`\bcreateTimer\b`)
+
+// noteTakeOver comes while the move can still be called off.
+func (a *app) noteTakeOver(ctx context.Context, server *client.Client, name string) error {
 	status, err := server.Status(ctx, name)
-	if old := status.Predecessor; old != nil {
-		a.notef("It will skip the writes of the Couchbase Eventing function with handleruuid %d.\n", old.HandlerUUID)
+	if err != nil || status.Predecessor == nil {
+		return err
+	}
+	a.notef("It will skip the writes of the Couchbase Eventing function with handleruuid %d.\n", status.Predecessor.HandlerUUID)
+	fn, err := server.Function(ctx, name)
+	if status.Rearm == nil && namesCreateTimer.MatchString(fn.Code) {
+		a.notef("Warning: that function's pending timers go when it is undeployed. To make them again here, undeploy %s and deploy it with --rearm-timers.\n", name)
 	}
 	return err
 }
-
-var namesCurl = regexp.MustCompile(`\bcurl\b`)
 
 // confirmCalls asks only on a terminal, so that no script stops. A request that the function's state refuses needs no warning.
 func (a *app) confirmCalls(ctx context.Context, server *client.Client, name, boundary string, resuming bool) error {

@@ -28,6 +28,15 @@ func (a *app) printJSON(value any) error {
 	return encoder.Encode(value)
 }
 
+// printOutcome prints what a command did as one line, or as JSON.
+func (a *app) printOutcome(asJSON bool, outcome any, line string) error {
+	if asJSON {
+		return a.printJSON(outcome)
+	}
+	a.printf("%s\n", line)
+	return nil
+}
+
 func steers(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
 
 var padding = regexp.MustCompile(`(?m) +$`)

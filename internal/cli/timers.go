@@ -79,11 +79,8 @@ func (a *app) cancelTimersCommand() *cobra.Command {
 		counts, err := server.CancelTimers(ctx, args[0], selector)
 		if err != nil {
 			return err
-		} else if asJSON {
-			err = a.printJSON(counts)
-		} else {
-			a.printf("%s\n", counts)
 		}
+		err = a.printOutcome(asJSON, counts, counts.String())
 		if counts.Firing > 0 {
 			a.notef("A timer that is firing runs on, and may re-arm itself. Cancel it again afterwards, or pause the function first.\n")
 		}

@@ -189,7 +189,9 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	o.imports(define("f", rearmCode, api, eventing76.exported, setting("worker_count", 4)))
 	refusal, _ := o.tryFunction("deploy", "f", "--rearm-timers", "--from", "everything")
 	assert.Contains(t, refusal, "starts from now")
-	assert.NotContains(t, o.function("deploy", "f", "--from", "now", "--paused", "--rearm-timers"), "curl")
+	assert.Contains(t, o.function("deploy", "f", "--from", "now", "--paused"), "pending timers go")
+	o.undeploy("f")
+	assert.NotContains(t, o.function("deploy", "f", "--from", "now", "--paused", "--rearm-timers"), "Warning")
 	assert.Contains(t, o.function("list"), "rearming timers (0%)")
 
 	o.put("doc0", `{"v":2}`)
