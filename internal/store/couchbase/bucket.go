@@ -44,7 +44,7 @@ func (c *cluster) connect(ctx context.Context, name string) (*bucket, error) {
 		gate := &gate{PasswordAuthProvider: c.signIn()}
 		var err error
 		if b.agent, err = c.dial(ctx, name, gate); err != nil {
-			return nil, err
+			return nil, c.unlessStarting(ctx, name, err)
 		}
 		topology, err := b.agent.ConfigSnapshot()
 		if err == nil {
@@ -58,6 +58,18 @@ func (c *cluster) connect(ctx context.Context, name string) (*bucket, error) {
 		gate.bucket.Store(b)
 		return b, nil
 	})
+}
+
+// unlessStarting believes that a bucket is missing only if the management service agrees.
+// A node that is starting says so of every bucket that it has yet to load.
+func (c *cluster) unlessStarting(ctx context.Context, name string, err error) error {
+	if !errors.Is(err, store.ErrNoBucket) {
+		return err
+	}
+	if _, err := c.bucket(ctx, name); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: a node has yet to load the bucket %q", store.ErrUnavailable, name)
 }
 
 func (b *bucket) Close() error { return errors.Join(b.inspectors.close(), hangUp(b.agent)) }
