@@ -1,18 +1,12 @@
 package consumer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"millrace/internal/deadletter"
-	"millrace/internal/eventlog"
 	"millrace/internal/guard"
 	"millrace/internal/store"
 	"millrace/schema"
@@ -66,7 +60,7 @@ func (tr *trial) document(ctx context.Context) (*schema.Change, error) {
 	change.Key, change.Collection = []byte(asked.Key), &schema.Collection{Keyspace: asked.Keyspace}
 	source, err := tr.store.Source(ctx, asked.Keyspace)
 	if err == nil {
-		change.Partition = uint16(int(crc32.ChecksumIEEE(change.Key)>>16) % source.Partitions())
+		change.Partition = schema.VBucketOf(change.Key, source.Partitions())
 	} else if !errors.Is(err, store.ErrUnusable) {
 		return nil, err
 	}
@@ -74,51 +68,4 @@ func (tr *trial) document(ctx context.Context) (*schema.Change, error) {
 		change.Ordinal = 1
 	}
 	return change, nil
-}
-
-// next reads the log beside the function's workers, who know nothing of it.
-func (tr *trial) next(ctx context.Context) (caught *schema.Change, err error) {
-	log := tr.Next.Log
-	readers := make([]*eventlog.Reader, log.Lanes)
-	for number := range readers {
-		lane := eventlog.Lane(tr.js, log, number)
-		end, err := lane.End(ctx)
-		if err == nil {
-			readers[number], err = lane.Read(ctx, "trial-"+tr.Worker, end)
-		}
-		if err != nil {
-			return nil, err
-		}
-		defer readers[number].Close()
-	}
-	tr.tellProgress(schema.TrialNews{Waiting: true})
-	var first sync.Once
-	group, ctx := errgroup.WithContext(ctx)
-	for _, reader := range readers {
-		group.Go(func() error {
-			return reader.Each(ctx, func(delivery eventlog.Delivery) error {
-				if change := tr.wanted(delivery.Frame); change != nil {
-					first.Do(func() { caught = change })
-					return errStopped
-				}
-				return reader.Ack(delivery.Seq)
-			})
-		})
-	}
-	if err := group.Wait(); caught == nil {
-		return nil, err
-	}
-	return caught, nil
-}
-
-// wanted returns a frame's first change that a handler would be given, or nil.
-func (tr *trial) wanted(frame *schema.Frame) *schema.Change {
-	for i := 0; frame != nil && i < len(frame.Changes); i++ {
-		change := &frame.Changes[i]
-		_, run := guard.Admit(tr.worker.Deployment, change, change.Seq)
-		if run && !tr.skips.include(change) && tr.program.Handles(change) && bytes.HasPrefix(change.Key, []byte(tr.Next.KeyPrefix)) {
-			return change
-		}
-	}
-	return nil
 }

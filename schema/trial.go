@@ -43,9 +43,10 @@ type TrialLetter struct {
 	Ref        LetterRef `json:"ref"`
 }
 
-// TrialNext is the first change to enter a log from now on.
+// TrialNext is the first change to a source from now on.
 type TrialNext struct {
-	Log       Log    `json:"log"`
+	// Log is nil if no function follows the source, which is then read directly.
+	Log       *Log   `json:"log,omitempty"`
 	KeyPrefix string `json:"key_prefix,omitempty"`
 }
 

@@ -206,14 +206,24 @@ func TestDebug(t *testing.T) {
 		{"GET F/f/debug" + inTeam, "", 200, `{"enabled":true}`},
 		{"POST F/f/debug", `{"next": true}`, 400, "ERR_DEBUGGER_DISABLED"},
 		{"POST /api/v1/config", `{"enable_debugger": true}`, 200, ""},
-		{"POST F/f/debug", `{"next": true}`, 406, "deploy a function on it"},
-		{"POST F/f/deploy", "", 200, ""},
 		{"PUT /api/v1/document?keyspace=in&key=order0", `{"n":0}`, 200, ""},
 	})
+
+	// Nothing is deployed yet.
+	d := debugAt(t, other, `{"next": true, "breakpoints": [3]}`)
+	d.await(func(news *schema.RehearsalNews) bool { return news.Waiting })
+	h.play([]step{{"PUT /api/v1/document?keyspace=in&key=first", `{"n":5}`, 200, ""}})
+	d.pause()
+	h.play([]step{
+		{d.route, `{"command": "evaluate", "expression": "meta.id + total"}`, 200, `first10`},
+		{d.route, `{"command": "continue"}`, 200, ""},
+	})
+	assert.Empty(t, d.await(func(news *schema.RehearsalNews) bool { return news.Last }).Error)
+	h.play([]step{{"GET /api/v1/document?keyspace=out&key=first", "", 404, ""}, {"POST F/f/deploy", "", 200, ""}})
 	h.await("f", schema.Deployed)
 	h.get("F/f/wait")
 
-	d := debugAt(t, other, `{"next": true, "key_prefix": "order", "breakpoints": [3]}`)
+	d = debugAt(t, other, `{"next": true, "key_prefix": "order", "breakpoints": [3]}`)
 	d.await(func(news *schema.RehearsalNews) bool { return news.Waiting })
 	h.play([]step{
 		{d.route, `{"command": "continue"}`, 400, "not paused"},

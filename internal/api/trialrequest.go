@@ -7,7 +7,6 @@ import (
 
 	"millrace/internal/access"
 	"millrace/internal/api/wire"
-
 	"millrace/internal/deadletter"
 	"millrace/internal/store"
 	"millrace/schema"
@@ -112,10 +111,17 @@ func (s *server) trialNext(r *http.Request, source schema.Keyspace, keyPrefix st
 		return nil, err
 	}
 	records, err := s.functions.List(r.Context())
+	if err != nil {
+		return nil, err
+	}
 	for _, record := range records {
 		if d := record.Deployment; d != nil && d.Log != nil && d.Log.Source == source && store.Feeds(current, *d.Log) {
-			return &schema.TrialNext{Log: *d.Log, KeyPrefix: keyPrefix}, nil
+			return &schema.TrialNext{Log: d.Log, KeyPrefix: keyPrefix}, nil
 		}
 	}
-	return nil, cmp.Or[error](err, wire.Errorf(wire.NotDeployed, "nothing follows the changes of %s, so none can be caught: deploy a function on it, or choose a document", source))
+	// To follow a table, the run would have to publish it, and a run changes nothing.
+	if _, journaled := current.(store.Journaled); journaled {
+		return nil, wire.Errorf(wire.NotDeployed, "nothing follows the changes of table %s, so none can be caught: deploy a function on it (paused will do), or choose a row", source)
+	}
+	return &schema.TrialNext{KeyPrefix: keyPrefix}, nil
 }
