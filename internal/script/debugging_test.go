@@ -143,7 +143,8 @@ func TestDebuggerShowsAndChangesVariables(t *testing.T) {
 		"x + zip * RATE": "10.5", "this.stock": `Map {"k": 1n}`, "this.lazy": "1", "doc.tags": `(2) ["a", "b"]`, "{a: new Date(0)}": "{a: 1970-01-01T00:00:00.000Z}",
 		"({get a() { throw 1 }})": "{a: (getter or setter)}", "new RangeError('far')": `RangeError "far"`, "OnUpdate({address: {}})": "undefined",
 		"later": "ReferenceError", "zip = 1": "TypeError", "1 +": "SyntaxError", "doc.no.thing": "Cannot read properties of undefined",
-		"(function f() { f() })()": "Maximum call stack",
+		"(function f() { f() })()": "Maximum call stack", "new Uint8Array(2e7)": "Uint8Array (20000000) [0, 0, 0, 0, 0, …]", "new String('x'.repeat(2e7))": `String {0: "x", `,
+		"(r => (r.revoke(), [r.proxy]))(Proxy.revocable(() => {}, {}))": "(1) [function]", "var a": "SyntaxError: this is not an expression",
 	} {
 		assert.Contains(t, d.evaluate(0, expression), want, expression)
 	}
@@ -151,10 +152,10 @@ func TestDebuggerShowsAndChangesVariables(t *testing.T) {
 	assert.Equal(t, "the stack has no frame 2", d.evaluate(2, "x"))
 	assert.Less(t, len(d.evaluate(0, "'x'.repeat(1e6)")), 33<<10)
 
-	many := d.Do(schema.DebugCommand{Command: schema.DebugEvaluate, Expression: "Array.from({length: 250}, (_, i) => i)"}).Value.Ref
+	many := d.Do(schema.DebugCommand{Command: schema.DebugEvaluate, Expression: "Array.from({length: 1250}, (_, i) => i)"}).Value.Ref
 	page := d.Do(schema.DebugCommand{Command: schema.DebugVariables, Ref: many, Offset: 100})
 	assert.Equal(t, schema.Variable{Name: "100", Type: "number", Value: "100"}, page.Variables[0])
-	assert.Equal(t, 50, page.More)
+	assert.Equal(t, 1050, page.More)
 	d.step(schema.DebugStepOver, "step visit:7 OnUpdate:10")
 	assert.Contains(t, d.Do(schema.DebugCommand{Command: schema.DebugVariables, Ref: many}).Refusal, "not from this pause")
 	d.step(schema.DebugContinue, "ended")

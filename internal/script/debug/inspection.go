@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dop251/goja"
+	"github.com/dop251/goja/parser"
 
 	"millrace/internal/script/instrument"
 	"millrace/schema"
@@ -29,7 +30,15 @@ type inspection struct {
 }
 
 // listing gives what is inside a scope or an object, as it is now.
-type listing func() []member
+type listing func() members
+
+// members makes each only when it is shown, since an array can have millions.
+type members struct {
+	count int
+	at    func(int) member
+}
+
+func listed(all []member) members { return members{len(all), func(i int) member { return all[i] }} }
 
 // member's read returns nil for a variable before its declaration.
 type member struct {
@@ -96,12 +105,13 @@ func (in *inspection) guarded(work func()) (failure string) {
 	return failure
 }
 
-func (in *inspection) page(members []member, offset int) (variables []schema.Variable, more int) {
-	members = members[min(max(offset, 0), len(members)):]
-	for _, m := range members[:min(len(members), pageSize)] {
+func (in *inspection) page(all members, offset int) (variables []schema.Variable, more int) {
+	offset = min(max(offset, 0), all.count)
+	for i := offset; i < min(offset+pageSize, all.count); i++ {
+		m := all.at(i)
 		variables = append(variables, in.describe(m.name, m.read(), longText))
 	}
-	return variables, len(members) - len(variables)
+	return variables, all.count - offset - len(variables)
 }
 
 // evaluate puts the frame's variables before the globals, as the accessors of a with statement's object.
@@ -117,7 +127,12 @@ func (in *inspection) evaluate(expression string, scopes []liveScope) goja.Value
 			}
 		}
 	}
-	function, err := vm.RunString("(function () { with (arguments[0]) return (" + expression + "\n) })")
+	source := "(function () { with (arguments[0]) return (" + expression + "\n) })"
+	// The parser's own message has a place in source, which means nothing to the user.
+	if _, err := parser.ParseFile(nil, "", source, 0, parser.WithDisableSourceMaps); err != nil {
+		panic(vm.ToValue("SyntaxError: this is not an expression"))
+	}
+	function, err := vm.RunString(source)
 	must(vm, err)
 	callable, ok := goja.AssertFunction(function)
 	if !ok {

@@ -97,8 +97,8 @@ func (in *inspection) describeStack(pause *schema.Pause, frames []goja.StackFram
 			case local:
 				name, local = "Local", false
 			}
-			if members := in.variablesOf(scope); len(members) > 0 || name == "Local" {
-				frame.Scopes = append(frame.Scopes, schema.Variable{Name: name, Ref: in.newRef(func() []member { return members })})
+			if variables := in.variablesOf(scope); len(variables) > 0 || name == "Local" {
+				frame.Scopes = append(frame.Scopes, schema.Variable{Name: name, Ref: in.newRef(func() members { return listed(variables) })})
 			}
 		}
 		frame.Function = shorten(frame.Function, shortText)
@@ -107,7 +107,7 @@ func (in *inspection) describeStack(pause *schema.Pause, frames []goja.StackFram
 }
 
 // variablesOf leaves out a this that says nothing.
-func (in *inspection) variablesOf(scope liveScope) (members []member) {
+func (in *inspection) variablesOf(scope liveScope) (variables []member) {
 	for i, name := range scope.Names {
 		read := func() goja.Value {
 			value, _ := call(scope.getter(i))
@@ -118,7 +118,7 @@ func (in *inspection) variablesOf(scope liveScope) (members []member) {
 				continue
 			}
 		}
-		members = append(members, member{name, read})
+		variables = append(variables, member{name, read})
 	}
-	return members
+	return variables
 }

@@ -15,7 +15,8 @@ import (
 // The most bytes of a name or a part of a preview, of a listed value, and of an expression's.
 const shortText, longText, longestText = 100, 1000, 32 << 10
 
-const previewed = 5
+// A preview has so many members. Anything longer than mostNamed is listed by index alone.
+const previewed, mostNamed = 5, 1000
 
 // builtins are taken before the script can replace them. With them, showing a value runs no getter.
 type builtins struct {
@@ -39,7 +40,7 @@ func builtinsOf(vm *goja.Runtime) builtins {
 func (in *inspection) describe(name string, value goja.Value, limit int) schema.Variable {
 	variable := schema.Variable{Name: shorten(name, shortText), Type: in.typeOf(value), Value: in.text(value, limit, true)}
 	if object, ok := value.(*goja.Object); ok && variable.Type == "object" && !is[goja.Proxy](object) {
-		variable.Ref = in.newRef(func() []member { return in.membersOf(object) })
+		variable.Ref = in.newRef(func() members { return in.membersOf(object) })
 	}
 	return variable
 }
@@ -110,6 +111,8 @@ func (in *inspection) objectText(object *goja.Object, open bool) string {
 		return in.classOf(object) + "{…}"
 	case class == "RegExp":
 		return object.String()
+	case isTypedArray(object) && open:
+		return fmt.Sprintf("%s(%d) [%s]", in.classOf(object), lengthOf(object), in.preview(object, false))
 	case class == "Array" && open:
 		return fmt.Sprintf("(%s) [%s]", object.Get("length"), in.preview(object, false))
 	case class == "Array":
@@ -133,6 +136,9 @@ func (in *inspection) classOf(object *goja.Object) string {
 }
 
 func (in *inspection) nameOf(function *goja.Object) string {
+	if is[goja.Proxy](function) {
+		return ""
+	}
 	if name := in.own(function, "name"); goja.IsString(name) {
 		return shorten(name.String(), shortText)
 	}
@@ -141,11 +147,13 @@ func (in *inspection) nameOf(function *goja.Object) string {
 
 func (in *inspection) preview(object *goja.Object, named bool) string {
 	var parts []string
-	for i, m := range in.membersOf(object) {
+	all := in.membersOf(object)
+	for i := range all.count {
 		if i == previewed {
 			parts = append(parts, "…")
 			break
 		}
+		m := all.at(i)
 		part := in.text(m.read(), shortText, false)
 		if named {
 			part = shorten(m.name, shortText) + ": " + part
@@ -155,8 +163,34 @@ func (in *inspection) preview(object *goja.Object, named bool) string {
 	return strings.Join(parts, ", ")
 }
 
-// membersOf lists the entries of a Map or a Set, and then an object's own properties.
-func (in *inspection) membersOf(object *goja.Object) (members []member) {
+func (in *inspection) membersOf(object *goja.Object) members {
+	if length := lengthOf(object); length > mostNamed {
+		return members{length, func(i int) member { return in.property(object, strconv.Itoa(i)) }}
+	}
+	return listed(in.namedMembers(object))
+}
+
+// lengthOf is 0 for an object that has no elements.
+func lengthOf(object *goja.Object) int {
+	if class := object.ClassName(); class == "Array" || class == "String" {
+		return int(object.Get("length").ToInteger())
+	} else if isTypedArray(object) {
+		return reflect.ValueOf(object.Export()).Len()
+	}
+	return 0
+}
+
+func isTypedArray(object *goja.Object) bool {
+	exported := object.ExportType()
+	return exported != nil && exported.Kind() == reflect.Slice && !is[[]any](object) && !is[[][2]any](object)
+}
+
+func (in *inspection) property(object *goja.Object, name string) member {
+	return member{name, func() goja.Value { return in.own(object, name) }}
+}
+
+// namedMembers lists the entries of a Map or a Set, and then an object's own properties.
+func (in *inspection) namedMembers(object *goja.Object) (members []member) {
 	vm := in.engine.VM
 	entries := func(each goja.Callable, name func(key goja.Value) string) {
 		// It throws for any other class.
@@ -177,7 +211,7 @@ func (in *inspection) membersOf(object *goja.Object) (members []member) {
 		names = object.GetOwnPropertyNames()
 	}
 	for _, name := range names {
-		members = append(members, member{name, func() goja.Value { return in.own(object, name) }})
+		members = append(members, in.property(object, name))
 	}
 	return members
 }
