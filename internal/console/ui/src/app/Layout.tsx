@@ -1,10 +1,11 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
+import { isSettled } from "../api/overview";
 import { signOut, useCan, useSession } from "../api/session";
 import { Button } from "../components/Button";
 import { Empty, Notice } from "../components/states";
 import { sentence } from "../lib/format";
-import { usePoll } from "../lib/usePoll";
-import { refreshLive } from "../overview/live";
+import { usePoll, withoutPolls } from "../lib/usePoll";
+import { refreshLive, useLive } from "../overview/live";
 import { pages } from "./pages";
 import { href, mayLeave, useRoute } from "./router";
 import { ThemeSwitch } from "./ThemeSwitch";
@@ -17,8 +18,11 @@ export function Layout({ hidden }: { hidden: boolean }) {
   const page = allowed.find(({ path }) => path === route.parts[0]);
   const title = route.parts[1] || page?.title;
 
+  const main = useRef<HTMLElement>(null);
   useEffect(() => {
     document.title = title ? `${title} · millrace` : "millrace";
+    // The link that led here may have gone, with the focus.
+    if (document.activeElement === document.body) main.current?.focus();
     scrollTo(0, 0);
   }, [title]);
 
@@ -42,11 +46,11 @@ export function Layout({ hidden }: { hidden: boolean }) {
           {user}
         </span>
         <ThemeSwitch />
-        <Button kind="quiet" onClick={async () => (await mayLeave()) && signOut()}>
+        <Button kind="quiet" onClick={async () => (await mayLeave()) && withoutPolls(signOut)}>
           Sign out
         </Button>
       </header>
-      <main class="stack">
+      <main ref={main} class="stack" tabIndex={-1}>
         {!hidden && <Connection />}
         {page ? (
           <page.View route={route} />
@@ -64,6 +68,11 @@ export function Layout({ hidden }: { hidden: boolean }) {
 
 /** Keeps the overview fresh for every page, and says when it cannot. */
 function Connection() {
-  const { error } = usePoll(refreshLive, [], 1000);
-  return error ? <Notice tone="bad">{sentence(error.message)} What you see may be out of date. Trying again…</Notice> : null;
+  const changing = useLive()?.functions.some(({ state }) => !isSettled(state));
+  const { error } = usePoll(refreshLive, [], changing ? 250 : 1000);
+  return error ? (
+    <Notice tone="bad">
+      <div>{sentence(error.message)}</div>What you see may be out of date. Trying again…
+    </Notice>
+  ) : null;
 }

@@ -54,7 +54,7 @@ export function Dialog({ title, children, onClose, action, onSubmit, danger, dis
           {error && <ErrorState error={error} />}
         </div>
         <footer>
-          <Button onClick={onClose}>{action ? "Cancel" : "Close"}</Button>
+          <Button onClick={onClose}>{!action ? "Close" : action.startsWith("Cancel") ? "Go back" : "Cancel"}</Button>
           {action && (
             <Button submit kind={danger ? "danger" : "primary"} busy={busy} disabled={disabled}>
               {action}

@@ -7,7 +7,7 @@ import { confirm } from "../components/confirm";
 import { Badge, Empty, ErrorState, Loaded, Notice } from "../components/states";
 import { CodeEditor } from "../editor/CodeEditor";
 import { count } from "../lib/format";
-import { usePoll } from "../lib/usePoll";
+import { usePoll, withoutPolls } from "../lib/usePoll";
 import { useLive } from "../overview/live";
 import { BinaryView } from "./BinaryView";
 import { deleteDocument, type Place, readDocument, type Version, writeDocument } from "./documents";
@@ -61,9 +61,11 @@ function Opened({ place, onChanged, polled, reload }: Props & { polled: Version;
   async function remove(etag: string) {
     const body = `${place.key} is deleted from ${place.keyspace} for good. Functions that listen there run OnDelete.`;
     if (!(await confirm({ title: "Delete this document?", body, action: "Delete document", danger: true }))) return;
-    await deleteDocument(place, etag);
+    await withoutPolls(async () => {
+      await deleteDocument(place, etag);
+      leaveFor(href(["documents"], { keyspace: place.keyspace }));
+    });
     onChanged();
-    leaveFor(href(["documents"], { keyspace: place.keyspace }));
   }
 
   const text = draft?.text ?? stored.text;

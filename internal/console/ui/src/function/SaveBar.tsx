@@ -1,5 +1,6 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isRefusal } from "../api/client";
+import type { Definition } from "../api/definition";
 import { readFunction, type Stored } from "../api/functions";
 import { Button } from "../components/Button";
 import { confirm } from "../components/confirm";
@@ -12,34 +13,36 @@ import type { Editing } from "./useEditing";
 export function SaveBar({ name, editing }: { name: string; editing: Editing }) {
   const [saving, setSaving] = useState(false);
 
-  async function store(base: Stored, definition = editing.draft) {
-    try {
-      const etag = await apply(base, revising(definition));
-      if (etag === undefined) return;
-      editing.saved(editing.draft, { ...(await readFunction(name)), etag });
-      toast(`Saved ${name}.`);
-    } catch (error) {
-      if (!isRefusal(error, "ERR_STALE")) throw error;
-      const newer = await readFunction(name);
-      const merged = carryOver(base.definition, definition, newer.definition);
-      const body = (
-        <>
-          <p>
-            Someone has saved {name} since you began, so yours was not saved. Your edits stay in this page. Saving them over the
-            newer version would change this:
-          </p>
-          <DefinitionDiff before={newer.definition} after={merged} />
-        </>
-      );
-      if (await confirm({ title: "There is a newer version", body, action: "Save over it", danger: true, wide: true }))
-        await store(newer, merged);
-    }
+  async function store(base: Stored, definition = editing.draft): Promise<void> {
+    // Looking first spares a refused request. The server still refuses a save that loses a race.
+    const present = await readFunction(name);
+    if (present.etag !== base.etag) return offerMerge(carryOver(base.definition, definition, present.definition), present);
+    const etag = await apply(base, revising(definition));
+    if (etag === undefined) return;
+    editing.saved(editing.draft, { ...(await readFunction(name)), etag });
+    toast(`Saved ${name}.`);
+  }
+
+  async function offerMerge(merged: Definition, newer: Stored) {
+    const body = (
+      <>
+        <p>
+          Someone has saved {name} since you began, so yours was not saved. Your edits stay in this page. Saving them over the
+          newer version would change this:
+        </p>
+        <DefinitionDiff before={newer.definition} after={merged} />
+      </>
+    );
+    if (await confirm({ title: "There is a newer version", body, action: "Save over it", danger: true, wide: true }))
+      await store(newer, merged);
   }
 
   async function save() {
     if (saving || !editing.unsaved) return;
     setSaving(true);
-    await store(editing.base).catch(toastError);
+    await store(editing.base)
+      .catch((error) => (isRefusal(error, "ERR_STALE") ? store(editing.base) : Promise.reject(error)))
+      .catch(toastError);
     setSaving(false);
   }
 

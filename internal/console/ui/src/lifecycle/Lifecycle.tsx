@@ -53,7 +53,7 @@ export function NextStep({ fn, unsaved, inList }: Subject & { inList?: boolean }
       fn={fn}
       unsaved={unsaved}
       opens={fn.held && verb === "Resume" ? ReleaseDialog : opens}
-      disabled={!isSettled(fn.state)}
+      busy={!isSettled(fn.state)}
       {...look}
     >
       {verb}

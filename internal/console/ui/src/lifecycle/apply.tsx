@@ -1,4 +1,4 @@
-import { ApiError, get, isRefusal, post, request } from "../api/client";
+import { ApiError, get, request } from "../api/client";
 import { type Definition, nameOf } from "../api/definition";
 import { functionPath, type Stored } from "../api/functions";
 import { isSettled, type State } from "../api/overview";
@@ -6,27 +6,27 @@ import { confirm } from "../components/confirm";
 import { Consequences } from "./Consequences";
 
 interface Revision {
-  outcome: "created" | "saved" | "unchanged" | "needs_pause" | "needs_undeploy";
+  outcome: "created" | "saved" | "unchanged" | "needs_pause" | "restarting" | "needs_undeploy";
   etag: string;
 }
 
-/** Stores a definition over the one with that ETag, unless that needs a change of state. */
-type Attempt = (etag: string) => Promise<Revision>;
+/** Stores a definition over the one with that ETag, unless that needs a change of state other than a restart that is allowed. */
+type Attempt = (etag: string, restart: boolean) => Promise<Revision>;
 
-async function revision(path: string, etag: string, json?: Definition): Promise<Revision> {
-  const response = await request("POST", path, { json, headers: { "If-Match": etag } });
+async function revision(path: string, etag: string, restart: boolean, json?: Definition): Promise<Revision> {
+  const response = await request("POST", path, { json, query: { restart }, headers: { "If-Match": etag } });
   return { ...(await response.json()), etag: response.headers.get("ETag") ?? "" };
 }
 
 export const revising =
   (definition: Definition): Attempt =>
-  (etag) =>
-    revision(functionPath(nameOf(definition), "/revise"), etag, definition);
+  (etag, restart) =>
+    revision(functionPath(nameOf(definition), "/revise"), etag, restart, definition);
 
 export const rollingBack =
   (name: string, version: number): Attempt =>
-  (etag) =>
-    revision(functionPath(name, `/rollback?version=${version}`), etag);
+  (etag, restart) =>
+    revision(functionPath(name, `/rollback?version=${version}`), etag, restart);
 
 /**
  * Replaces base as `millrace function apply` does, and resolves to the new ETag, or to nothing if the user declines the pause.
@@ -35,17 +35,17 @@ export const rollingBack =
 export async function apply(base: Stored, attempt: Attempt, { mayPause = false } = {}): Promise<string | undefined> {
   const name = nameOf(base.definition);
   await settled(name, 0);
-  const { outcome, etag } = await attempt(base.etag);
+  const { outcome, etag } = await attempt(base.etag, mayPause);
   if (outcome === "needs_undeploy") {
     throw new Error("The source or metadata keyspace has changed. Undeploy the function first, which discards its position.");
   }
-  if (outcome !== "needs_pause") return etag;
-  if (!mayPause && !(await confirmRestart(name))) return undefined;
+  if (outcome === "needs_pause") return (await confirmRestart(name)) ? apply(base, attempt, { mayPause: true }) : undefined;
+  if (outcome !== "restarting") return etag;
 
-  // Closing the page midway would leave the function paused.
-  const hold = (event: Event) => event.preventDefault();
-  addEventListener("beforeunload", hold);
-  return swap(name, base, attempt).finally(() => removeEventListener("beforeunload", hold));
+  const { composite_status: state, problem, reverted } = await settled(name);
+  if (reverted)
+    throw new Error(`${reverted}\n${state === "deployed" ? "The previous version is running again." : (problem ?? "")}`);
+  return etag;
 }
 
 const confirmRestart = (name: string) =>
@@ -63,43 +63,20 @@ const confirmRestart = (name: string) =>
     ),
   });
 
-async function swap(name: string, base: Stored, attempt: Attempt): Promise<string> {
-  // If this fails, someone else has stopped the function, and it is not ours to resume.
-  await reach(name, "/pause", "paused");
-  let stored: string | undefined;
-  try {
-    const { outcome, etag } = await attempt(base.etag);
-    if (outcome === "needs_pause") throw new Error("Another request has resumed the function, so it was not saved.");
-    stored = etag;
-    await reach(name, "/resume", "deployed");
-    return etag;
-  } catch (error) {
-    if ((await settled(name)).composite_status !== "paused") throw error;
-    try {
-      if (stored) await request("POST", functionPath(name, "/revert"), { headers: { "If-Match": stored } });
-      await reach(name, "/resume", "deployed");
-    } catch (second) {
-      throw new Error(`${(error as Error).message}\nThe function is still paused: ${(second as Error).message}`);
-    }
-    throw isRefusal(error, "ERR_STALE")
-      ? error
-      : new Error(`${(error as Error).message}\nThe previous version is running again.`);
-  }
-}
-
-async function reach(name: string, action: string, goal: State) {
-  await post(functionPath(name, action));
-  const { composite_status: state, problem } = await settled(name);
-  if (state !== goal) throw new Error(problem || `The function is ${state}, not ${goal}: another request has changed it.`);
+interface Status {
+  composite_status: State;
+  problem?: string;
+  /** Why the last restart has put the previous definition back. */
+  reverted?: string;
 }
 
 const pollMs = 150;
 
-/** Waits until no transition is under way. It sits out some failures, so that a hiccup does not leave the function paused. */
+/** Waits until no transition is under way. It sits out some failures, so that a hiccup does not hide the outcome. */
 async function settled(name: string, failuresLeft = 200) {
   for (; ; await new Promise((wake) => setTimeout(wake, pollMs))) {
     try {
-      const { app } = await get<{ app: { composite_status: State; problem?: string } }>(functionPath(name, "", "status"));
+      const { app } = await get<{ app: Status }>(functionPath(name, "", "status"));
       if (isSettled(app.composite_status)) return app;
     } catch (error) {
       if (failuresLeft-- === 0 || (error instanceof ApiError && error.status < 500)) throw error;

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { post } from "../api/client";
 import { functionPath, readFunction } from "../api/functions";
 import { Dialog } from "../components/Dialog";
-import { type Choice, Choices } from "../components/fields";
+import { Checkbox, type Choice, Choices } from "../components/fields";
 import { Loaded, Notice } from "../components/states";
 import { usePoll } from "../lib/usePoll";
 import { refreshLive } from "../overview/live";
@@ -20,10 +20,16 @@ export function DeployDialog({ fn, unsaved, onClose }: StepProps) {
   const stored = usePoll((signal) => readFunction(fn.id, signal), [fn.id]);
   const [chosen, choose] = useState<string>();
   const boundary = chosen ?? String(stored.data?.definition.settings.dcp_stream_boundary);
+  const [paused, setPaused] = useState(false);
+  const [rearm, setRearm] = useState(false);
+  const mayRearm = boundary === "from_now" && !!stored.data?.definition.appcode.includes("createTimer");
 
   async function deploy() {
     const headers = { "If-Match": stored.data?.etag ?? "" };
-    await post(functionPath(fn.id, "/deploy"), { headers, json: { dcp_stream_boundary: boundary } }).finally(stored.reload);
+    const query = { paused, rearm_timers: mayRearm && rearm };
+    await post(functionPath(fn.id, "/deploy"), { headers, query, json: { dcp_stream_boundary: boundary } }).finally(
+      stored.reload,
+    );
     await refreshLive();
   }
 
@@ -37,6 +43,20 @@ export function DeployDialog({ fn, unsaved, onClose }: StepProps) {
           <>
             <Choices label="Feed boundary" value={boundary} choices={boundaries} onChange={choose} />
             {boundary === "everything" && <CurlWarning definition={definition} forEach={everyDocument} />}
+            {mayRearm && (
+              <Checkbox
+                label="Rearm timers"
+                hint="First passes over the existing documents, with no effect but their timers."
+                value={rearm}
+                onChange={setRearm}
+              />
+            )}
+            <Checkbox
+              label="Start paused"
+              hint="Marks the position now, and runs nothing until you resume."
+              value={paused}
+              onChange={setPaused}
+            />
           </>
         )}
       </Loaded>

@@ -5,6 +5,7 @@ import { Dialog } from "../components/Dialog";
 import { Notice } from "../components/states";
 import { toast } from "../components/toast";
 import { plural } from "../lib/format";
+import { withoutPolls } from "../lib/usePoll";
 import { refreshLive } from "../overview/live";
 import { UnsavedWarning } from "./boundaryDialogs";
 import { Consequences } from "./Consequences";
@@ -61,7 +62,7 @@ export function DeleteDialog({ fn, onClose }: StepProps) {
     toast(`Deleted ${fn.id}.`);
   }
   return (
-    <Dialog title={`Delete ${fn.id}?`} action="Delete function" danger onSubmit={remove} onClose={onClose}>
+    <Dialog title={`Delete ${fn.id}?`} action="Delete function" danger onSubmit={() => withoutPolls(remove)} onClose={onClose}>
       <Consequences kept="All that it has written." lost={`Its code, settings, secrets, versions and log, and its ${letters}.`} />
       <p class="muted">This cannot be undone. Export it first to keep a copy of the definition.</p>
     </Dialog>

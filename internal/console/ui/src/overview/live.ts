@@ -27,10 +27,12 @@ export const samplesKept = 90;
 
 // Counters are stored with checkpoints, so a rate over one reading would jump about.
 const samplesInRate = 3;
+// Readings come faster during a change of state, but the charts keep their pace.
+const closestMs = 900;
 
 function sampled(fn: Summary, time: number, before?: LiveFunction): Sample[] {
   const samples = before?.deployment === fn.deployment ? (before?.samples ?? []) : [];
-  if (!fn.counters || time <= (samples.at(-1)?.time ?? 0)) return samples;
+  if (!fn.counters || time < (samples.at(-1)?.time ?? 0) + closestMs) return samples;
   const failed = fn.counters.failed + fn.counters.timers_failed;
   const now = { time, failed, handled: failed + fn.counters.succeeded + fn.counters.timers_fired };
   const from = samples.at(-samplesInRate) ?? samples[0];
