@@ -1,11 +1,13 @@
 // A real `millrace dev` and a headless Chromium, which can reach nothing but each other.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
+import { after } from "node:test";
+import { promisify } from "node:util";
 import { chromium } from "playwright-core";
 
 export const password = "browser test";
@@ -20,20 +22,27 @@ const executablePath =
 /** The reason to skip, or false. */
 export const skip = !executablePath && process.env.CI !== "true" && "no Chromium: put it on PATH, or set CHROMIUM";
 
-function build(folder) {
-  const binary = join(folder, "millrace");
-  execFileSync("go", ["build", "-o", binary, "millrace/cmd/millrace"], { cwd: import.meta.dirname, stdio: "inherit" });
+// A file's tests share one binary and one browser.
+let building;
+let launching;
+after(async () => (await launching)?.close());
+
+/** Go leaves alone a binary that is up to date. */
+async function build() {
+  const binary = join(import.meta.dirname, "../node_modules/.cache/millrace");
+  await promisify(execFile)("go", ["build", "-o", binary, "millrace/cmd/millrace"], { cwd: import.meta.dirname });
   return binary;
 }
 
 async function startServer(t) {
+  building ??= process.env.MILLRACE_BINARY ?? build();
+  const binary = await building;
   const folder = mkdtempSync(join(tmpdir(), "millrace-console-"));
   const settings = Object.entries(process.env).filter(([name]) => !name.startsWith("MILLRACE_"));
-  const server = spawn(
-    process.env.MILLRACE_BINARY ?? build(folder),
-    ["dev", "--listen", "127.0.0.1:0", "--kv-listen", "127.0.0.1:0", "--dir", join(folder, "data")],
-    { env: { ...Object.fromEntries(settings), MILLRACE_PASSWORD: password }, stdio: ["ignore", "pipe", "inherit"] },
-  );
+  const server = spawn(binary, ["dev", "--listen", "127.0.0.1:0", "--kv-listen", "127.0.0.1:0", "--dir", join(folder, "data")], {
+    env: { ...Object.fromEntries(settings), MILLRACE_PASSWORD: password },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const ended = once(server, "exit");
   t.after(async () => {
     server.kill();
@@ -55,16 +64,15 @@ async function startBrowser(t) {
     "--disable-quic",
     "--disable-gpu",
   ];
-  const browser = await chromium.launch({ executablePath, args });
-  t.after(() => browser.close());
-  const context = await browser.newContext({ viewport: { width: 1360, height: 860 } });
+  launching ??= chromium.launch({ executablePath, args });
+  const context = await (await launching).newContext({ viewport: { width: 1360, height: 860 }, reducedMotion: "reduce" });
+  t.after(() => context.close());
   context.setDefaultTimeout(patience);
   return context;
 }
 
 export async function start(t) {
-  const context = await startBrowser(t);
-  const { link, server } = await startServer(t);
+  const [context, { link, server }] = await Promise.all([startBrowser(t), startServer(t)]);
   server.stdout.resume();
   const { origin } = new URL(link);
 

@@ -1,25 +1,39 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { skip, start } from "./rig.js";
+import { password, start } from "./rig.js";
 import { userOf } from "./user.js";
 
 const first = `function OnUpdate(doc, meta) { log("first", meta.id); }\n`;
 const second = first.replace("first", "second");
 
-test("editing a running function", { skip, timeout: 600_000 }, async (t) => {
-  const { page, link, origin, api, faults } = await start(t);
-  const { role, click, follow, tab, fill, sees, confirm, write, awaitState } = userOf(page);
+export async function editing(t) {
+  const { page, origin, api, faults } = await start(t);
+  const { role, click, follow, tab, fill, sees, confirm, write, take, awaitState } = userOf(page);
   const stored = async () => JSON.parse(await api("GET", "/functions/f"));
   const status = async () => JSON.parse(await api("GET", "/status/f")).app;
+  /** Chromium logs a refusal as an error, whatever the page makes of it. */
+  const assertRefused = (status) =>
+    assert.deepEqual(
+      faults.splice(0).map((fault) => fault.match(/status of (\d+)/)?.[1] ?? fault),
+      [`${status}`],
+    );
 
   for (const keyspace of ["source", "metadata"]) await api("POST", `/keyspaces?keyspace=${keyspace}`);
   const curl = [{ value: "hook", hostname: origin, auth_type: "bearer", bearer_key: "secret" }];
   const settings = { deployment_status: true, processing_status: true, unheard_of: { a: 1 } };
   const depcfg = { source_bucket: "source", metadata_bucket: "metadata", curl };
   await api("POST", "/functions/f", JSON.stringify({ appname: "f", appcode: first, depcfg, settings }));
-  await page.goto(link);
-  await follow("f");
-  await awaitState("deployed");
+
+  await t.test("a wrong password is refused", async () => {
+    await page.goto(`${origin}/#/functions/f`);
+    await fill("User", "admin");
+    await fill("Password", "wrong");
+    await click("Sign in");
+    await sees("password is missing or wrong");
+    await fill("Password", password);
+    await click("Sign in");
+    await awaitState("deployed");
+    assertRefused(401);
+  });
 
   await t.test("a version that cannot start is taken back, and its text stays", async () => {
     await tab("Code");
@@ -36,11 +50,12 @@ test("editing a running function", { skip, timeout: 600_000 }, async (t) => {
     assert.deepEqual(faults.splice(0), []);
   });
 
-  await t.test("a save over a newer version keeps what was not edited", async () => {
+  await t.test("a save that loses a race is refused, and then keeps what was not edited", async () => {
     await write("Code", second);
     await tab("Settings");
     await fill("Retries", "3");
-    await api("POST", "/functions/f/settings", `{"description": "theirs"}`);
+    const overtake = (route) => api("POST", "/functions/f/settings", `{"description": "theirs"}`).then(() => route.continue());
+    await page.route(/\/revise/, overtake, { times: 1 });
     await click("Save");
     await confirm("Save over it");
     await confirm("Save and restart");
@@ -48,7 +63,7 @@ test("editing a running function", { skip, timeout: 600_000 }, async (t) => {
     const { appcode, settings } = await stored();
     assert.deepEqual([appcode, settings.retry_count, settings.description, settings.unheard_of], [second, 3, "theirs", { a: 1 }]);
     assert.equal((await status()).missing_secrets, undefined);
-    assert.match(faults.shift(), /status of 412/);
+    assertRefused(412);
   });
 
   await t.test("a rollback brings the first code back, which a preview then runs", async () => {
@@ -66,4 +81,13 @@ test("editing a running function", { skip, timeout: 600_000 }, async (t) => {
     await sees('"first" "k"', role("table", "Effects"));
     assert.deepEqual(faults, []);
   });
-});
+
+  await t.test("a deploy can start paused", async () => {
+    await take("Undeploy", "undeployed");
+    await click("Deploy");
+    await role("checkbox", "Start paused").check();
+    await confirm("Deploy function");
+    await awaitState("paused");
+    assert.deepEqual(faults, []);
+  });
+}
