@@ -98,7 +98,9 @@ func (tr *trial) followSource(ctx context.Context, offer func(schema.Change)) er
 	sink := rehearsalSink{fail: fail, change: func(change schema.Change, _ schema.Position) { offer(change) }}
 	var streams sync.WaitGroup
 	for _, p := range partitions {
-		streams.Go(func() { fail(feed.Stream(ctx, p, schema.PositionAt(histories[p].Current(), highs[p]), store.Endless, sink)) })
+		streams.Go(func() {
+			fail(feed.Stream(ctx, p, schema.PositionAt(histories[p].Current(), highs[p]), store.Endless, sink))
+		})
 	}
 	streams.Wait()
 	return context.Cause(ctx)
