@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -92,7 +93,7 @@ func constant(alias, literal string) option {
 
 func function(code string, options ...option) *schema.Function {
 	fn := &schema.Function{Name: "test", Code: code, Settings: schema.Settings{}}
-	fn.Config.Buckets = testBindings
+	fn.Config.Buckets = slices.Clone(testBindings)
 	for _, apply := range options {
 		apply(fn)
 	}

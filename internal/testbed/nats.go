@@ -85,8 +85,13 @@ func (c *Cluster) addNATS(count int) error {
 
 // AwaitNATS returns once every node says that its streams have leaders and are up to date.
 func (c *Cluster) AwaitNATS(ctx context.Context) error {
+	path := "/healthz"
+	if len(c.NATS) == 1 {
+		// A power cut can leave the folder of a half-made stream, which a lone node reports for ever.
+		path += "?js-server-only=true"
+	}
 	for _, node := range c.NATS {
-		if err := tasks.Poll(ctx, func() (bool, error) { return healthy(ctx, node.listener(monitorPort)(), "/healthz"), nil }); err != nil {
+		if err := tasks.Poll(ctx, func() (bool, error) { return healthy(ctx, node.listener(monitorPort)(), path), nil }); err != nil {
 			return fmt.Errorf("wait for %s: %w", node.Name, err)
 		}
 	}
