@@ -17,18 +17,22 @@ import (
 	"millrace/internal/certs/certstest"
 	"millrace/internal/sandbox"
 	"millrace/internal/store"
+	"millrace/internal/store/couchbase/cbtest"
 )
 
 // records has the dnsmessage.ResourceBody of each name. There are no other names.
 var records sync.Map
 
-// TestMain replaces the resolver that gocbcore uses with one that never leaves the process.
+// TestMain replaces the resolver that gocbcore uses with one that never leaves the process,
+// unless there is a cluster whose names must resolve.
 func TestMain(m *testing.M) {
-	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
-		client, server := net.Pipe()
-		go answerQuery(server)
-		return client, nil
-	}}
+	if !cbtest.Named() {
+		net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+			client, server := net.Pipe()
+			go answerQuery(server)
+			return client, nil
+		}}
+	}
 	os.Exit(m.Run())
 }
 
@@ -53,6 +57,9 @@ func answerQuery(conn net.Conn) {
 }
 
 func secureSandbox(t *testing.T, authority *certstest.Authority) (server *sandbox.Server, port string) {
+	if cbtest.Named() {
+		t.Skip("this test's names are made up, and the real resolver is in use")
+	}
 	t.Parallel()
 	records.Store("node.test.", &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}})
 	server, err := sandbox.Open(sandbox.Options{Dir: t.TempDir(), User: "admin", Password: "secret", Partitions: 2, TLS: authority.Server("node.test")})
