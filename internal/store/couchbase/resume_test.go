@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"hash/crc32"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/couchbase/gocbcore/v10"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -139,6 +141,51 @@ func TestAStreamCompletesASnapshotWhoseEndItIsNotShown(t *testing.T) {
 		assert.Equal(t, []string{"b"}, got.events)
 		assert.GreaterOrEqual(t, got.at.SnapStart, inside.SnapEnd)
 	}
+}
+
+// accepting also says when the server has accepted a request.
+type accepting struct{ keys }
+
+func (a accepting) Retrying(err error) {
+	if err == nil {
+		a.keys <- "accepted"
+	}
+}
+
+// The sandbox reads from disk here, and so would complete the snapshot for an endless request too.
+func TestAStreamAsksForTheRestOfItsSnapshotAndThenGoesOn(t *testing.T) {
+	b := openBench(t)
+	inside := b.present()
+	b.put(b.shown, "a")
+	inside.Seq = b.present().Seq
+	b.put(b.hidden, "x")
+	inside.SnapEnd = b.present().Seq
+	feed, err := b.source.OpenFeed(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, feed.Close()) })
+	sink := accepting{make(keys, 16)}
+	var streaming sync.WaitGroup
+	streaming.Go(func() { assert.ErrorIs(t, feed.Stream(t.Context(), 0, inside, store.Endless, sink), context.Canceled) })
+	t.Cleanup(streaming.Wait)
+	require.Eventually(t, func() bool { return len(sink.keys) == 2 }, patienceOfTests/3, time.Millisecond, "two requests")
+	b.put(b.shown, "b")
+	require.Eventually(t, func() bool { return len(sink.keys) == 3 }, patienceOfTests/3, time.Millisecond, "a live change")
+	assert.Regexp(t, `^accepted accepted shown/b\d+$`, <-sink.keys+" "+<-sink.keys+" "+<-sink.keys)
+}
+
+func TestABoundedStreamOn70AsksForEverythingAndLeavesOutTheRest(t *testing.T) {
+	b := openBench(t)
+	b.source.(*source).about.Store(&bucketInfo{Nodes: []nodeInfo{{Version: "7.1.0-0-community"}, {Version: "7.0.2-0-community"}}})
+	filter, err := (&stream{feed: &feed{source: b.source.(*source), filter: &gocbcore.OpenStreamFilterOptions{}}}).filter(t.Context())
+	require.NoError(t, err)
+	assert.Nil(t, filter)
+
+	start := b.present()
+	b.put(b.hidden, "x")
+	b.put(b.shown, "a")
+	b.put(b.hidden, "y")
+	b.put(b.server.NewScope().Create("shown"), "z")
+	assert.Equal(t, []string{"a"}, b.read(start, b.present().Seq).events)
 }
 
 func TestAnExpiryIsToldFromADeletion(t *testing.T) {

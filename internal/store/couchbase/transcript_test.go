@@ -56,9 +56,9 @@ func TestTheSandboxAnswersAsTheClusterDoes(t *testing.T) {
 func compareEpisodes(t *testing.T, want, got []string) {
 	require.Len(t, got, len(want))
 	for i := range want {
-		wantLines, gotLines := strings.Split(want[i], "\n"), strings.Split(got[i], "\n")
+		wantLines, gotLines := strings.Split(want[i]+"\nnothing more", "\n"), strings.Split(got[i]+"\nnothing more", "\n")
 		for n, line := range wantLines {
-			if other := gotLines[min(n, len(gotLines)-1)]; line != other {
+			if other := gotLines[n]; line != other {
 				t.Errorf("after\n%s\nwant %s\ngot  %s", strings.Join(wantLines[:n], "\n"), line, other)
 				break
 			}
