@@ -123,7 +123,7 @@ func (h *host) launch(command *exec.Cmd, pattern string) []string {
 // up starts one of our services, and waits for its health check.
 func (h *host) up(service string) *container {
 	c := h.container(service)
-	listening := h.launch(c.main(), `(?:api=(\S+) )?health=(\S+)\n`)
+	listening := h.launch(c.main(), `(?:api=(\S+) .*)?health=(\S+)\n`)
 	if c.own["127.0.0.1:8097"] = listening[1]; listening[0] != "" {
 		h.addresses[service+":8096"] = listening[0]
 	}

@@ -24,11 +24,11 @@ type input struct {
 }
 
 func (r *round) input(group []*request, columns string) (in input) {
-	var parameters, aliases, matches []string
+	var columnsOfU, matches []string
 	add := func(place int, value func(*request) []byte) {
 		column, n := &r.Columns[place], len(in.arrays)+1
 		in.names, in.casts = append(in.names, quoted(column.Name)), append(in.casts, fmt.Sprintf("u.c%d::%s", n, column.Type.SQL))
-		parameters, aliases = append(parameters, fmt.Sprintf("unnest($%d)", n)), append(aliases, fmt.Sprint("c", n))
+		columnsOfU = append(columnsOfU, fmt.Sprintf("unnest($%d) AS c%[1]d", n))
 		in.arrays = append(in.arrays, textArray(group, value))
 	}
 	for part, place := range r.Key {
@@ -41,7 +41,8 @@ func (r *round) input(group []*request, columns string) (in input) {
 			add(place, func(q *request) []byte { return q.change.values[place] })
 		}
 	}
-	in.from = fmt.Sprintf("ROWS FROM (%s) WITH ORDINALITY u(%s, place)", list(parameters), list(aliases))
+	// In a select list the arrays are read in step. In FROM, each would first be copied.
+	in.from = fmt.Sprintf("(SELECT %s, generate_series(1, cardinality($1)) AS place) u", list(columnsOfU))
 	in.match = strings.Join(matches, " AND ")
 	return in
 }
