@@ -79,7 +79,7 @@ func TestSDKs(t *testing.T) {
 	serve := func(t *testing.T, env ...string) string {
 		t.Parallel()
 		return start(t, binary, " kv=", append(env,
-			"MILLRACE_CLUSTERS_0_URL=" + sandbox, "MILLRACE_CLUSTERS_0_USER=" + user, "MILLRACE_CLUSTERS_0_PASSWORD=" + password,
+			"MILLRACE_CLUSTERS_0_URL="+sandbox, "MILLRACE_CLUSTERS_0_USER="+user, "MILLRACE_CLUSTERS_0_PASSWORD="+password,
 			"MILLRACE_API_LISTEN=127.0.0.1:0", "MILLRACE_API_KV_LISTEN=127.0.0.1:0", "MILLRACE_HEALTH_LISTEN=127.0.0.1:0",
 		), "serve", "all", "--dir", t.TempDir())
 	}
