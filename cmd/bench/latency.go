@@ -9,42 +9,45 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"millrace/internal/client"
 	"millrace/internal/store"
 )
 
-const writesPerSecond, latencyWrites = 5000, 100_000
+const latencySeconds = 20
 
-// latency times each write from when it was due, so a stalled writer hides nothing,
-// to its handler. Date.now drops the fraction of a millisecond, so the handler rounds up.
-func latency(ctx context.Context, r *rig) (result, error) {
-	count := r.scaled(latencyWrites)
-	if err := steps(
-		func() error { return r.save(ctx, `function OnUpdate(doc) { log(Date.now() + 1 - doc.due); }`) },
-		func() error { return r.client.Deploy(ctx, functionName, client.DeployOptions{}) },
-		func() error { return r.client.Wait(ctx, functionName) },
-	); err != nil {
+// latencyCase is steady writes to a source that so many functions listen to. Its event is one call of a handler.
+type latencyCase struct{ functions, writesPerSecond int }
+
+// run times each write from when it was due, so a stalled writer hides nothing,
+// to its handlers. Date.now drops the fraction of a millisecond, so they round up.
+func (c latencyCase) run(ctx context.Context, r *rig) (result, error) {
+	count := r.scaled(latencySeconds * c.writesPerSecond)
+	functions := defineMany(`function OnUpdate(doc) { log(Date.now() + 1 - doc.due); }`, c.functions)
+	if err := r.deployAll(ctx, functions); err != nil {
 		return result{}, err
 	}
-	ours, err := meter(ctx, count, func() error {
+	ours, err := meter(ctx, count*c.functions, func() error {
 		return steps(
-			func() error { return writeSteadily(ctx, r, count) },
-			func() error { return r.client.Wait(ctx, functionName) })
+			func() error { return writeSteadily(ctx, r, count, c.writesPerSecond) },
+			func() error { return inTurn(ctx, functions, r.client.Wait) })
 	})
 	if err != nil {
 		return result{}, err
 	}
-	milliseconds, err := r.loggedDelays(ctx, count)
-	if err != nil {
-		return result{}, err
+	var milliseconds []float64
+	for _, fn := range functions {
+		logged, err := r.loggedDelays(ctx, fn.Name, count)
+		if err != nil {
+			return result{}, err
+		}
+		milliseconds = append(milliseconds, logged...)
 	}
 	return result{cost: ours, delays: summarise(milliseconds)}, nil
 }
 
-// loggedDelays reads the number on each of the function's log lines.
-func (r *rig) loggedDelays(ctx context.Context, count int) ([]float64, error) {
+// loggedDelays reads the number on each of a function's log lines.
+func (r *rig) loggedDelays(ctx context.Context, name string, count int) ([]float64, error) {
 	var log strings.Builder
-	stream, err := r.client.Log(ctx, functionName, 32<<20, false)
+	stream, err := r.client.Log(ctx, name, 32<<20, false)
 	if err == nil {
 		err = stream.CopyTo(&log)
 	}
@@ -66,7 +69,7 @@ func (r *rig) loggedDelays(ctx context.Context, count int) ([]float64, error) {
 	return milliseconds, nil
 }
 
-func writeSteadily(ctx context.Context, r *rig, count int) error {
+func writeSteadily(ctx context.Context, r *rig, count, perSecond int) error {
 	documents, err := r.Store.Documents(ctx, source)
 	if err != nil {
 		return err
@@ -74,7 +77,7 @@ func writeSteadily(ctx context.Context, r *rig, count int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	began := time.Now()
 	for n := 0; n < count && ctx.Err() == nil; n++ {
-		due := began.Add(time.Duration(n) * time.Second / writesPerSecond)
+		due := began.Add(time.Duration(n) * time.Second / time.Duration(perSecond))
 		time.Sleep(time.Until(due))
 		group.Go(func() error {
 			body := fmt.Appendf(nil, `{"due":%.3f,%s`, float64(due.UnixMicro())/1000, document(n, 500)[1:])

@@ -30,7 +30,10 @@ var cases = slices.Concat([]benchCase{
 	{"timer-create", sandboxTimers.create},
 	{"timer-fire", sandboxTimers.fire},
 	{"timer-lateness", sandboxTimers.lateness},
-	{"latency", latency},
+	{"latency", latencyCase{functions: 1, writesPerSecond: 5000}.run},
+	{"latency-20", latencyCase{functions: 20, writesPerSecond: 1000}.run},
+	{"idle", idle},
+	{"admin", admin},
 	{"deploy", deploy},
 	{"scale-out", scaleOut},
 }, postgresCases, callCases())

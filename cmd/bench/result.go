@@ -23,6 +23,8 @@ type result struct {
 	// Ratio is the rate over the baseline's, or null for a case with no baseline.
 	Ratio *float64 `json:"ratio"`
 	*delays
+	*rest
+	Chores []chore `json:"chores,omitempty"`
 }
 
 type delays struct {
@@ -57,6 +59,12 @@ func (c cost) String() string {
 
 func (r result) String() string {
 	line := fmt.Sprintf("%-17s %s", r.Name, r.cost)
+	if r.rest != nil {
+		line = fmt.Sprintf("%-17s %s", r.Name, r.rest)
+	}
+	for _, chore := range r.Chores {
+		line += "\n" + chore.String()
+	}
 	if r.delays != nil {
 		line += fmt.Sprintf("   p50 %.1f ms, p99 %.1f ms, max %.1f ms", r.P50, r.P99, r.Max)
 	}

@@ -113,7 +113,7 @@ func (s timerStore) lateness(ctx context.Context, r *rig) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	milliseconds, err := r.loggedDelays(ctx, falling)
+	milliseconds, err := r.loggedDelays(ctx, functionName, falling)
 	if err != nil {
 		return result{}, err
 	}
