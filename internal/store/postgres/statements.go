@@ -9,6 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"millrace/internal/store/postgres/mapping"
 )
 
 // placeColumn is the first column of selectRows: which request a row is for, from 1.
@@ -23,22 +25,34 @@ type input struct {
 	arrays       [][]byte
 }
 
-func (r *round) input(group []*request, columns string) (in input) {
-	var columnsOfU, matches []string
-	add := func(place int, value func(*request) []byte) {
-		column, n := &r.Columns[place], len(in.arrays)+1
-		in.names, in.casts = append(in.names, quoted(column.Name)), append(in.casts, fmt.Sprintf("u.c%d::%s", n, column.Type.SQL))
-		columnsOfU = append(columnsOfU, fmt.Sprintf("unnest($%d) AS c%[1]d", n))
-		in.arrays = append(in.arrays, textArray(group, value))
-	}
+// givenColumn is one for which each request of a group has a value, in text or nil.
+type givenColumn struct {
+	*mapping.Column
+	value func(*request) []byte
+}
+
+// given returns the key's columns, and then those that a shape sets.
+func (r *round) given(columns string) (all []givenColumn) {
 	for part, place := range r.Key {
-		add(place, func(q *request) []byte { return q.key[part] })
-		// A domain over an enum has no operators of its own.
-		matches = append(matches, fmt.Sprintf("t.%s::%s = %s", in.names[part], r.Columns[place].Type.SQL, in.casts[part]))
+		all = append(all, givenColumn{&r.Columns[place], func(q *request) []byte { return q.key[part] }})
 	}
 	for place := range len(columns) {
 		if columns[place] != 0 {
-			add(place, func(q *request) []byte { return q.change.values[place] })
+			all = append(all, givenColumn{&r.Columns[place], func(q *request) []byte { return q.change.values[place] }})
+		}
+	}
+	return all
+}
+
+func (r *round) input(group []*request, columns string) (in input) {
+	var columnsOfU, matches []string
+	for i, column := range r.given(columns) {
+		in.names, in.casts = append(in.names, quoted(column.Name)), append(in.casts, fmt.Sprintf("u.c%d::%s", i+1, column.Type.SQL))
+		columnsOfU = append(columnsOfU, fmt.Sprintf("unnest($%d) AS c%[1]d", i+1))
+		in.arrays = append(in.arrays, textArray(group, column.value))
+		if i < len(r.Key) {
+			// A domain over an enum has no operators of its own.
+			matches = append(matches, fmt.Sprintf("t.%s::%s = %s", in.names[i], column.Type.SQL, in.casts[i]))
 		}
 	}
 	// In a select list the arrays are read in step. In FROM, each would first be copied.

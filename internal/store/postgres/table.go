@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
@@ -22,6 +24,8 @@ type table struct {
 	keyspace      schema.Keyspace
 	description   description
 	reads, writes queue
+	// copyAfter, unless nil, is when COPY may next be tried.
+	copyAfter atomic.Pointer[time.Time]
 }
 
 // Documents implements store.Store.

@@ -51,7 +51,7 @@ func (r *round) write(batch []*request) {
 	}
 	for k, group := range groups {
 		if k.blind.verb == upsertRow {
-			r.settle(group, batchLockWait, r.commit)
+			r.settle(group, batchLockWait, r.upsert)
 		} else {
 			r.settle(group, batchLockWait, r.lockAndCommit)
 		}
