@@ -28,9 +28,9 @@ func (w *world) check(calls []call, edits ...func(*schema.Function)) schema.Coun
 	}
 	w.put("trigger", `{"id":12345678901234567890,"price":1.50}`)
 	w.deploy("f", code+"}", edits...)
-	counters := w.wait("f")
-	w.until("every call is logged", func() bool { return len(w.logged("f")) >= len(calls) || counters[schema.UpdateFailure] > 0 })
-	logged := w.logged("f")
+	counters := w.Wait("f")
+	w.Until("every call is logged", func() bool { return len(w.Logged("f")) >= len(calls) || counters[schema.UpdateFailure] > 0 })
+	logged := w.Logged("f")
 	require.Len(w.t, logged, len(calls))
 	for i, c := range calls {
 		assert.Equal(w.t, c.want, casText.ReplaceAllString(logged[i], `"cas":#`), c.code)
@@ -136,7 +136,7 @@ func TestAccessors(t *testing.T) {
 			assert.Equal(t, `{"id":12345678901234567890,"price":1.50,"again":12345678901234567890}`, w.get(*c.keyspace, "numbers"))
 			assert.EqualValues(t, 3, counters[schema.CASMismatches])
 			assert.EqualValues(t, 13, counters[schema.BucketOpFailures])
-			assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess])
+			assert.EqualValues(t, 1, w.Wait("f")[schema.UpdateSuccess])
 		})
 	}
 }
@@ -161,15 +161,15 @@ func TestEveryWriteIsDurable(t *testing.T) {
 
 func TestAnXattrEditCanKeepTheExpiry(t *testing.T) {
 	w := start(t)
-	documents, err := w.Store.Documents(w.ctx, src)
+	documents, err := w.Store.Documents(w.Ctx, src)
 	require.NoError(t, err)
 	key, path := []byte("k"), store.Path{Text: "_checkpoints.f.cas", Xattr: true}
-	cas, err := documents.Write(w.ctx, store.Write{Key: key, Body: []byte(`{}`), Expiry: 4e9})
+	cas, err := documents.Write(w.Ctx, store.Write{Key: key, Body: []byte(`{}`), Expiry: 4e9})
 	require.NoError(t, err)
-	cas, err = documents.Write(w.ctx, store.Write{Op: store.Mutate, Key: key, CAS: cas, KeepExpiry: true,
+	cas, err = documents.Write(w.Ctx, store.Write{Op: store.Mutate, Key: key, CAS: cas, KeepExpiry: true,
 		Edits: []store.Edit{{Op: store.UpsertPath, Path: path, Value: []byte(`"${Mutation.CAS}"`), Macro: true, CreatePath: true}}})
 	require.NoError(t, err)
-	found, err := documents.Lookup(w.ctx, key, []store.Path{path})
+	found, err := documents.Lookup(w.Ctx, key, []store.Path{path})
 	require.NoError(t, err)
 	assert.EqualValues(t, 4e9, found.Expiry)
 	assert.Equal(t, cas, schema.ParseMacroCAS(strings.Trim(string(found.Values[0]), `"`)))
@@ -193,13 +193,13 @@ func TestAccessorsOnTheEventsOwnDocument(t *testing.T) {
 		{`delete src[meta.id]; couchbase.insert(src, meta, 8); src[meta.id] = 9; return src[meta.id]`, `9`},
 	})
 	assert.Zero(t, counters[schema.GuardDropped])
-	assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess])
+	assert.EqualValues(t, 1, w.Wait("f")[schema.UpdateSuccess])
 }
 
 func TestWildcardBindings(t *testing.T) {
 	w := start(t)
 	other := schema.NewKeyspace(src.Bucket, "more", "out")
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, other))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, other))
 	in := func(scope, collection string) string {
 		return fmt.Sprintf(`{id: "d", keyspace: {bucket_name: "ignored", scope_name: %q, collection_name: %q}}`, scope, collection)
 	}
@@ -215,22 +215,22 @@ func TestWildcardBindings(t *testing.T) {
 	}, through(schema.NewKeyspace(src.Bucket, "*", "*")))
 	assert.Equal(t, map[string]string{"d": "1"}, w.dump(other))
 	assert.Equal(t, map[string]string{"d": "2", "trigger": "3"}, w.dump(src))
-	assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess], "writes that lead to the source are marked")
+	assert.EqualValues(t, 1, w.Wait("f")[schema.UpdateSuccess], "writes that lead to the source are marked")
 }
 
 func TestNoEventWaitsForADroppedCollectionThatItsHandlerChose(t *testing.T) {
 	t.Parallel()
 	w := start(t)
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, schema.NewKeyspace(dst.Bucket, "copies", "out")))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, schema.NewKeyspace(dst.Bucket, "copies", "out")))
 	w.put("before", `{}`)
 	w.deploy("f", `function OnUpdate(doc, meta) {
 		try { couchbase.upsert(b, {id: meta.id, keyspace: {scope_name: "copies", collection_name: "out"}}, doc); } catch (e) { log(e.message.name); }
 	}`, through(schema.NewKeyspace(dst.Bucket, "*", "*")))
-	w.wait("f")
+	w.Wait("f")
 	w.dropScope(dst.Bucket, "copies")
 	w.put("after", `{}`)
-	assert.EqualValues(t, 2, w.wait("f")[schema.UpdateSuccess])
-	assert.Equal(t, []string{`"LCB_ERR_COLLECTION_NOT_FOUND"`}, w.logged("f"))
+	assert.EqualValues(t, 2, w.Wait("f")[schema.UpdateSuccess])
+	assert.Equal(t, []string{`"LCB_ERR_COLLECTION_NOT_FOUND"`}, w.Logged("f"))
 }
 
 func TestCachedReads(t *testing.T) {
@@ -247,7 +247,7 @@ func TestCachedReads(t *testing.T) {
 	}`, setting("bucket_cache_age", 3600e3))
 	step := func(body string) {
 		w.put("k", body)
-		w.wait("f")
+		w.Wait("f")
 	}
 	step(`{}`)
 	set(`{"v":1}`)
@@ -257,18 +257,18 @@ func TestCachedReads(t *testing.T) {
 	step(`{"set":3}`)
 	step(`{"setLast":4}`)
 	step(`{}`)
-	assert.Equal(t, []string{`undefined`, `{"v":1}`, `{"v":1}`, `{"v":3}`, `{"v":3}`, `{"v":4}`}, w.logged("f"))
-	assert.EqualValues(t, 4, w.wait("f")[schema.CacheMisses])
+	assert.Equal(t, []string{`undefined`, `{"v":1}`, `{"v":1}`, `{"v":3}`, `{"v":3}`, `{"v":4}`}, w.Logged("f"))
+	assert.EqualValues(t, 4, w.Wait("f")[schema.CacheMisses])
 }
 
 func TestAccessorWritesSayThatTheyAreJSON(t *testing.T) {
 	w := start(t)
 	w.check([]call{{`dst.map = 1; couchbase.upsert(dst, {id: "json"}, 1); couchbase.upsert(dst, {id: "raw"}, new ArrayBuffer(1))`, `undefined`}})
-	documents, err := w.Store.Documents(w.ctx, dst)
+	documents, err := w.Store.Documents(w.Ctx, dst)
 	require.NoError(t, err)
 	want := map[string]uint32{"map": 0, "json": 0x2000000, "raw": 0}
 	for key, flags := range want {
-		current, err := documents.Current(w.ctx, []byte(key))
+		current, err := documents.Current(w.Ctx, []byte(key))
 		require.NoError(t, err)
 		assert.Equal(t, flags, current.Flags, key)
 	}

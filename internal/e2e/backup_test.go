@@ -27,20 +27,20 @@ import (
 
 func (w *world) backUp() []byte {
 	w.t.Helper()
-	snapshot, err := backup.Take(w.ctx, w.JetStream, w.Catalog)
+	snapshot, err := backup.Take(w.Ctx, w.JetStream, w.Catalog)
 	require.NoError(w.t, err)
 	var file bytes.Buffer
-	require.NoError(w.t, snapshot.Write(w.ctx, &file))
+	require.NoError(w.t, snapshot.Write(w.Ctx, &file))
 	return file.Bytes()
 }
 
 func (w *world) restorer() backup.Restorer {
-	return backup.Restorer{JetStream: w.JetStream, Catalog: w.Catalog, Functions: w.functions}
+	return backup.Restorer{JetStream: w.JetStream, Catalog: w.Catalog, Functions: w.Functions}
 }
 
 func (w *world) lettersKept(name string) int {
 	w.t.Helper()
-	count, err := w.Deployments.CountDeadLetters(w.ctx, w.record(name))
+	count, err := w.Deployments.CountDeadLetters(w.Ctx, w.Record(name))
 	require.NoError(w.t, err)
 	return count
 }
@@ -48,9 +48,9 @@ func (w *world) lettersKept(name string) int {
 func TestABackupUnderLoadHasALetterForEveryFailureThatItsPositionsPass(t *testing.T) {
 	w := start(t)
 	w.deploy("failing", `function OnUpdate() { throw new Error("no"); }`)
-	require.NoError(t, w.functions.Save(w.ctx, define("restless", `function OnUpdate() {}`)))
-	record := w.record("failing")
-	busy, stop := context.WithCancel(w.ctx)
+	require.NoError(t, w.Functions.Save(w.Ctx, define("restless", `function OnUpdate() {}`)))
+	record := w.Record("failing")
+	busy, stop := context.WithCancel(w.Ctx)
 	var load sync.WaitGroup
 	defer load.Wait()
 	defer stop()
@@ -71,10 +71,10 @@ func TestABackupUnderLoadHasALetterForEveryFailureThatItsPositionsPass(t *testin
 	repeat(func(int) { _, _ = w.Deployments.RetryDeadLetters(busy, record, deadletter.Selector{}, false) })
 	repeat(func(n int) {
 		// Most of these come at the wrong moment, and are refused.
-		_ = w.functions.Begin(busy, "restless", []lifecycle.Operation{lifecycle.Deploy, lifecycle.Pause, lifecycle.Undeploy}[n%3])
+		_ = w.Functions.Begin(busy, "restless", []lifecycle.Operation{lifecycle.Deploy, lifecycle.Pause, lifecycle.Undeploy}[n%3])
 		_ = w.Deployments.Wait(busy, record)
 	})
-	w.until("there are letters", func() bool { return w.lettersKept("failing") > 100 })
+	w.Until("there are letters", func() bool { return w.lettersKept("failing") > 100 })
 	var files [][]byte
 	for range 3 {
 		files = append(files, w.backUp())
@@ -96,7 +96,7 @@ func TestABackupUnderLoadHasALetterForEveryFailureThatItsPositionsPass(t *testin
 		require.NoError(t, err)
 		var mu sync.Mutex
 		log, passed := record.Deployment.Log, 0
-		require.NoError(t, store.Dump(w.ctx, w.Store, src, func(change *schema.Change) error {
+		require.NoError(t, store.Dump(w.Ctx, w.Store, src, func(change *schema.Change) error {
 			mu.Lock()
 			defer mu.Unlock()
 			if change.Seq <= lanes[log.LaneOf(change.Partition)].Positions[log.SlotOf(change.Partition)].Seq {
@@ -137,12 +137,12 @@ func TestARestoreThatIsCutShortCanBeRepeated(t *testing.T) {
 	before.fill(20, 1)
 	for _, name := range []string{"a", "b"} {
 		before.deploy(name, `function OnUpdate() { throw new Error("no"); }`)
-		before.wait(name)
+		before.Wait(name)
 	}
-	definitions, err := before.JetStream.KeyValue(before.ctx, "millrace_catalog")
+	definitions, err := before.JetStream.KeyValue(before.Ctx, "millrace_catalog")
 	require.NoError(t, err)
 	const unknown = `{"version":1,"record":{"hash":"h"}}`
-	_, err = definitions.PutString(before.ctx, "unknown.kind", unknown)
+	_, err = definitions.PutString(before.Ctx, "unknown.kind", unknown)
 	require.NoError(t, err)
 	file := before.backUp()
 
@@ -150,49 +150,49 @@ func TestARestoreThatIsCutShortCanBeRepeated(t *testing.T) {
 	w := start(t)
 	untouched := func() {
 		t.Helper()
-		streams := w.JetStream.StreamNames(w.ctx)
+		streams := w.JetStream.StreamNames(w.Ctx)
 		for name := range streams.Name() {
 			assert.True(t, strings.HasPrefix(name, "KV_"), name)
 		}
-		functions, err := w.functions.List(w.ctx)
+		functions, err := w.Functions.List(w.Ctx)
 		require.NoError(t, errors.Join(err, streams.Err()))
 		assert.Empty(t, functions)
 	}
-	_, err = w.restorer().Restore(w.ctx, io.MultiReader(bytes.NewReader(file[:len(file)-4]), iotest.ErrReader(io.ErrClosedPipe)))
+	_, err = w.restorer().Restore(w.Ctx, io.MultiReader(bytes.NewReader(file[:len(file)-4]), iotest.ErrReader(io.ErrClosedPipe)))
 	require.ErrorIs(t, err, schema.ErrBadBackup)
 	untouched()
 
 	w.deploy("neighbour", `function OnUpdate() {}`)
-	_, err = w.restorer().Restore(w.ctx, bytes.NewReader(file))
+	_, err = w.restorer().Restore(w.Ctx, bytes.NewReader(file))
 	require.ErrorContains(t, err, "other functions have been deployed on app.data.in")
 	w.undeploy("neighbour")
 
 	cut := w.restorer()
-	cut.Catalog, err = catalog.Open(w.ctx, cutCatalog{w.JetStream, "function." + catalog.TextKey("b")})
+	cut.Catalog, err = catalog.Open(w.Ctx, cutCatalog{w.JetStream, "function." + catalog.TextKey("b")})
 	require.NoError(t, err)
-	_, err = cut.Restore(w.ctx, bytes.NewReader(file))
+	_, err = cut.Restore(w.Ctx, bytes.NewReader(file))
 	require.ErrorContains(t, err, "can be repeated: function b")
 	fed := func() bool {
-		log, err := w.Catalog.Logs.Get(w.ctx, catalog.LogKey(*w.record("a").Deployment.Log))
+		log, err := w.Catalog.Logs.Get(w.Ctx, catalog.LogKey(*w.Record("a").Deployment.Log))
 		require.NoError(t, err)
 		return log.Value.Ready
 	}
 	assert.False(t, fed())
-	restored, err := w.restorer().Restore(w.ctx, bytes.NewReader(file))
+	restored, err := w.restorer().Restore(w.Ctx, bytes.NewReader(file))
 	require.NoError(t, err)
 	assert.True(t, fed())
 	require.Len(t, restored.Functions, 1)
 	for _, name := range []string{"a", "b"} {
 		assert.Equal(t, 20, w.lettersKept(name))
-		w.until(name+" is held", func() bool { return w.record(name).Held() != "" && w.record(name).State == schema.Paused })
+		w.Until(name+" is held", func() bool { return w.Record(name).Held() != "" && w.Record(name).State == schema.Paused })
 	}
-	definitions, err = w.JetStream.KeyValue(w.ctx, "millrace_catalog")
+	definitions, err = w.JetStream.KeyValue(w.Ctx, "millrace_catalog")
 	require.NoError(t, err)
-	entry, err := definitions.Get(w.ctx, "unknown.kind")
+	entry, err := definitions.Get(w.Ctx, "unknown.kind")
 	require.NoError(t, err)
 	assert.Equal(t, unknown, string(entry.Value()))
 
-	_, err = w.restorer().Restore(w.ctx, bytes.NewReader(file))
+	_, err = w.restorer().Restore(w.Ctx, bytes.NewReader(file))
 	require.ErrorContains(t, err, "these exist: a, b")
 	assert.Equal(t, 20, w.lettersKept("a"))
 }
@@ -206,12 +206,12 @@ func TestARestoreFinishesWhatWasUnderWay(t *testing.T) {
 	w.deploy("leaving", `function OnUpdate() {}`)
 	for version := 1; version <= 2; version++ {
 		w.fill(50, version)
-		w.wait("replaying")
+		w.Wait("replaying")
 	}
 	w.Producer.Stop()
-	require.NoError(t, w.functions.Save(w.ctx, define("backfilling", `function OnUpdate() {}`)))
-	require.NoError(t, w.functions.Begin(w.ctx, "backfilling", lifecycle.Deploy))
-	w.until("the backfill waits", func() bool { return w.record("backfilling").State == schema.Deployed })
+	require.NoError(t, w.Functions.Save(w.Ctx, define("backfilling", `function OnUpdate() {}`)))
+	require.NoError(t, w.Functions.Begin(w.Ctx, "backfilling", lifecycle.Deploy))
+	w.Until("the backfill waits", func() bool { return w.Record("backfilling").State == schema.Deployed })
 	w.Consumer.Stop()
 	snapshot := w.backUp()
 	require.NoError(t, w.write(dst, store.Write{Key: []byte("doc1"), Body: []byte(`"what a replay of old versions left"`)}))
@@ -244,16 +244,16 @@ func TestARestoreFinishesWhatWasUnderWay(t *testing.T) {
 	require.NoError(t, errors.Join(err, out.Finish()))
 
 	w = start(t, inDir)
-	_, err = w.restorer().Restore(w.ctx, &file)
+	_, err = w.restorer().Restore(w.Ctx, &file)
 	require.NoError(t, err)
-	assert.EqualValues(t, 50, w.wait("backfilling")[schema.UpdateSuccess])
-	w.until("the replay has ended", func() bool {
-		progress, err := w.Deployments.ReplayProgress(w.ctx, w.record("replaying").Deployment)
+	assert.EqualValues(t, 50, w.Wait("backfilling")[schema.UpdateSuccess])
+	w.Until("the replay has ended", func() bool {
+		progress, err := w.Deployments.ReplayProgress(w.Ctx, w.Record("replaying").Deployment)
 		require.NoError(t, err)
 		return progress.Ended
 	})
 	assert.Equal(t, w.dump(src), w.dump(dst))
-	w.until("the transitions have ended", func() bool {
-		return w.record("pausing").State == schema.Paused && w.record("leaving").State == schema.Undeployed
+	w.Until("the transitions have ended", func() bool {
+		return w.Record("pausing").State == schema.Paused && w.Record("leaving").State == schema.Undeployed
 	})
 }

@@ -16,7 +16,7 @@ func TestACappedFunctionReadsEveryEarlierWrite(t *testing.T) {
 	w := start(t)
 	w.fill(1500, 1)
 	w.deploy("f", `function OnUpdate() { dst["count"] = (dst["count"] || 0) + 1; }`, setting("cpp_worker_thread_count", 1.0))
-	w.wait("f")
+	w.Wait("f")
 	assert.Equal(t, "1500", w.get(dst, "count"))
 }
 
@@ -33,7 +33,7 @@ func TestAHandlersCallsTakeEffectInOrder(t *testing.T) {
 		dst["e"] = "before the throw";
 		throw new Error("last");
 	}`)
-	assert.EqualValues(t, 1, w.wait("f")[schema.UpdateFailure])
+	assert.EqualValues(t, 1, w.Wait("f")[schema.UpdateFailure])
 	assert.Equal(t, map[string]string{"a": "2", "b": "2", "d": `"LCB_ERR_INVALID_ARGUMENT"`, "e": `"before the throw"`}, w.dump(dst))
 }
 
@@ -51,19 +51,19 @@ func TestEventsWaitForABindingThatIsGone(t *testing.T) {
 	t.Parallel()
 	w := start(t)
 	out := schema.NewKeyspace(dst.Bucket, "copies", "out")
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, out))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, out))
 	w.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; log("written"); }`, setting("execution_timeout", 1.0), func(fn *schema.Function) {
 		fn.Config.Buckets[0].Scope, fn.Config.Buckets[0].Collection = out.Scope, out.Collection
 	})
 	w.dropScope(out.Bucket, out.Scope)
 
 	w.put("k", `{"v":1}`)
-	w.until("status names the problem", func() bool {
-		return strings.Contains(strings.Join(w.progress("f").Problems, "\n"), "mirror.copies.out")
+	w.Until("status names the problem", func() bool {
+		return strings.Contains(strings.Join(w.Progress("f").Problems, "\n"), "mirror.copies.out")
 	})
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, out))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, out))
 
-	counters := w.wait("f")
+	counters := w.Wait("f")
 	assert.Equal(t, `{"v":1}`, w.get(out, "k"))
 	assert.EqualValues(t, 1, counters[schema.UpdateSuccess], "waiting is not the handler's time: %v", counters)
 }
@@ -72,7 +72,7 @@ func TestAKeyThatIsNotTextIsWrittenBackToItself(t *testing.T) {
 	w := start(t)
 	w.put("\xff\x00\xfe", `{}`)
 	w.deploy("f", `function OnUpdate(doc, meta) { doc.seen = true; src[meta.id] = doc; }`)
-	w.wait("f")
+	w.Wait("f")
 	assert.Equal(t, map[string]string{"\xff\x00\xfe": `{"seen":true}`}, w.dump(src))
 }
 
@@ -84,8 +84,8 @@ func TestBusyHandlersDoNotTimeEachOtherOut(t *testing.T) {
 		log(meta.id);
 		for (let i = 0; i < 200000; i++);
 	}`, setting("execution_timeout", 2.0))
-	assert.EqualValues(t, 300, w.wait("f")[schema.UpdateSuccess])
-	assert.Len(t, w.logged("f"), 300)
+	assert.EqualValues(t, 300, w.Wait("f")[schema.UpdateSuccess])
+	assert.Len(t, w.Logged("f"), 300)
 }
 
 func TestASpinningHandlerHoldsUpNoOtherDocument(t *testing.T) {
@@ -99,7 +99,7 @@ func TestASpinningHandlerHoldsUpNoOtherDocument(t *testing.T) {
 	}
 	w.awaitLog("f")
 	w.resume("f")
-	w.until("the others have run", func() bool { return len(w.logged("f")) == 30 })
-	assert.Zero(t, w.progress("f").Counters[schema.Timeouts])
+	w.Until("the others have run", func() bool { return len(w.Logged("f")) == 30 })
+	assert.Zero(t, w.Progress("f").Counters[schema.Timeouts])
 	w.undeploy("f")
 }

@@ -124,10 +124,10 @@ func (w *world) denySystemXattrs(deny bool) {
 
 func (w *world) untilSourceAnswers() {
 	w.t.Helper()
-	source, err := w.Store.Source(w.ctx, src)
+	source, err := w.Store.Source(w.Ctx, src)
 	require.NoError(w.t, err)
-	w.until("the source answers again", func() bool {
-		_, err := source.LastChanges(w.ctx)
+	w.Until("the source answers again", func() bool {
+		_, err := source.LastChanges(w.Ctx)
 		return err == nil
 	})
 }

@@ -43,26 +43,26 @@ func TestCurl(t *testing.T) {
 	}`, setting("curl_max_allowed_resp_size", 1.0), func(fn *schema.Function) {
 		fn.Config.URLs = []schema.URLBinding{{Alias: "api", URL: server.URL + "/v1", Auth: "bearer", BearerKey: "hunter2"}}
 	})
-	counters := w.wait("f")
+	counters := w.Wait("f")
 	assert.Equal(t, map[string]string{"before": "true", "echo": `{"got":{"n":12345678901234567891},"before":true}`, "missing": "404"}, w.dump(dst))
 	assert.Subset(t, counters, schema.Counters{
 		schema.CurlGets: 3, schema.CurlPosts: 1, schema.CurlSuccesses: 2, schema.CurlNon200: 1,
 		schema.CurlFailures: 2, schema.CurlTimeouts: 1, schema.CurlTooLarge: 1, schema.DeadLetters: 2,
 	})
 	var logged string
-	w.until("the failures are logged", func() bool {
-		logged = strings.Join(w.logged("f"), "\n")
+	w.Until("the failures are logged", func() bool {
+		logged = strings.Join(w.Logged("f"), "\n")
 		return strings.Contains(logged, "CurlError: Unable to perform the request: Timeout was reached")
 	})
 	assert.NotContains(t, logged, "hunter2")
 
-	require.NoError(t, w.Catalog.EditServerConfig(w.ctx, func(config *schema.ServerConfig) error {
+	require.NoError(t, w.Catalog.EditServerConfig(w.Ctx, func(config *schema.ServerConfig) error {
 		*config = schema.ServerConfig{"enable_curl": false}
 		return nil
 	}))
-	w.until("the running function is refused", func() bool {
+	w.Until("the running function is refused", func() bool {
 		w.put("missing", `{}`)
-		w.wait("f")
-		return strings.Contains(strings.Join(w.logged("f"), "\n"), "CurlError: curl is turned off by the server setting enable_curl")
+		w.Wait("f")
+		return strings.Contains(strings.Join(w.Logged("f"), "\n"), "CurlError: curl is turned off by the server setting enable_curl")
 	})
 }

@@ -25,12 +25,12 @@ import (
 // lettersOf returns a function's dead letters by key, and checks that the store holds no others.
 func (w *world) lettersOf(name string) map[string]*deadletter.Letter {
 	w.t.Helper()
-	stored, letters := w.Deployments.Letters(w.record(name)), map[string]*deadletter.Letter{}
-	require.NoError(w.t, stored.Each(w.ctx, deadletter.Selector{}, func(l *deadletter.Letter) error {
+	stored, letters := w.Deployments.Letters(w.Record(name)), map[string]*deadletter.Letter{}
+	require.NoError(w.t, stored.Each(w.Ctx, deadletter.Selector{}, func(l *deadletter.Letter) error {
 		letters[string(l.Change.Key)] = l
 		return nil
 	}))
-	count, err := stored.Count(w.ctx)
+	count, err := stored.Count(w.Ctx)
 	require.NoError(w.t, err)
 	require.Len(w.t, letters, count)
 	return letters
@@ -38,7 +38,7 @@ func (w *world) lettersOf(name string) map[string]*deadletter.Letter {
 
 func (w *world) retryLetters(name string, force bool) schema.RetryCounts {
 	w.t.Helper()
-	counts, err := w.Deployments.RetryDeadLetters(w.ctx, w.record(name), deadletter.Selector{}, force)
+	counts, err := w.Deployments.RetryDeadLetters(w.Ctx, w.Record(name), deadletter.Selector{}, force)
 	require.NoError(w.t, err)
 	return counts
 }
@@ -101,9 +101,9 @@ func TestAWebhookIsRetriedInKeyOrder(t *testing.T) {
 	for _, path := range []string{"busy", "down", "flaky", "cut", "missing"} {
 		w.put(path, fmt.Sprintf(`{"path":%q,"mark":%t}`, path, path == "flaky"))
 	}
-	w.until("the busy one has been called", func() bool { return len(h.calls("/busy")) > 0 })
+	w.Until("the busy one has been called", func() bool { return len(h.calls("/busy")) > 0 })
 	w.put("busy", `{"path":"later"}`)
-	assert.Subset(t, w.wait("f"), schema.Counters{schema.UpdateSuccess: 4, schema.UpdateFailure: 2, schema.Retries: 7})
+	assert.Subset(t, w.Wait("f"), schema.Counters{schema.UpdateSuccess: 4, schema.UpdateFailure: 2, schema.Retries: 7})
 
 	busy, down := h.calls("/busy"), h.calls("/down")
 	require.Len(t, busy, 2)
@@ -117,7 +117,7 @@ func TestAWebhookIsRetriedInKeyOrder(t *testing.T) {
 	assert.Equal(t, "CurlError: binding api: the server answered 503", letters["down"].Error)
 	assert.Equal(t, 3, letters["down"].Attempts)
 	assert.Contains(t, letters["cut"].Error, "binding api: Unable to perform the request")
-	assert.NotContains(t, strings.Join(w.logged("f"), "\n"), "hunter2")
+	assert.NotContains(t, strings.Join(w.Logged("f"), "\n"), "hunter2")
 }
 
 func TestALongBackoffHoldsUpNothing(t *testing.T) {
@@ -133,13 +133,13 @@ func TestALongBackoffHoldsUpNothing(t *testing.T) {
 	overtaken := neighbours(1, 2)
 	for i, key := range []string{overtaken[0], neighbours(2, 1)[0], neighbours(3, 1)[0]} {
 		w.put(key, fmt.Sprintf(`{"path":"once%d"}`, i))
-		w.until("it has failed", func() bool { return len(h.calls(fmt.Sprint("/once", i))) == 1 })
+		w.Until("it has failed", func() bool { return len(h.calls(fmt.Sprint("/once", i))) == 1 })
 	}
 	w.put(overtaken[1], `{"path":"fine"}`)
-	w.until("another document has run", func() bool { return len(h.calls("/fine")) == 1 })
+	w.Until("another document has run", func() bool { return len(h.calls("/fine")) == 1 })
 	w.pause("f")
 	w.resume("f")
-	w.wait("f")
+	w.Wait("f")
 	assert.ElementsMatch(t, []string{"/once0", "/once1", "/once1", "/once2", "/once2", "/fine"}, h.paths)
 	assert.Len(t, w.lettersOf("f"), 1, "the checkpoint had to pass one, which is kept")
 	assert.Equal(t, schema.RetryCounts{Succeeded: 1}, w.retryLetters("f", false))
@@ -156,9 +156,9 @@ func TestRetryingDeadLetters(t *testing.T) {
 	fromNow := setting(schema.StreamBoundary, schema.BoundaryFromNow)
 	w.deploy("f", code, fromNow)
 	w.put("earlier", `{"back":true}`)
-	w.wait("f")
+	w.Wait("f")
 	w.undeploy("f")
-	_, err := w.Deployments.RetryDeadLetters(w.ctx, w.record("f"), deadletter.Selector{}, false)
+	_, err := w.Deployments.RetryDeadLetters(w.Ctx, w.Record("f"), deadletter.Selector{}, false)
 	require.ErrorIs(t, err, deployment.ErrNotRunning)
 
 	w.deploy("f", code, fromNow)
@@ -167,12 +167,12 @@ func TestRetryingDeadLetters(t *testing.T) {
 	for key, body := range map[string]string{"back": `{"back":true}`, "never": `{"never":true}`, "changed": `{"back":true}`, "gone": `{}`} {
 		w.put(key, body)
 	}
-	w.wait("f")
-	assert.NotZero(t, w.wait("skips")[schema.UpdateFailure])
+	w.Wait("f")
+	assert.NotZero(t, w.Wait("skips")[schema.UpdateFailure])
 	assert.Empty(t, w.lettersOf("skips"))
 	w.put("changed", `{"fine":true}`)
 	w.remove("gone")
-	w.wait("f")
+	w.Wait("f")
 	before := w.lettersOf("f")
 	require.Len(t, before, 405)
 	assert.Equal(t, before["doc1"].Group, before["never"].Group)
@@ -196,7 +196,7 @@ func TestRetryingDeadLetters(t *testing.T) {
 
 	w.undeploy("f")
 	w.deploy("f", `function OnUpdate() {}`)
-	w.wait("f")
+	w.Wait("f")
 	assert.Empty(t, w.lettersOf("f"), "the event has come again and succeeded")
 }
 
@@ -208,14 +208,14 @@ func TestAReplaySettlesDeadLetters(t *testing.T) {
 	for _, key := range []string{"fine", "calls", "broken"} {
 		o.put(key, `{}`)
 	}
-	o.wait("f")
+	o.Wait("f")
 	o.mend("f", `function OnUpdate(doc, meta) {
 		if (meta.id === "broken" && !doc.later) throw new Error("another");
 		if (meta.id === "calls") curl("POST", api, {path: "call"});
 	}`, aware, binding)
 	o.resume("f")
 	o.replay("f", "--since", "start", "--no-curl")
-	_, err := client.New(o.url, wire.User, "secret").DropDeadLetters(o.ctx, "f", wire.DeadLetterSelector{})
+	_, err := client.New(o.url, wire.User, "secret").DropDeadLetters(o.Ctx, "f", wire.DeadLetterSelector{})
 	require.True(t, wire.HasCode(err, wire.InvalidRequest), "a drop without a selector: %v", err)
 	letters := o.lettersOf("f")
 	require.Len(t, letters, 2)
@@ -242,22 +242,22 @@ func TestARetryOutlivesItsWorkerAndAPause(t *testing.T) {
 	})
 	w.fill(count, 1)
 	w.deploy("f", `function OnUpdate(doc) { curl("POST", api, {path: "" + doc.n}); }`, binding, setting("fail_on_curl_error", true))
-	w.wait("f")
-	record, ended := w.record("f"), make(chan error)
+	w.Wait("f")
+	record, ended := w.Record("f"), make(chan error)
 	go func() {
-		_, err := w.Deployments.RetryDeadLetters(w.ctx, record, deadletter.Selector{}, false)
+		_, err := w.Deployments.RetryDeadLetters(w.Ctx, record, deadletter.Selector{}, false)
 		ended <- err
 	}()
 	<-reached
-	require.NoError(t, syscall.Kill(w.progress("f").Workers[0].PID, syscall.SIGKILL))
+	require.NoError(t, syscall.Kill(w.Progress("f").Workers[0].PID, syscall.SIGKILL))
 	proceed <- struct{}{}
 	<-reached
-	require.NoError(t, w.functions.Begin(w.ctx, "f", lifecycle.Pause))
+	require.NoError(t, w.Functions.Begin(w.Ctx, "f", lifecycle.Pause))
 	proceed <- struct{}{}
 	if err := <-ended; err != nil {
 		require.ErrorIs(t, err, deployment.ErrNotRunning)
 	}
-	w.until("it is paused", func() bool { return w.record("f").State == schema.Paused })
+	w.Until("it is paused", func() bool { return w.Record("f").State == schema.Paused })
 	w.resume("f")
 	w.retryLetters("f", false)
 	assert.Empty(t, w.lettersOf("f"))

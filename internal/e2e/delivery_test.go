@@ -31,22 +31,22 @@ function OnDelete(meta, options) { log(meta.id, options); }`, setting("dcp_strea
 	w.put("bytes", "\x00\xff\x07")
 	expiry := uint32(time.Now().Unix() + 2)
 	require.NoError(t, w.write(src, store.Write{Key: []byte("brief"), Body: []byte(`1`), Expiry: expiry}))
-	w.wait("f")
+	w.Wait("f")
 	w.remove("json")
 	// Couchbase notices an expiry when the document is read, or else within ten minutes.
-	w.until("the document expires", func() bool { return w.get(src, "brief") == "" && w.wait("f")[schema.ExpiriesSent] == 1 })
+	w.Until("the document expires", func() bool { return w.get(src, "brief") == "" && w.Wait("f")[schema.ExpiriesSent] == 1 })
 
 	assert.ElementsMatch(t, []string{
 		`"json" "json" {"v":1}`, `"bytes" "binary" [0,255,7]`, `"brief" "json" 1`,
 		`"json" {"expired":false}`, `"brief" {"expired":true}`,
-	}, w.logged("f"))
+	}, w.Logged("f"))
 }
 
 func TestRewritesDuringAPauseRunOnce(t *testing.T) {
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { if (meta.id === "hot") log(doc.v); doc.seen = true; src[meta.id] = doc; }`)
 	// A lane that is still catching up would get only the last version from the source.
-	w.wait("f")
+	w.Wait("f")
 	w.pause("f")
 	for v := 1; v <= 5; v++ {
 		w.put("hot", fmt.Sprintf(`{"v":%d,"id":18446744073709551557}`, v))
@@ -58,12 +58,12 @@ func TestRewritesDuringAPauseRunOnce(t *testing.T) {
 	}
 	w.resume("f")
 
-	counters := w.wait("f")
-	assert.Equal(t, []string{"5"}, w.logged("f"))
+	counters := w.Wait("f")
+	assert.Equal(t, []string{"5"}, w.Logged("f"))
 	assert.Equal(t, `{"v":5,"id":18446744073709551557,"seen":true}`, w.get(src, "hot"))
 	assert.EqualValues(t, 1002, counters[schema.UpdateSuccess])
 	assert.EqualValues(t, 4*1002, counters[schema.Replaced])
-	assert.EqualValues(t, 1002, w.wait("f")[schema.MutationsSuppressed])
+	assert.EqualValues(t, 1002, w.Wait("f")[schema.MutationsSuppressed])
 }
 
 func TestOneDocumentsChangesRunInOrder(t *testing.T) {
@@ -73,10 +73,10 @@ func TestOneDocumentsChangesRunInOrder(t *testing.T) {
 	for v := 1; v <= versions; v++ {
 		w.fill(40, v)
 	}
-	w.wait("f")
+	w.Wait("f")
 
 	seen := map[string][]int{}
-	for _, line := range w.logged("f") {
+	for _, line := range w.Logged("f") {
 		key, text, _ := strings.Cut(line, " ")
 		v, err := strconv.Atoi(text)
 		require.NoError(t, err)
@@ -104,21 +104,21 @@ func TestPausesAndHandoversRepeatNothing(t *testing.T) {
 		var limitsConcurrency = src["absent"];
 	}`)
 	w.pause("f")
-	early := w.progress("f").Counters[schema.UpdateSuccess]
+	early := w.Progress("f").Counters[schema.UpdateSuccess]
 	require.Less(t, early, uint64(count), "the pause must fall inside the backfill")
-	require.Len(t, w.logged("f"), int(early))
+	require.Len(t, w.Logged("f"), int(early))
 
 	w.resume("f")
 	w.Consumer.Start()
-	w.until("two workers share the lanes", func() bool {
-		workers := w.progress("f").Workers
+	w.Until("two workers share the lanes", func() bool {
+		workers := w.Progress("f").Workers
 		return len(workers) == 2 && workers[0].Lanes == 8 && workers[1].Lanes == 8
 	})
 	w.Consumer.StopOne()
 
-	assert.EqualValues(t, count, w.wait("f")[schema.UpdateSuccess])
-	w.wait("f")
-	assert.Len(t, w.logged("f"), count)
+	assert.EqualValues(t, count, w.Wait("f")[schema.UpdateSuccess])
+	w.Wait("f")
+	assert.Len(t, w.Logged("f"), count)
 	for key, body := range w.dump(src) {
 		require.Contains(t, body, `"runs":1}`, key)
 	}
@@ -132,17 +132,17 @@ func TestFunctionsShareOneFeedUntilTheLastLeaves(t *testing.T) {
 	}
 	w.put("late", `{"v":2}`)
 	for _, name := range []string{"a", "b", "c"} {
-		assert.EqualValues(t, 51, w.wait(name)[schema.UpdateSuccess])
+		assert.EqualValues(t, 51, w.Wait(name)[schema.UpdateSuccess])
 	}
-	w.until("only the shared feed is open", func() bool { return w.Sandbox.DCPStreams(src.Bucket) == 1024 })
+	w.Until("only the shared feed is open", func() bool { return w.Sandbox.DCPStreams(src.Bucket) == 1024 })
 
 	w.undeploy("a")
 	w.undeploy("b")
 	w.put("later", `{"v":3}`)
-	assert.EqualValues(t, 52, w.wait("c")[schema.UpdateSuccess])
+	assert.EqualValues(t, 52, w.Wait("c")[schema.UpdateSuccess])
 	w.undeploy("c")
-	w.until("the feed is closed", func() bool { return w.Sandbox.DCPStreams(src.Bucket) == 0 })
-	for name := range w.JetStream.StreamNames(w.ctx).Name() {
+	w.Until("the feed is closed", func() bool { return w.Sandbox.DCPStreams(src.Bucket) == 0 })
+	for name := range w.JetStream.StreamNames(w.Ctx).Name() {
 		assert.NotRegexp(t, "^millrace_(log|queue)_", name)
 	}
 }
@@ -154,13 +154,13 @@ func TestWildcardSourcesSeeNewCollections(t *testing.T) {
 	w.deploy("scope", code, func(fn *schema.Function) { fn.Config.SourceCollection = "*" })
 	w.deploy("bucket", code, func(fn *schema.Function) { fn.Config.SourceScope, fn.Config.SourceCollection = "*", "*" })
 	for _, keyspace := range []schema.Keyspace{schema.NewKeyspace("app", "data", "new"), schema.NewKeyspace("app", "other", "new")} {
-		require.NoError(t, w.Store.CreateKeyspace(w.ctx, keyspace))
+		require.NoError(t, w.Store.CreateKeyspace(w.Ctx, keyspace))
 		require.NoError(t, w.write(keyspace, store.Write{Key: []byte("k"), Body: []byte(`{}`)}))
 	}
-	w.wait("scope")
-	w.wait("bucket")
-	assert.ElementsMatch(t, []string{`"data.in"`, `"data.new"`}, w.logged("scope"))
-	assert.ElementsMatch(t, []string{`"data.in"`, `"data.new"`, `"other.new"`}, w.logged("bucket"))
+	w.Wait("scope")
+	w.Wait("bucket")
+	assert.ElementsMatch(t, []string{`"data.in"`, `"data.new"`}, w.Logged("scope"))
+	assert.ElementsMatch(t, []string{`"data.in"`, `"data.new"`, `"other.new"`}, w.Logged("bucket"))
 }
 
 func TestTheLargestDocumentPassesThroughBothPaths(t *testing.T) {
@@ -168,9 +168,9 @@ func TestTheLargestDocumentPassesThroughBothPaths(t *testing.T) {
 	large := `{"text":"` + strings.Repeat("x", 20<<20-11) + `"}`
 	w.put("backfilled", large)
 	w.deploy("f", mirrorCode)
-	w.wait("f")
+	w.Wait("f")
 	w.put("live", large)
-	w.wait("f")
+	w.Wait("f")
 	assert.True(t, w.get(dst, "backfilled") == large && w.get(dst, "live") == large)
 }
 
@@ -188,13 +188,13 @@ func TestFailedEventsAreKeptAndTheLaneGoesOn(t *testing.T) {
 		dst[doc.badKey ? "k".repeat(300) : meta.id] = doc;
 	}`, setting("execution_timeout", 1.0))
 
-	counters := w.wait("f")
+	counters := w.Wait("f")
 	assert.Equal(t, `{}`, w.get(dst, keys[3]))
 	assert.EqualValues(t, 3, counters[schema.UpdateFailure])
 	assert.EqualValues(t, 1, counters[schema.Timeouts])
 	assert.EqualValues(t, 1, counters[schema.BucketOpFailures])
 	letters := map[string]*schema.DeadLetter{}
-	require.NoError(t, w.Deployments.DeadLetters(w.ctx, w.record("f"), func(letter *schema.DeadLetter) error {
+	require.NoError(t, w.Deployments.DeadLetters(w.Ctx, w.Record("f"), func(letter *schema.DeadLetter) error {
 		letters[string(letter.Change.Key)] = letter
 		return nil
 	}))
@@ -207,9 +207,9 @@ func TestFailedEventsAreKeptAndTheLaneGoesOn(t *testing.T) {
 
 func TestCodeThatCannotStartGivesUpTheDeploy(t *testing.T) {
 	w := start(t)
-	require.NoError(t, w.functions.Save(w.ctx, define("f", logCode, func(fn *schema.Function) {
+	require.NoError(t, w.Functions.Save(w.Ctx, define("f", logCode, func(fn *schema.Function) {
 		fn.Config.Constants = []schema.ConstantBinding{{Alias: "LIMIT", Literal: "missing + 1"}}
 	})))
-	w.move("f", lifecycle.Deploy, schema.Undeployed)
-	assert.Contains(t, w.record("f").Problem, "missing is not defined")
+	w.Move("f", lifecycle.Deploy, schema.Undeployed)
+	assert.Contains(t, w.Record("f").Problem, "missing is not defined")
 }

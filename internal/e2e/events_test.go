@@ -23,14 +23,14 @@ func TestTransactionAndSyncGatewayDocuments(t *testing.T) {
 	for _, key := range []string{"_txn:json", "_sync:seq", "_sync:att:1"} {
 		w.put(key, "{}")
 	}
-	assert.EqualValues(t, 1, w.wait("usual")[schema.MutationsSuppressed])
-	w.wait("opposite")
+	assert.EqualValues(t, 1, w.Wait("usual")[schema.MutationsSuppressed])
+	w.Wait("opposite")
 	w.remove("_txn:atr-1")
 	w.remove("_sync:seq")
-	w.wait("usual")
-	w.wait("opposite")
-	assert.ElementsMatch(t, []string{`"_txn:json"`, `"_sync:seq"`, `"_sync:att:1"`, `"gone" "_txn:atr-1"`, `"gone" "_sync:seq"`}, w.logged("usual"))
-	assert.ElementsMatch(t, []string{`"_txn:atr-1"`, `"_txn:json"`, `"_sync:att:1"`, `"gone" "_txn:atr-1"`}, w.logged("opposite"))
+	w.Wait("usual")
+	w.Wait("opposite")
+	assert.ElementsMatch(t, []string{`"_txn:json"`, `"_sync:seq"`, `"_sync:att:1"`, `"gone" "_txn:atr-1"`, `"gone" "_sync:seq"`}, w.Logged("usual"))
+	assert.ElementsMatch(t, []string{`"_txn:atr-1"`, `"_txn:json"`, `"_sync:att:1"`, `"gone" "_txn:atr-1"`}, w.Logged("opposite"))
 }
 
 func TestEventIDAndOperation(t *testing.T) {
@@ -39,9 +39,9 @@ func TestEventIDAndOperation(t *testing.T) {
 	w.deploy("live", code)
 	for _, change := range []func(){func() { w.put("k", "1") }, func() { w.put("k", "1") }, func() { w.remove("k") }} {
 		change()
-		w.wait("live")
+		w.Wait("live")
 	}
-	lines, ids := w.logged("live"), map[string]bool{}
+	lines, ids := w.Logged("live"), map[string]bool{}
 	require.Len(t, lines, 3)
 	operations := []string{"insert", "update", "delete"}
 	if w.cluster != nil {
@@ -55,22 +55,22 @@ func TestEventIDAndOperation(t *testing.T) {
 	assert.Len(t, ids, 3)
 
 	w.deploy("backfill", code)
-	w.wait("backfill")
-	assert.Equal(t, lines[2:], w.logged("backfill"), "a change keeps its id when it comes another way")
+	w.Wait("backfill")
+	assert.Equal(t, lines[2:], w.Logged("backfill"), "a change keeps its id when it comes another way")
 }
 
 func TestRecursionOverride(t *testing.T) {
 	w := start(t)
 	const code = `function OnUpdate(doc, meta) { if (doc < 5) src[meta.id] = doc + 1; }`
 	w.deploy("one", code)
-	require.NoError(t, w.functions.Save(w.ctx, define("two", code)))
-	require.True(t, wire.HasCode(w.functions.Begin(w.ctx, "two", lifecycle.Deploy), wire.SharedSourceWrites))
+	require.NoError(t, w.Functions.Save(w.Ctx, define("two", code)))
+	require.True(t, wire.HasCode(w.Functions.Begin(w.Ctx, "two", lifecycle.Deploy), wire.SharedSourceWrites))
 
-	require.NoError(t, w.Catalog.EditServerConfig(w.ctx, func(config *schema.ServerConfig) error {
+	require.NoError(t, w.Catalog.EditServerConfig(w.Ctx, func(config *schema.ServerConfig) error {
 		*config = schema.ServerConfig{"allow_interbucket_recursion": true}
 		return nil
 	}))
-	w.move("two", lifecycle.Deploy, schema.Deployed)
+	w.Move("two", lifecycle.Deploy, schema.Deployed)
 	w.put("ball", "0")
-	w.until("each has run on the other's writes", func() bool { return w.get(src, "ball") == "5" })
+	w.Until("each has run on the other's writes", func() bool { return w.get(src, "ball") == "5" })
 }

@@ -23,8 +23,8 @@ import (
 func (w *world) killWorker(name string) {
 	w.t.Helper()
 	var pid int
-	w.until("a worker runs", func() bool {
-		for _, worker := range w.progress(name).Workers {
+	w.Until("a worker runs", func() bool {
+		for _, worker := range w.Progress(name).Workers {
 			pid = worker.PID
 		}
 		return pid != 0
@@ -32,8 +32,8 @@ func (w *world) killWorker(name string) {
 	process, err := os.FindProcess(pid)
 	require.NoError(w.t, err)
 	require.NoError(w.t, process.Kill())
-	w.until("another worker holds every lane", func() bool {
-		workers := w.progress(name).Workers
+	w.Until("another worker holds every lane", func() bool {
+		workers := w.Progress(name).Workers
 		return len(workers) == 1 && workers[0].PID != pid && workers[0].Lanes == schema.DefaultLanes
 	})
 }
@@ -47,14 +47,14 @@ func TestAMirrorHealsAfterAFailover(t *testing.T) {
 			w.put(edited, `{"v":1}`)
 			w.put(deleted, `{"v":1}`)
 			w.deploy("f", mirrorCode)
-			w.wait("f")
+			w.Wait("f")
 
 			w.holdPersistence()
 			kept := w.highSeq(5)
 			w.put(edited, `{"v":"lost"}`)
 			w.remove(deleted)
 			w.put(created, `{"v":"lost"}`)
-			w.until("events run without waiting for persistence", func() bool {
+			w.Until("events run without waiting for persistence", func() bool {
 				return w.get(dst, edited) == `{"v":"lost"}` && w.get(dst, deleted) == "" && w.get(dst, created) != ""
 			})
 			if crash {
@@ -68,9 +68,9 @@ func TestAMirrorHealsAfterAFailover(t *testing.T) {
 				w.Producer.Start()
 			}
 
-			w.wait("f")
+			w.Wait("f")
 			assert.Equal(t, map[string]string{edited: `{"v":1}`, deleted: `{"v":1}`, reusesSeqno: `{"v":2}`}, w.dump(dst))
-			assert.Empty(t, w.progress("f").Warnings)
+			assert.Empty(t, w.Progress("f").Warnings)
 		})
 	}
 }
@@ -79,26 +79,26 @@ func TestAFunctionThatFellOffTheLogCatchesUp(t *testing.T) {
 	w := start(t, func(o *stack.Options) { o.Retention = producer.Retention{Window: time.Hour, MaxBytes: 64 << 10} })
 	w.fill(100, 1)
 	w.deploy("f", mirrorCode)
-	w.wait("f")
+	w.Wait("f")
 	w.pause("f")
 	w.remove("doc7")
 	w.put("doc8", `{"v":"early"}`)
 	w.awaitLog("f")
-	log := *w.record("f").Deployment.Log
+	log := *w.Record("f").Deployment.Log
 	lane := eventlog.Lane(w.JetStream, log, log.LaneOf(partitionOf("doc7")))
-	deletion, err := lane.End(w.ctx)
+	deletion, err := lane.End(w.Ctx)
 	require.NoError(t, err)
 	for i := range 3000 {
 		w.put(fmt.Sprint("filler", i), `{}`)
 	}
-	w.until("the deletion is trimmed", func() bool {
-		state, err := lane.State(w.ctx)
+	w.Until("the deletion is trimmed", func() bool {
+		state, err := lane.State(w.Ctx)
 		require.NoError(t, err)
 		return state.FirstSeq > deletion.Seq
 	})
 
 	w.resume("f")
-	w.wait("f")
+	w.Wait("f")
 	assert.Equal(t, w.dump(src), w.dump(dst))
 }
 
@@ -108,7 +108,7 @@ func TestAPurgeKeepsThePositionAndIsReported(t *testing.T) {
 	w.put(keys[0], `{"v":"old"}`)
 	w.put(keys[1], `{"v":"old"}`)
 	w.deploy("f", logCode)
-	w.wait("f")
+	w.Wait("f")
 	w.awaitLog("f")
 	w.Producer.Stop()
 	w.remove(keys[1])
@@ -116,9 +116,9 @@ func TestAPurgeKeepsThePositionAndIsReported(t *testing.T) {
 	w.purgeTombstones()
 	w.Producer.Start()
 
-	assert.EqualValues(t, 3, w.wait("f")[schema.UpdateSuccess])
-	assert.Equal(t, fmt.Sprintf(`"update" %q "new"`, keys[2]), w.logged("f")[2])
-	assert.Contains(t, strings.Join(w.progress("f").Warnings, "\n"), "purged tombstones")
+	assert.EqualValues(t, 3, w.Wait("f")[schema.UpdateSuccess])
+	assert.Equal(t, fmt.Sprintf(`"update" %q "new"`, keys[2]), w.Logged("f")[2])
+	assert.Contains(t, strings.Join(w.Progress("f").Warnings, "\n"), "purged tombstones")
 }
 
 func TestASecondProducerDuplicatesNothing(t *testing.T) {
@@ -127,7 +127,7 @@ func TestASecondProducerDuplicatesNothing(t *testing.T) {
 	w.Producer.Start()
 	w.fill(500, 1)
 	w.Producer.StopOne()
-	assert.EqualValues(t, 500, w.wait("f")[schema.UpdateSuccess])
+	assert.EqualValues(t, 500, w.Wait("f")[schema.UpdateSuccess])
 }
 
 // The seed fixes the writes and faults. How they interleave with the pipeline is left to chance.
@@ -177,8 +177,8 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 		if round%3 != 2 {
 			continue
 		}
-		w.wait("f")
-		w.wait("f")
+		w.Wait("f")
+		w.Wait("f")
 		source := w.dump(src)
 		require.Equal(t, source, w.dump(dst), "round %d", round)
 		for key, body := range source {
@@ -187,7 +187,7 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 			require.True(t, err == nil && double == 2*v, "round %d: %s is %s", round, key, body)
 		}
 	}
-	for _, warning := range w.progress("f").Warnings {
+	for _, warning := range w.Progress("f").Warnings {
 		assert.Contains(t, warning, "the worker process ended")
 	}
 }
@@ -196,9 +196,9 @@ func TestOldFramesAreTrimmedOnlyOnceRead(t *testing.T) {
 	w := start(t, func(o *stack.Options) { o.Retention = producer.Retention{Window: time.Millisecond, MaxBytes: 1 << 30} })
 	w.deploy("f", logCode, setting("dcp_stream_boundary", "from_now"))
 	w.put("read", `{"v":1}`)
-	w.wait("f")
+	w.Wait("f")
 	w.pause("f")
-	log := *w.record("f").Deployment.Log
+	log := *w.Record("f").Deployment.Log
 	lane := eventlog.Lane(w.JetStream, log, log.LaneOf(partitionOf("read")))
 	w.put("read", `{"v":2}`)
 	w.awaitLog("f")
@@ -206,33 +206,33 @@ func TestOldFramesAreTrimmedOnlyOnceRead(t *testing.T) {
 	// A producer checks ages when it starts.
 	w.Producer.Stop()
 	w.Producer.Start()
-	w.until("only the unread frame is left", func() bool {
-		state, err := lane.State(w.ctx)
+	w.Until("only the unread frame is left", func() bool {
+		state, err := lane.State(w.Ctx)
 		require.NoError(t, err)
 		return state.Msgs == 1
 	})
 	w.Producer.Stop()
 	w.resume("f")
-	w.wait("f")
-	assert.Equal(t, []string{`"update" "read" 1`, `"update" "read" 2`}, w.logged("f"))
+	w.Wait("f")
+	assert.Equal(t, []string{`"update" "read" 1`, `"update" "read" 2`}, w.Logged("f"))
 }
 
 func TestEachFailedRepairIsKept(t *testing.T) {
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { log(meta.id); } function OnDelete() { throw new Error("no"); }`)
-	w.wait("f")
+	w.Wait("f")
 	w.holdPersistence()
 	kept, keys := w.highSeq(5), neighbours(5, 3)
 	for _, key := range keys {
 		w.put(key, `{}`)
 	}
-	w.until("they have run", func() bool { return len(w.logged("f")) == len(keys) })
+	w.Until("they have run", func() bool { return len(w.Logged("f")) == len(keys) })
 	w.failOver(5, kept)
 	w.releasePersistence()
-	w.wait("f")
+	w.Wait("f")
 
 	var letters []string
-	require.NoError(t, w.Deployments.DeadLetters(w.ctx, w.record("f"), func(letter *schema.DeadLetter) error {
+	require.NoError(t, w.Deployments.DeadLetters(w.Ctx, w.Record("f"), func(letter *schema.DeadLetter) error {
 		letters = append(letters, string(letter.Change.Key))
 		return nil
 	}))
@@ -247,18 +247,18 @@ func TestACatchUpOutlivesAProducerThatDiedInALargeFrame(t *testing.T) {
 	w.Producer.Stop()
 	w.deploy("f", logCode)
 
-	deployment := w.record("f").Deployment
-	lane, err := w.Catalog.Lanes.Get(w.ctx, catalog.LaneKey(deployment.ID, 0))
+	deployment := w.Record("f").Deployment
+	lane, err := w.Catalog.Lanes.Get(w.Ctx, catalog.LaneKey(deployment.ID, 0))
 	require.NoError(t, err)
 	from := lane.Value.Positions[deployment.Log.SlotOf(32)]
 	frame := schema.Frame{Span: schema.Span{Partition: 32, From: from, To: schema.PositionAt(from.History, 9)},
 		Changes: []schema.Change{{Body: make([]byte, 19<<20), Collection: &schema.Collection{}}}}
 	parts := frame.Encode(eventlog.MessageLimit(w.JetStream))
 	for _, part := range parts[:len(parts)-1] {
-		_, err := w.JetStream.Publish(w.ctx, fmt.Sprintf("millrace.queue.%s.0.%s.32", deployment.ID, lane.Value.CatchUp.ID), part)
+		_, err := w.JetStream.Publish(w.Ctx, fmt.Sprintf("millrace.queue.%s.0.%s.32", deployment.ID, lane.Value.CatchUp.ID), part)
 		require.NoError(t, err)
 	}
 
 	w.Producer.Start()
-	assert.EqualValues(t, 2, w.wait("f")[schema.UpdateSuccess])
+	assert.EqualValues(t, 2, w.Wait("f")[schema.UpdateSuccess])
 }

@@ -22,7 +22,7 @@ function pass(doc) {
 
 func (w *world) awaitGate() {
 	w.t.Helper()
-	w.until("the handler is at the gate", func() bool { return w.get(dst, "waiting") != "" })
+	w.Until("the handler is at the gate", func() bool { return w.get(dst, "waiting") != "" })
 }
 
 func (w *world) openGate() {
@@ -57,7 +57,7 @@ func TestAWriteBackNeverReplacesANewerVersion(t *testing.T) {
 			w.awaitGate()
 			test.overtake(w)
 			w.openGate()
-			counters := w.wait("f")
+			counters := w.Wait("f")
 			assert.EqualValues(t, 1, counters[schema.GuardDropped])
 			assert.Zero(t, counters[schema.UpdateFailure])
 			assert.Equal(t, test.want, w.get(src, "k"))
@@ -79,11 +79,11 @@ function OnUpdate(doc, meta) {
 function OnDelete(meta) { log("delete", meta.id); src[meta.id] = {v: "restored"}; }`)
 
 	settle := func(want string) {
-		w.wait("writer")
-		w.wait("writer")
-		w.wait("watcher")
+		w.Wait("writer")
+		w.Wait("writer")
+		w.Wait("watcher")
 		assert.Equal(t, `{"v":"`+want+`"}`, w.get(src, "k"))
-		assert.Contains(t, w.logged("watcher"), fmt.Sprintf(`"update" "k" "%s"`, want))
+		assert.Contains(t, w.Logged("watcher"), fmt.Sprintf(`"update" "k" "%s"`, want))
 	}
 	w.put("k", `{}`)
 	settle("last")
@@ -92,8 +92,8 @@ function OnDelete(meta) { log("delete", meta.id); src[meta.id] = {v: "restored"}
 	settle("last")
 	w.remove("k")
 	settle("restored")
-	assert.Equal(t, []string{`"update" "k"`, `"update" "k"`, `"delete" "k"`}, w.logged("writer"))
-	assert.Contains(t, w.logged("watcher"), `"update" "other" "other"`)
+	assert.Equal(t, []string{`"update" "k"`, `"update" "k"`, `"delete" "k"`}, w.Logged("writer"))
+	assert.Contains(t, w.Logged("watcher"), `"update" "other" "other"`)
 }
 
 func TestAWriteFromAnotherDocumentsHandlerIsNeitherLostNorLeftUnhandled(t *testing.T) {
@@ -104,13 +104,13 @@ func TestAWriteFromAnotherDocumentsHandlerIsNeitherLostNorLeftUnhandled(t *testi
 		doc.enriched = true;
 		src[meta.id] = doc;
 	}`+gate)
-	w.wait("f")
+	w.Wait("f")
 	w.put("customer", `{"orders":0,"hold":true}`)
 	w.awaitGate()
 	w.put("order", `{}`)
-	w.until("the order is counted", func() bool { return w.get(src, "customer") == `{"orders":1}` })
+	w.Until("the order is counted", func() bool { return w.get(src, "customer") == `{"orders":1}` })
 	w.openGate()
-	w.wait("f")
+	w.Wait("f")
 	assert.Equal(t, `{"orders":1,"enriched":true}`, w.get(src, "customer"))
 }
 
@@ -123,17 +123,17 @@ func TestACounterOnANewerVersionDoesNotHideIt(t *testing.T) {
 	before := w.highSeq(partitionOf("k"))
 	w.put("k", `{"v":2}`)
 	w.openGate()
-	w.wait("f")
-	w.wait("f")
-	assert.Equal(t, []string{"1", "2"}, w.logged("f"))
+	w.Wait("f")
+	w.Wait("f")
+	assert.Equal(t, []string{"1", "2"}, w.Logged("f"))
 	assert.Equal(t, `{"v":2,"count":2}`, w.get(src, "k"))
 
 	// A stream that brings only the last write, as DCP may, runs it in place of version 2.
-	documents, err := w.Store.Documents(w.ctx, src)
+	documents, err := w.Store.Documents(w.Ctx, src)
 	require.NoError(t, err)
-	last, err := documents.Current(w.ctx, []byte("k"))
+	last, err := documents.Current(w.Ctx, []byte("k"))
 	require.NoError(t, err)
-	origin, run := guard.Admit(w.record("f").Deployment.ID, last, before)
+	origin, run := guard.Admit(w.Record("f").Deployment.ID, last, before)
 	assert.True(t, run)
 	assert.Equal(t, before+1, origin.Seq)
 }
@@ -153,7 +153,7 @@ func TestSelfRecursion(t *testing.T) {
 		if (doc.n === 4) src[meta.id] = "done";
 	}`)
 	w.put("k", `{"n":0}`)
-	w.until("the chain has ended", func() bool { return w.get(src, "other") == `"done"` })
-	assert.Zero(t, w.wait("f")[schema.GuardDropped])
-	assert.Equal(t, []string{"0", "1", "2", "3", "4"}, w.logged("f"))
+	w.Until("the chain has ended", func() bool { return w.get(src, "other") == `"done"` })
+	assert.Zero(t, w.Wait("f")[schema.GuardDropped])
+	assert.Equal(t, []string{"0", "1", "2", "3", "4"}, w.Logged("f"))
 }

@@ -10,17 +10,15 @@ import (
 	"os"
 	"regexp"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
 	"millrace/internal/cli"
-	"millrace/internal/deployment"
+	"millrace/internal/e2e/driver"
 	"millrace/internal/lifecycle"
 	"millrace/internal/stack"
 	"millrace/internal/store"
@@ -29,7 +27,7 @@ import (
 )
 
 const (
-	patience = time.Minute
+	patience = driver.Patience
 	// asCommand makes the test binary act as the millrace command.
 	asCommand = "MILLRACE_TEST_AS_COMMAND"
 )
@@ -61,10 +59,8 @@ function OnDelete(meta) { delete dst[meta.id]; }`
 
 // world is a stack with the keyspaces src and dst, which functions get as bindings of those names.
 type world struct {
-	*stack.Stack
-	t         *testing.T
-	ctx       context.Context
-	functions *lifecycle.Service
+	driver.Driver
+	t *testing.T
 	// cluster is nil if the stack's own sandbox has the source.
 	cluster *cbtest.Server
 }
@@ -98,7 +94,7 @@ func startStack(t *testing.T, options ...func(*stack.Options)) *world {
 	for _, keyspace := range []schema.Keyspace{src, dst, metadata} {
 		require.NoError(t, s.Store.CreateKeyspace(ctx, keyspace))
 	}
-	return &world{Stack: s, t: t, ctx: ctx, functions: lifecycle.New(s.Catalog, s.Store, s.Deployments)}
+	return &world{Driver: driver.New(ctx, t, s), t: t}
 }
 
 func define(name, code string, edits ...func(*schema.Function)) schema.Function {
@@ -120,79 +116,31 @@ func define(name, code string, edits ...func(*schema.Function)) schema.Function 
 	return fn
 }
 
-func setting(name string, value any) func(*schema.Function) {
-	return func(fn *schema.Function) { fn.Settings[name] = value }
-}
+var setting = driver.Setting
 
 func (w *world) deploy(name, code string, edits ...func(*schema.Function)) {
 	w.t.Helper()
-	require.NoError(w.t, w.functions.Save(w.ctx, define(name, code, edits...)))
-	w.move(name, lifecycle.Deploy, schema.Deployed)
+	require.NoError(w.t, w.Functions.Save(w.Ctx, define(name, code, edits...)))
+	w.Move(name, lifecycle.Deploy, schema.Deployed)
 }
 
-func (w *world) pause(name string)  { w.t.Helper(); w.move(name, lifecycle.Pause, schema.Paused) }
-func (w *world) resume(name string) { w.t.Helper(); w.move(name, lifecycle.Resume, schema.Deployed) }
+func (w *world) pause(name string)  { w.t.Helper(); w.Move(name, lifecycle.Pause, schema.Paused) }
+func (w *world) resume(name string) { w.t.Helper(); w.Move(name, lifecycle.Resume, schema.Deployed) }
 func (w *world) undeploy(name string) {
 	w.t.Helper()
-	w.move(name, lifecycle.Undeploy, schema.Undeployed)
-}
-
-func (w *world) move(name string, op lifecycle.Operation, to schema.State) {
-	w.t.Helper()
-	require.NoError(w.t, w.functions.Begin(w.ctx, name, op))
-	w.until(fmt.Sprint(name, " is ", to), func() bool { return w.record(name).State == to })
-}
-
-func (w *world) until(what string, reached func() bool) {
-	w.t.Helper()
-	for deadline := time.Now().Add(patience); !reached(); time.Sleep(5 * time.Millisecond) {
-		require.True(w.t, time.Now().Before(deadline), "gave up waiting until %s", what)
-	}
-}
-
-func (w *world) record(name string) *schema.FunctionRecord {
-	w.t.Helper()
-	record, err := w.functions.Get(w.ctx, name)
-	require.NoError(w.t, err)
-	return record
-}
-
-func (w *world) progress(name string) deployment.Progress {
-	w.t.Helper()
-	progress, err := w.Deployments.Progress(w.ctx, w.record(name))
-	require.NoError(w.t, err)
-	return progress
-}
-
-// wait returns the counters once all changes so far are handled.
-func (w *world) wait(name string) schema.Counters {
-	w.t.Helper()
-	require.NoError(w.t, w.Deployments.Wait(w.ctx, w.record(name)))
-	return w.progress(name).Counters
-}
-
-// logged returns the function's log lines without their time and level.
-func (w *world) logged(name string) (lines []string) {
-	w.t.Helper()
-	text, _, err := w.Deployments.TailLog(w.ctx, w.record(name), 1<<30)
-	require.NoError(w.t, err)
-	for line := range strings.Lines(string(text)) {
-		_, message, _ := strings.Cut(line, " [INFO] ")
-		lines = append(lines, strings.TrimSpace(message))
-	}
-	return lines
+	w.Move(name, lifecycle.Undeploy, schema.Undeployed)
 }
 
 // awaitLog returns once the log holds every change made so far to the function's source.
 func (w *world) awaitLog(name string) {
 	w.t.Helper()
-	require.NoError(w.t, w.AwaitLog(w.ctx, *w.record(name).Deployment.Log))
+	require.NoError(w.t, w.AwaitLog(w.Ctx, *w.Record(name).Deployment.Log))
 }
 
 func (w *world) write(keyspace schema.Keyspace, write store.Write) error {
-	documents, err := w.Store.Documents(w.ctx, keyspace)
+	documents, err := w.Store.Documents(w.Ctx, keyspace)
 	if err == nil {
-		_, err = documents.Write(w.ctx, write)
+		_, err = documents.Write(w.Ctx, write)
 	}
 	return err
 }
@@ -223,9 +171,9 @@ func (w *world) fill(count, version int) {
 // get returns "" for a missing document.
 func (w *world) get(keyspace schema.Keyspace, key string) string {
 	w.t.Helper()
-	documents, err := w.Store.Documents(w.ctx, keyspace)
+	documents, err := w.Store.Documents(w.Ctx, keyspace)
 	require.NoError(w.t, err)
-	found, err := documents.Get(w.ctx, []byte(key))
+	found, err := documents.Get(w.Ctx, []byte(key))
 	if !errors.Is(err, store.ErrNotFound) {
 		require.NoError(w.t, err)
 	}
@@ -236,7 +184,7 @@ func (w *world) dump(keyspace schema.Keyspace) map[string]string {
 	w.t.Helper()
 	var mu sync.Mutex
 	documents := map[string]string{}
-	require.NoError(w.t, store.Dump(w.ctx, w.Store, keyspace, func(change *schema.Change) error {
+	require.NoError(w.t, store.Dump(w.Ctx, w.Store, keyspace, func(change *schema.Change) error {
 		mu.Lock()
 		defer mu.Unlock()
 		documents[string(change.Key)] = string(change.Body)
@@ -261,9 +209,9 @@ func neighbours(partition uint16, count int) (keys []string) {
 
 func (w *world) highSeq(partition uint16) uint64 {
 	w.t.Helper()
-	source, err := w.Store.Source(w.ctx, src)
+	source, err := w.Store.Source(w.Ctx, src)
 	require.NoError(w.t, err)
-	highs, err := source.HighSeqs(w.ctx)
+	highs, err := source.HighSeqs(w.Ctx)
 	require.NoError(w.t, err)
 	return highs[partition]
 }

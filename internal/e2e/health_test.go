@@ -46,7 +46,7 @@ func startOnCall(t *testing.T) onCall {
 func (o onCall) command(args ...string) (output string, exit int) {
 	var out bytes.Buffer
 	environment := map[string]string{"MILLRACE_URL": o.server.URL, "MILLRACE_PASSWORD": "secret"}
-	exit = cli.Run(o.ctx, args, cli.Process{Stdout: &out, Stderr: &out, Getenv: func(name string) string { return environment[name] }})
+	exit = cli.Run(o.Ctx, args, cli.Process{Stdout: &out, Stderr: &out, Getenv: func(name string) string { return environment[name] }})
 	return out.String(), exit
 }
 
@@ -66,12 +66,12 @@ func (o onCall) readyz(password string) string {
 
 func (o onCall) awaitReady() {
 	o.t.Helper()
-	o.until("/readyz is 200", func() bool { return o.readyz("") == "200 ok\n" })
+	o.Until("/readyz is 200", func() bool { return o.readyz("") == "200 ok\n" })
 }
 
 func (w *world) awaitProblem(name, want string) {
 	w.t.Helper()
-	record := w.record(name)
+	record := w.Record(name)
 	require.EventuallyWithT(w.t, func(t *assert.CollectT) {
 		assert.Contains(t, strings.Join(w.Deployments.Diagnose(record).Problems(), "\n"), want)
 	}, patience, 10*time.Millisecond)
@@ -80,7 +80,7 @@ func (w *world) awaitProblem(name, want string) {
 // during runs something in the background until stop is called.
 func (w *world) during(run func(context.Context)) (stop func()) {
 	var running tasks.Set[int]
-	running.Ensure(w.ctx, 0, "", run)
+	running.Ensure(w.Ctx, 0, "", run)
 	w.t.Cleanup(running.Stop)
 	return running.Stop
 }
@@ -90,15 +90,15 @@ func TestEveryViewNamesTheSameStall(t *testing.T) {
 	o.deploy("f", `function OnUpdate(doc, meta) { if (doc.bad) throw new Error("bad"); dst[meta.id] = doc; }`)
 	o.says(0, "All is well.", "doctor")
 	o.put("bad", `{"bad":true}`)
-	o.wait("f")
+	o.Wait("f")
 	o.says(0, "function f: dead letters waiting: 1", "doctor")
 	stats, _ := o.command("function", "stats", "f")
 	assert.Regexp(t, `dead_letters_waiting +1\nreplay_from +20`, stats)
 
-	require.NoError(t, o.functions.Save(o.ctx, define("broken", `function OnDeploy() { throw new Error("not today"); } function OnUpdate() {}`)))
-	o.move("broken", lifecycle.Deploy, schema.Undeployed)
+	require.NoError(t, o.Functions.Save(o.Ctx, define("broken", `function OnDeploy() { throw new Error("not today"); } function OnUpdate() {}`)))
+	o.Move("broken", lifecycle.Deploy, schema.Undeployed)
 	o.says(0, "not today", "function", "list")
-	o.until("the diagnosis has it", func() bool { return o.Deployments.DiagnoseAll() != nil })
+	o.Until("the diagnosis has it", func() bool { return o.Deployments.DiagnoseAll() != nil })
 	o.says(1, "not today", "doctor")
 	assert.Equal(t, "200 ok\n", o.readyz(""))
 	o.says(0, "", "function", "delete", "broken")
@@ -107,7 +107,7 @@ func TestEveryViewNamesTheSameStall(t *testing.T) {
 	o.put("k", `{}`)
 	stall := fmt.Sprintf("lane %d: reaching %s: store is unavailable", partitionOf("k")%schema.DefaultLanes, dst)
 	o.awaitProblem("f", stall)
-	o.until("/readyz is 503", func() bool { return o.readyz("") == "503 not ready\n" })
+	o.Until("/readyz is 503", func() bool { return o.readyz("") == "503 not ready\n" })
 	assert.Equal(t, "503 not ready\n", o.readyz("wrong"))
 	assert.Contains(t, o.readyz("secret"), "503 not ready\nfunction f: "+stall)
 	o.says(0, stall, "function", "list")
@@ -124,7 +124,7 @@ func TestEveryViewNamesTheSameStall(t *testing.T) {
 	o.awaitReady()
 
 	o.Consumer.Stop()
-	require.NoError(t, o.JetStream.DeleteKeyValue(o.ctx, "millrace_heartbeats"))
+	require.NoError(t, o.JetStream.DeleteKeyValue(o.Ctx, "millrace_heartbeats"))
 	o.awaitProblem("f", "JetStream is not storing and delivering heartbeats")
 	o.JetStream.Conn().Close()
 	assert.Contains(t, o.readyz("secret"), "503 not ready\nNATS is unreachable")
@@ -149,14 +149,14 @@ func TestTheProducerSaysWhyItCannotFeed(t *testing.T) {
 	o.Producer.Start()
 	o.awaitReady()
 	stop()
-	o.wait("backfill")
+	o.Wait("backfill")
 
 	o.dropScope(src.Bucket, src.Scope)
 	o.awaitProblem("f", "the producer cannot feed the log: app.data.in: scope or collection does not exist")
-	require.NoError(t, o.Store.CreateKeyspace(o.ctx, src))
+	require.NoError(t, o.Store.CreateKeyspace(o.Ctx, src))
 	o.awaitReady()
 
-	require.NoError(t, eventlog.Lane(o.JetStream, *o.record("f").Deployment.Log, 3).Delete(o.ctx))
+	require.NoError(t, eventlog.Lane(o.JetStream, *o.Record("f").Deployment.Log, 3).Delete(o.Ctx))
 	o.put(neighbours(3, 1)[0], `{}`)
 	o.awaitProblem("f", "the producer cannot feed the log: open stream")
 	o.awaitProblem("f", "lane 3: open stream")
@@ -168,36 +168,36 @@ func TestAnUndeploySaysWhatItWaitsFor(t *testing.T) {
 	w.deploy("f", `function OnUpdate() { createTimer(ring, new Date(), "r", {}); } function ring() {}`)
 	w.pause("f")
 	w.Sandbox.Hang("meta")
-	require.NoError(t, w.functions.Begin(w.ctx, "f", lifecycle.Undeploy))
+	require.NoError(t, w.Functions.Begin(w.Ctx, "f", lifecycle.Undeploy))
 	w.awaitProblem("f", "undeploying: ")
 	w.Sandbox.Restore("meta")
-	w.until("it is undeployed", func() bool { return w.record("f").State == schema.Undeployed })
+	w.Until("it is undeployed", func() bool { return w.Record("f").State == schema.Undeployed })
 }
 
 func TestASilentFeedIsDialledAgain(t *testing.T) {
 	o := startOnCall(t)
 	o.deploy("f", mirrorCode)
-	o.wait("f")
+	o.Wait("f")
 	o.Sandbox.SilenceDCP(src.Bucket)
 	o.put("k", `{"v":1}`)
-	o.until("the change arrives", func() bool { return o.get(dst, "k") != "" })
-	o.until("the source answers", func() bool { return o.Deployments.Wait(o.ctx, o.record("f")) == nil })
+	o.Until("the change arrives", func() bool { return o.get(dst, "k") != "" })
+	o.Until("the source answers", func() bool { return o.Deployments.Wait(o.Ctx, o.Record("f")) == nil })
 	o.awaitReady()
 }
 
 func TestASourceThatDoesNotReplicateIsNamed(t *testing.T) {
 	o := startOnCall(t)
 	o.deploy("f", mirrorCode)
-	o.wait("f")
+	o.Wait("f")
 	o.Sandbox.HoldPersistence(src.Bucket)
 	o.put(neighbours(2, 1)[0], `{}`)
-	require.NoError(t, o.functions.Save(o.ctx, define("new", mirrorCode, setting(schema.StreamBoundary, "from_now"))))
-	o.move("new", lifecycle.Deploy, schema.Deploying)
+	require.NoError(t, o.Functions.Save(o.Ctx, define("new", mirrorCode, setting(schema.StreamBoundary, "from_now"))))
+	o.Move("new", lifecycle.Deploy, schema.Deploying)
 	const cause = "wait for app.data.in to replicate: store is unavailable: it has not replicated"
 	o.awaitProblem("f", "lane 2: checkpoint: "+cause)
 	o.awaitProblem("new", "deploying: "+cause)
 	o.Sandbox.ReleasePersistence(src.Bucket)
-	o.wait("new")
+	o.Wait("new")
 	o.awaitReady()
 }
 
@@ -205,7 +205,7 @@ func TestStallsThatNobodyReports(t *testing.T) {
 	o := startOnCall(t)
 	o.Deployments.SetStallAfter(time.Second)
 	o.deploy("f", mirrorCode)
-	o.wait("f")
+	o.Wait("f")
 	o.Producer.Stop()
 	// A producer that is alive and does nothing.
 	stop := o.during(trouble.NewBoard(o.Catalog, schema.Producer).Run)
@@ -220,9 +220,9 @@ func TestStallsThatNobodyReports(t *testing.T) {
 	o.Producer.Start()
 	stopConsumer := o.during(trouble.NewBoard(o.Catalog, schema.Consumer).Run)
 	o.awaitProblem("f", "no worker is running")
-	id := o.record("f").Deployment.ID
+	id := o.Record("f").Deployment.ID
 	own := func(lane int) {
-		_, err := o.Catalog.Lanes.Modify(o.ctx, catalog.LaneKey(id, lane), func(record *schema.LaneRecord, _ bool) error {
+		_, err := o.Catalog.Lanes.Modify(o.Ctx, catalog.LaneKey(id, lane), func(record *schema.LaneRecord, _ bool) error {
 			record.Owner = "idler"
 			return nil
 		})
@@ -241,9 +241,9 @@ func TestStallsThatNobodyReports(t *testing.T) {
 	o.awaitProblem("f", "lane 5: no progress for over 1s: the worker has changes to read")
 	stop()
 	stopConsumer()
-	require.NoError(t, o.Catalog.Heartbeats.DeleteAll(o.ctx, catalog.All))
+	require.NoError(t, o.Catalog.Heartbeats.DeleteAll(o.Ctx, catalog.All))
 	o.Consumer.Start()
-	o.wait("f")
+	o.Wait("f")
 	o.awaitReady()
 }
 
@@ -251,13 +251,13 @@ func TestAStuckHandlerAndADyingWorkerAreNamed(t *testing.T) {
 	o := startOnCall(t)
 	o.Deployments.SetStallAfter(time.Second)
 	o.deploy("f", `function OnUpdate(doc, meta) { log(dst[meta.id]); }`, setting("execution_timeout", 1.0))
-	o.wait("f")
+	o.Wait("f")
 	o.Sandbox.Hang(dst.Bucket)
 	key := neighbours(7, 1)[0]
 	o.put(key, `{}`)
 	o.awaitProblem("f", `lane 7: a handler is still running on document "`+key+`"`)
 	o.Sandbox.Restore(dst.Bucket)
-	o.wait("f")
+	o.Wait("f")
 	o.awaitReady()
 
 	for range 6 {
@@ -279,7 +279,7 @@ func TestSlowIsNotStalled(t *testing.T) {
 	}
 	const call = `function OnUpdate() { curl("GET", slow, {}); }`
 	other := schema.NewKeyspace(src.Bucket, src.Scope, "other")
-	require.NoError(t, o.Store.CreateKeyspace(o.ctx, other))
+	require.NoError(t, o.Store.CreateKeyspace(o.Ctx, other))
 	o.deploy("idle", mirrorCode)
 	o.deploy("paused", `function OnUpdate() {}`)
 	o.deploy("slow", call, calling)
@@ -287,7 +287,7 @@ func TestSlowIsNotStalled(t *testing.T) {
 	o.pause("paused")
 	o.fill(64, 1)
 	o.deploy("backfilling", call, calling)
-	o.wait("idle")
+	o.Wait("idle")
 	require.NoError(t, o.write(other, store.Write{Key: []byte("k"), Body: []byte(`{}`)}))
 
 	o.Deployments.SetStallAfter(stallAfter)

@@ -22,7 +22,7 @@ import (
 // manageBucket calls the sandbox's management API, as another administrator would.
 func (w *world) manageBucket(method, path, form string) {
 	w.t.Helper()
-	request, err := http.NewRequestWithContext(w.ctx, method, "http://"+w.Sandbox.MgmtAddr()+"/pools/default/buckets"+path, strings.NewReader(form))
+	request, err := http.NewRequestWithContext(w.Ctx, method, "http://"+w.Sandbox.MgmtAddr()+"/pools/default/buckets"+path, strings.NewReader(form))
 	require.NoError(w.t, err)
 	request.SetBasicAuth("admin", "secret")
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
@@ -40,20 +40,20 @@ func (w *world) recreate(settings string, keyspaces ...schema.Keyspace) {
 	for _, keyspace := range keyspaces {
 		require.NoError(w.t, w.Sandbox.CreateKeyspace(keyspace))
 	}
-	w.until("the new bucket answers", func() bool { return w.Store.CheckKeyspace(w.ctx, keyspaces[0]) == nil })
+	w.Until("the new bucket answers", func() bool { return w.Store.CheckKeyspace(w.Ctx, keyspaces[0]) == nil })
 }
 
 func (w *world) untilHeld(name string) {
 	w.t.Helper()
-	w.until(name+" is held", func() bool {
-		record := w.record(name)
+	w.Until(name+" is held", func() bool {
+		record := w.Record(name)
 		return record.Held() != "" && record.State == schema.Paused
 	})
 }
 
 func (w *world) logCount() int {
 	w.t.Helper()
-	logs, err := w.Catalog.Logs.List(w.ctx, catalog.All)
+	logs, err := w.Catalog.Logs.List(w.Ctx, catalog.All)
 	require.NoError(w.t, err)
 	return len(logs)
 }
@@ -71,11 +71,11 @@ func TestARecreatedSourceHoldsItsFunctions(t *testing.T) {
 	failing := neighbours(1000, 1)[0]
 	o.put(failing, `{"fail":1}`)
 	o.put("old", `{"ring":1}`)
-	o.wait("running")
-	o.wait("paused")
+	o.Wait("running")
+	o.Wait("paused")
 	o.pause("paused")
 	o.says(1, "is not held", "function", "resume", "paused", "--from", "now")
-	id, before := o.record("running").Deployment.ID, len(o.logged("paused"))
+	id, before := o.Record("running").Deployment.ID, len(o.Logged("paused"))
 
 	// Fewer vBuckets than there were lanes.
 	o.recreate("numVBuckets=8", src)
@@ -84,7 +84,7 @@ func TestARecreatedSourceHoldsItsFunctions(t *testing.T) {
 	for _, name := range []string{"running", "paused"} {
 		o.untilHeld(name)
 		command := "millrace function resume " + name + " --from everything"
-		o.until("/readyz names the command", func() bool { return strings.Contains(o.readyz("secret"), command) })
+		o.Until("/readyz names the command", func() bool { return strings.Contains(o.readyz("secret"), command) })
 		o.says(0, why, "function", "stats", name)
 		o.says(1, command, "doctor")
 		o.says(1, command, "function", "resume", name)
@@ -92,36 +92,36 @@ func TestARecreatedSourceHoldsItsFunctions(t *testing.T) {
 	o.says(0, `"held": true`, "function", "list", "--json")
 	o.says(1, "must be everything or now", "function", "resume", "running", "--from", "yesterday")
 	assert.Equal(t, "503 not ready\n", o.readyz(""))
-	assert.NotContains(t, o.logged("running"), `"new"`)
+	assert.NotContains(t, o.Logged("running"), `"new"`)
 
 	o.says(0, "running resumed", "function", "resume", "running", "--from", "everything")
-	o.wait("running")
-	assert.Contains(t, o.logged("running"), `"new"`)
-	assert.Equal(t, id, o.record("running").Deployment.ID)
+	o.Wait("running")
+	assert.Contains(t, o.Logged("running"), `"new"`)
+	assert.Equal(t, id, o.Record("running").Deployment.ID)
 	assert.Equal(t, 2, o.logCount(), "the old log stays for the function that is still held")
 
 	o.untilPending("running", 1)
 	o.plant("running", "soon", schema.Timer{Callback: "ring", Reference: "soon"})
-	o.until("a timer fires", func() bool { return strings.Contains(fmt.Sprint(o.logged("running")), "rang") })
+	o.Until("a timer fires", func() bool { return strings.Contains(fmt.Sprint(o.Logged("running")), "rang") })
 	require.NoError(t, o.write(dst, document("mended", `{}`)))
 	assert.Equal(t, schema.RetryCounts{Succeeded: 1}, o.retryLetters("running", true))
 
 	o.says(0, "paused resumed", "function", "resume", "paused", "--from", "now")
 	o.put("later", `{"v":1}`)
-	o.wait("paused")
-	assert.Equal(t, []string{`"update" "later" 1`}, o.logged("paused")[before:])
+	o.Wait("paused")
+	assert.Equal(t, []string{`"update" "later" 1`}, o.Logged("paused")[before:])
 	assert.Equal(t, 1, o.logCount())
 	o.awaitReady()
 
 	// A hold for lost history needs consent although the source is the same.
-	d := o.record("paused").Deployment
-	require.NoError(t, o.Catalog.Hold(o.ctx, d.Log.ID, d.ID, schema.Hold{Reason: "its changes were dropped"}))
+	d := o.Record("paused").Deployment
+	require.NoError(t, o.Catalog.Hold(o.Ctx, d.Log.ID, d.ID, schema.Hold{Reason: "its changes were dropped"}))
 	o.untilHeld("paused")
 	o.says(1, "its changes were dropped", "function", "resume", "paused")
 	o.says(0, "resumed", "function", "resume", "paused", "--from", "everything")
-	o.wait("paused")
-	assert.Len(t, o.logged("paused"), before+3)
-	assert.Empty(t, o.record("running").Held())
+	o.Wait("paused")
+	assert.Len(t, o.Logged("paused"), before+3)
+	assert.Empty(t, o.Record("running").Held())
 
 	o.recreate("numVBuckets=8", src)
 	for _, name := range []string{"running", "paused"} {
@@ -139,30 +139,30 @@ func TestASourceThatIsSwappedWhileMillraceIsDown(t *testing.T) {
 	w := restart()
 	w.deploy("f", logCode)
 	w.put("first", `{"v":1}`)
-	w.wait("f")
+	w.Wait("f")
 
 	// Records as they were before logs had identities.
 	w.pause("f")
-	log := *w.record("f").Deployment.Log
-	_, err := w.Catalog.Logs.Modify(w.ctx, catalog.LogKey(log), func(record *schema.LogRecord, _ bool) error {
+	log := *w.Record("f").Deployment.Log
+	_, err := w.Catalog.Logs.Modify(w.Ctx, catalog.LogKey(log), func(record *schema.LogRecord, _ bool) error {
 		record.Identity = ""
 		return nil
 	})
 	require.NoError(t, err)
-	_, err = w.Catalog.Functions.Modify(w.ctx, catalog.TextKey("f"), func(record *schema.FunctionRecord, _ bool) error {
+	_, err = w.Catalog.Functions.Modify(w.Ctx, catalog.TextKey("f"), func(record *schema.FunctionRecord, _ bool) error {
 		record.Deployment.Log.Identity = ""
 		return nil
 	})
 	require.NoError(t, err)
 	w.resume("f")
-	w.until("the log has its identity", func() bool { return *w.record("f").Deployment.Log == log })
+	w.Until("the log has its identity", func() bool { return *w.Record("f").Deployment.Log == log })
 	require.NoError(t, w.Close())
 
 	require.NoError(t, os.Rename(data, aside))
 	w = restart()
 	w.put("stranger", `{"v":1}`)
 	w.untilHeld("f")
-	assert.True(t, wire.HasCode(w.functions.Begin(w.ctx, "f", lifecycle.Resume), wire.Held))
+	assert.True(t, wire.HasCode(w.Functions.Begin(w.Ctx, "f", lifecycle.Resume), wire.Held))
 	require.NoError(t, w.Close())
 
 	// With its own source back, the function goes on where it was.
@@ -171,8 +171,8 @@ func TestASourceThatIsSwappedWhileMillraceIsDown(t *testing.T) {
 	w = restart()
 	w.put("second", `{"v":2}`)
 	w.resume("f")
-	w.wait("f")
-	assert.Equal(t, []string{`"update" "first" 1`, `"update" "second" 2`}, w.logged("f"))
+	w.Wait("f")
+	assert.Equal(t, []string{`"update" "first" 1`, `"update" "second" 2`}, w.Logged("f"))
 }
 
 func TestARestoreOntoAnotherSourceIsHeld(t *testing.T) {
@@ -180,17 +180,17 @@ func TestARestoreOntoAnotherSourceIsHeld(t *testing.T) {
 	lost := start(t)
 	lost.deploy("f", logCode)
 	lost.put("old", `{"v":1}`)
-	lost.wait("f")
+	lost.Wait("f")
 	backup := lost.backUp()
 	require.NoError(t, lost.Close())
 
 	w := start(t)
 	w.put("new", `{"v":2}`)
-	_, err := w.restorer().Restore(w.ctx, bytes.NewReader(backup))
+	_, err := w.restorer().Restore(w.Ctx, bytes.NewReader(backup))
 	require.NoError(t, err)
 	w.untilHeld("f")
-	assert.Empty(t, w.logged("f"))
-	require.NoError(t, w.functions.Release(w.ctx, "f", false))
-	w.wait("f")
-	assert.Equal(t, []string{`"update" "new" 2`}, w.logged("f"))
+	assert.Empty(t, w.Logged("f"))
+	require.NoError(t, w.Functions.Release(w.Ctx, "f", false))
+	w.Wait("f")
+	assert.Equal(t, []string{`"update" "new" 2`}, w.Logged("f"))
 }

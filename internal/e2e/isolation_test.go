@@ -46,10 +46,10 @@ func (w *world) survives(failures map[string]string, edits ...func(*schema.Funct
 		want[keys[0]], keys = failure, keys[2:]
 	}
 	w.deploy("bystander", `function OnDeploy() {} function OnUpdate() {}`)
-	bystander := w.progress("bystander").Workers[0].PID
+	bystander := w.Progress("bystander").Workers[0].PID
 	w.deploy("f", evaluating, edits...)
 
-	counters := w.wait("f")
+	counters := w.Wait("f")
 	assert.EqualValues(w.t, len(want), counters[schema.DeadLetters])
 	assert.EqualValues(w.t, innocents+len(want), counters[schema.UpdateSuccess])
 	assert.Len(w.t, w.dump(dst), innocents+len(want))
@@ -58,8 +58,8 @@ func (w *world) survives(failures map[string]string, edits ...func(*schema.Funct
 	for key, failure := range want {
 		assert.Regexp(w.t, failure, got[key].Error, w.get(src, key))
 	}
-	assert.EqualValues(w.t, innocents+2*len(want), w.wait("bystander")[schema.UpdateSuccess])
-	assert.Equal(w.t, bystander, w.progress("bystander").Workers[0].PID)
+	assert.EqualValues(w.t, innocents+2*len(want), w.Wait("bystander")[schema.UpdateSuccess])
+	assert.Equal(w.t, bystander, w.Progress("bystander").Workers[0].PID)
 }
 
 func TestHangsBecomeDeadLetters(t *testing.T) {
@@ -71,7 +71,7 @@ func TestHangsBecomeDeadLetters(t *testing.T) {
 		`7n ** 300000000n`: hung,
 		`for (;;) try { /^(a+)+$/.test("a".repeat(60) + "!") } catch (e) {}`: "timed out",
 	}, setting("execution_timeout", 1.0))
-	assert.EqualValues(t, 4, w.progress("f").Counters[schema.Timeouts])
+	assert.EqualValues(t, 4, w.Progress("f").Counters[schema.Timeouts])
 }
 
 func TestMemoryHogsBecomeDeadLetters(t *testing.T) {
@@ -84,8 +84,8 @@ func TestMemoryHogsBecomeDeadLetters(t *testing.T) {
 		`const a = []; for (let i = 0; i < 1e5; i++) a.push("x".repeat(100).repeat(100) + i)`: memory,
 		`function down() { down() } down()`:                                                   "Maximum call stack size exceeded",
 	}, smallMemory())
-	assert.Contains(t, strings.Join(w.logged("f"), "\n"), "the worker process ended: it needed more than")
-	assert.Contains(t, strings.Join(w.progress("f").Warnings, "\n"), "memory_limit")
+	assert.Contains(t, strings.Join(w.Logged("f"), "\n"), "the worker process ended: it needed more than")
+	assert.Contains(t, strings.Join(w.Progress("f").Warnings, "\n"), "memory_limit")
 }
 
 func TestStackOverflowsBecomeDeadLetters(t *testing.T) {
@@ -104,8 +104,8 @@ func TestARetryOrReplayRunsAnEventThatKilledItsWorker(t *testing.T) {
 	o := operate(w)
 	since := o.now("f")
 	w.put("a", "1")
-	w.wait("f")
-	deaths := func() int { return strings.Count(strings.Join(w.logged("f"), ""), "the worker process ended") }
+	w.Wait("f")
+	deaths := func() int { return strings.Count(strings.Join(w.Logged("f"), ""), "the worker process ended") }
 	require.Equal(t, 2, deaths())
 
 	assert.Contains(t, o.refused("f", "--since", since, "--dry-run"), "the dry run failed: it needed more than")
@@ -132,9 +132,9 @@ func TestMemoryThatNoEventIsToBlameFor(t *testing.T) {
 			w := start(t)
 			w.fill(count, 1)
 			w.deploy("f", "function OnUpdate() {"+code+"}", smallMemory())
-			assert.Equal(t, schema.Counters{schema.MutationsSent: count, schema.UpdateSuccess: count}, w.wait("f"))
+			assert.Equal(t, schema.Counters{schema.MutationsSent: count, schema.UpdateSuccess: count}, w.Wait("f"))
 			assert.Empty(t, w.lettersOf("f"))
-			assert.Contains(t, strings.Join(w.logged("f"), "\n"), "memory_limit")
+			assert.Contains(t, strings.Join(w.Logged("f"), "\n"), "memory_limit")
 		})
 	}
 }
@@ -148,9 +148,9 @@ func TestCodeThatKillsBeforeAnyEventFailsTheDeploy(t *testing.T) {
 			fn.Config.Constants = []schema.ConstantBinding{{Alias: "large", Literal: hog}}
 		}),
 	} {
-		require.NoError(t, w.functions.Save(w.ctx, fn))
-		w.move(fn.Name, lifecycle.Deploy, schema.Undeployed)
-		assert.Regexp(t, name+".*memory_limit", w.record(fn.Name).Problem)
+		require.NoError(t, w.Functions.Save(w.Ctx, fn))
+		w.Move(fn.Name, lifecycle.Deploy, schema.Undeployed)
+		assert.Regexp(t, name+".*memory_limit", w.Record(fn.Name).Problem)
 	}
 }
 
@@ -161,11 +161,11 @@ func TestKillsFromOutsideBlameOnlyAnEventThatKeepsMeetingThem(t *testing.T) {
 	w.put("a", "1")
 	// It runs among others once, and then alone three times.
 	for run := 1; run <= 4; run++ {
-		w.until("the event runs again", func() bool { return strings.Count(strings.Join(w.logged("f"), ""), "begun") == run })
+		w.Until("the event runs again", func() bool { return strings.Count(strings.Join(w.Logged("f"), ""), "begun") == run })
 		require.Empty(t, w.lettersOf("f"))
 		w.killWorker("f")
 	}
-	w.wait("f")
+	w.Wait("f")
 	assert.Contains(t, w.lettersOf("f")["a"].Error, "3 times while it ran alone")
 }
 
@@ -174,14 +174,14 @@ func TestEventsPassMoreEndlessLoopsThanThereAreCPUTokens(t *testing.T) {
 	t.Setenv("GOMAXPROCS", fmt.Sprint(tokens-2))
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { log(meta.id); while (doc.spin); }`)
-	w.wait("f") // A catch-up ends only when its last event has.
+	w.Wait("f") // A catch-up ends only when its last event has.
 	for i := range tokens + 1 {
 		w.put(fmt.Sprint("spin", i), `{"spin":true}`)
 	}
-	w.until("they all spin", func() bool { return len(w.logged("f")) == tokens+1 })
+	w.Until("they all spin", func() bool { return len(w.Logged("f")) == tokens+1 })
 	began := time.Now()
 	w.fill(100, 1)
-	w.until("the others have run", func() bool { return len(w.logged("f")) == tokens+1+100 })
+	w.Until("the others have run", func() bool { return len(w.Logged("f")) == tokens+1+100 })
 	assert.Less(t, time.Since(began), 30*time.Second, "they waited for execution_timeout")
 	w.undeploy("f")
 }

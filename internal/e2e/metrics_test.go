@@ -140,6 +140,6 @@ func TestMetricsFollowTheWork(t *testing.T) {
 	assert.False(t, claimsFunctions)
 
 	anonymous := httptest.NewRecorder()
-	api.ServeHTTP(anonymous, httptest.NewRequestWithContext(w.ctx, http.MethodGet, "/metrics", nil))
+	api.ServeHTTP(anonymous, httptest.NewRequestWithContext(w.Ctx, http.MethodGet, "/metrics", nil))
 	assert.Equal(t, http.StatusUnauthorized, anonymous.Code)
 }

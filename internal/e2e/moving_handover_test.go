@@ -44,24 +44,24 @@ func TestThePassThatRearmsTimersIsHandedOver(t *testing.T) {
 	o.resume("f")
 	passesMore := func() {
 		before := o.rearmed("f").Documents
-		o.until("the pass moves", func() bool { return o.rearmed("f").Documents > before })
+		o.Until("the pass moves", func() bool { return o.rearmed("f").Documents > before })
 	}
 	passesMore()
 	o.Consumer.Start()
-	o.until("two workers share the lanes", func() bool {
-		workers := o.progress("f").Workers
+	o.Until("two workers share the lanes", func() bool {
+		workers := o.Progress("f").Workers
 		return len(workers) == 2 && workers[0].Lanes == 8 && workers[1].Lanes == 8
 	})
 	passesMore()
 	o.Consumer.StopOne()
 	assert.False(t, o.rearmed("f").Done, "both handovers must fall inside the pass")
 	o.openGate()
-	o.wait("f")
+	o.Wait("f")
 
-	assert.ElementsMatch(t, ran, o.logged("f"), "each change runs once, and no write of the old function's")
+	assert.ElementsMatch(t, ran, o.Logged("f"), "each change runs once, and no write of the old function's")
 	const passed = count - changed/2 + 1
 	assert.Equal(t, schema.RearmCounts{Documents: passed, Armed: passed, PastDue: 2 * passed, Missed: 1}, o.rearmed("f").RearmCounts)
-	o.until("the timer has fired", func() bool { return len(o.dump(dst)) > 1 })
+	o.Until("the timer has fired", func() bool { return len(o.dump(dst)) > 1 })
 	o.untilPending("f", count)
 	assert.Equal(t, map[string]string{"open": "true", "between": `"rang"`}, o.dump(dst))
 }

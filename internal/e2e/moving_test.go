@@ -35,7 +35,7 @@ func (o operator) function(args ...string) string {
 func (o operator) tryFunction(args ...string) (output string, status int) {
 	var out strings.Builder
 	env := map[string]string{"MILLRACE_URL": o.url, "MILLRACE_PASSWORD": "secret"}
-	status = cli.Run(o.ctx, append([]string{"function"}, args...), cli.Process{Stdout: &out, Stderr: &out, Getenv: func(name string) string { return env[name] }})
+	status = cli.Run(o.Ctx, append([]string{"function"}, args...), cli.Process{Stdout: &out, Stderr: &out, Getenv: func(name string) string { return env[name] }})
 	return out.String(), status
 }
 
@@ -90,7 +90,7 @@ func TestAFunctionTakesOverFromCouchbase(t *testing.T) {
 			o.put(key(role), `{"v":1}`)
 		}
 		o.imports(define(name, code, old.exported))
-		require.NoError(t, o.functions.Save(o.ctx, define(name, code)), "a definition without ids keeps the predecessor")
+		require.NoError(t, o.Functions.Save(o.Ctx, define(name, code)), "a definition without ids keeps the predecessor")
 		assert.Contains(t, o.function("deploy", name, "--from", "now", "--paused"), "handleruuid 3120947")
 
 		logged(func() { old.write(o.world, key("drained"), `{"v":1,"seen":1}`) })
@@ -104,8 +104,8 @@ func TestAFunctionTakesOverFromCouchbase(t *testing.T) {
 		logged(func() { o.put(key("stale"), `{"v":2}`) })
 		logged(func() { old.write(o.world, key("stale"), `{"v":2,"seen":1}`) })
 		o.resume(name)
-		assert.Equal(t, uint64(1), o.wait(name)[schema.DeletionsSuppressed], name)
-		assert.ElementsMatch(t, []string{`"` + key("foreign") + `" 7`, `"` + key("stale") + `" 2`, `"` + key("stale") + `" 2`}, o.logged(name))
+		assert.Equal(t, uint64(1), o.Wait(name)[schema.DeletionsSuppressed], name)
+		assert.ElementsMatch(t, []string{`"` + key("foreign") + `" 7`, `"` + key("stale") + `" 2`, `"` + key("stale") + `" 2`}, o.Logged(name))
 		assert.JSONEq(t, `{"v":2,"seen":2}`, o.get(src, key("stale")))
 
 		// The same again, but the source sends only the old function's write.
@@ -117,8 +117,8 @@ func TestAFunctionTakesOverFromCouchbase(t *testing.T) {
 		})
 		o.trimAll(name)
 		o.resume(name)
-		o.wait(name)
-		assert.ElementsMatch(t, []string{`"` + key("hidden") + `" 2`, `"` + key("drained") + `" 3`}, o.logged(name)[3:])
+		o.Wait(name)
+		assert.ElementsMatch(t, []string{`"` + key("hidden") + `" 2`, `"` + key("drained") + `" 3`}, o.Logged(name)[3:])
 		assert.JSONEq(t, `{"v":2,"seen":2}`, o.get(src, key("hidden")))
 		assert.JSONEq(t, `{"v":3,"seen":3}`, o.get(src, key("drained")))
 		o.undeploy(name)
@@ -127,17 +127,17 @@ func TestAFunctionTakesOverFromCouchbase(t *testing.T) {
 	// Only a deploy that is made for it takes over.
 	o.function("deploy", "v76", "--from", "now")
 	eventing76.write(o.world, "v76drained", `{"v":4}`)
-	o.wait("v76")
+	o.Wait("v76")
 	assert.JSONEq(t, `{"v":4,"seen":4}`, o.get(src, "v76drained"))
 }
 
 func (w *world) trimAll(name string) {
-	log := *w.record(name).Deployment.Log
+	log := *w.Record(name).Deployment.Log
 	for lane := range log.Lanes {
-		end, err := eventlog.Lane(w.JetStream, log, lane).End(w.ctx)
+		end, err := eventlog.Lane(w.JetStream, log, lane).End(w.Ctx)
 		require.NoError(w.t, err)
 		if end.Seq > 0 {
-			require.NoError(w.t, eventlog.TrimLane(w.ctx, w.JetStream, w.Catalog, log, lane, end.Seq))
+			require.NoError(w.t, eventlog.TrimLane(w.Ctx, w.JetStream, w.Catalog, log, lane, end.Seq))
 		}
 	}
 }
@@ -156,14 +156,14 @@ function ring() { dst["rang"] = true; }`
 
 func (o operator) rearmed(name string) schema.RearmProgress {
 	o.t.Helper()
-	status, err := client.New(o.url, wire.User, "secret").Status(o.ctx, name)
+	status, err := client.New(o.url, wire.User, "secret").Status(o.Ctx, name)
 	require.NoError(o.t, err)
 	return *status.Rearm
 }
 
 func (o operator) timerContexts(name string) map[string]string {
 	o.t.Helper()
-	listing, err := client.New(o.url, wire.User, "secret").Timers(o.ctx, name, client.TimerFilter{Limit: 1000})
+	listing, err := client.New(o.url, wire.User, "secret").Timers(o.Ctx, name, client.TimerFilter{Limit: 1000})
 	require.NoError(o.t, err)
 	contexts := map[string]string{}
 	for _, timer := range listing.Timers {
@@ -203,12 +203,12 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	// The function's own write, as from a timer, hides an application's version from the pass.
 	o.put("doc3", `{"v":2}`)
 	o.awaitLog("f")
-	require.NoError(t, o.write(src, store.Write{Key: []byte("doc3"), Body: []byte(`{"v":2}`), Mark: &schema.Mark{Instance: o.record("f").Deployment.ID}}))
+	require.NoError(t, o.write(src, store.Write{Key: []byte("doc3"), Body: []byte(`{"v":2}`), Mark: &schema.Mark{Instance: o.Record("f").Deployment.ID}}))
 	o.awaitLog("f")
 
 	time.Sleep(sinceMark * time.Millisecond) // The timer falls due while nothing runs.
 	o.resume("f")
-	o.until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
+	o.Until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
 	o.killWorker("f")
 	kept := o.highSeq(9)
 	o.Sandbox.HoldPersistence(src.Bucket)
@@ -218,13 +218,13 @@ func TestRearmingTimersRunsNothingElseAndLosesNoChange(t *testing.T) {
 	o.Sandbox.ReleasePersistence(src.Bucket)
 	o.put(near[2], `{"v":2}`)
 	assert.False(t, o.rearmed("f").Done)
-	require.NoError(t, o.functions.Begin(o.ctx, "f", "pause"))
+	require.NoError(t, o.Functions.Begin(o.Ctx, "f", "pause"))
 	o.openGate()
-	o.until("f is paused", func() bool { return o.record("f").State == schema.Paused })
+	o.Until("f is paused", func() bool { return o.Record("f").State == schema.Paused })
 	o.resume("f")
-	o.wait("f")
+	o.Wait("f")
 
-	o.until("the timer that fell due before the pass has fired", func() bool { return o.timerContexts("f")["missed"] == "" })
+	o.Until("the timer that fell due before the pass has fired", func() bool { return o.timerContexts("f")["missed"] == "" })
 	ran := map[string]string{"open": "true", "rang": "true", "ran:doc0": "2", "ran:doc1": `"deleted"`, "ran:doc3": "2", "ran:" + near[2]: "2"}
 	assert.Equal(t, ran, o.dump(dst))
 	assert.ElementsMatch(t, []string{"/doc0", "/doc3", "/" + near[2]}, slices.Compact(slices.Sorted(slices.Values(calls.paths))))
@@ -258,18 +258,18 @@ func TestRearmingTimersFromATable(t *testing.T) {
 	o.awaitLog("f")
 	db.Exec(`DELETE FROM jobs WHERE id = 3`)
 	o.resume("f")
-	o.until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
+	o.Until("all but the held lane have passed", func() bool { return o.rearmed("f").Percent >= 93 })
 	// The held lane's copy is past these changes, which it has yet to run.
-	o.until("the held lane has stored its place", func() bool {
-		lanes, err := o.Catalog.Lanes.List(o.ctx, catalog.Under(o.record("f").Deployment.ID))
+	o.Until("the held lane has stored its place", func() bool {
+		lanes, err := o.Catalog.Lanes.List(o.Ctx, catalog.Under(o.Record("f").Deployment.ID))
 		return err == nil && slices.ContainsFunc(lanes, func(lane catalog.Entry[schema.LaneRecord]) bool { return lane.Value.Positions[0].Copy != "" })
 	})
-	stored := storage.Log{Log: *o.record("f").Deployment.Log, JetStream: o.JetStream, Catalog: o.Catalog}
-	require.NoError(t, stored.Expire(o.ctx, time.Now()))
+	stored := storage.Log{Log: *o.Record("f").Deployment.Log, JetStream: o.JetStream, Catalog: o.Catalog}
+	require.NoError(t, stored.Expire(o.Ctx, time.Now()))
 	db.Exec(`UPDATE jobs SET v = 3, hold = false WHERE id = 99`)
 	o.killWorker("f")
 	o.openGate()
-	o.wait("f")
+	o.Wait("f")
 
 	assert.Equal(t, map[string]string{"open": "true", "ran:1": "2", "ran:2": `"deleted"`, "ran:3": `"deleted"`, "ran:99": "3"}, o.dump(dst))
 	want := map[string]string{"1": "2"}

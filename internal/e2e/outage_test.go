@@ -63,7 +63,7 @@ func TestNothingFailsOrIsLostWhileAStoreIsDown(t *testing.T) {
 				t.Parallel()
 				w := start(t)
 				var cancel context.CancelFunc
-				w.ctx, cancel = context.WithTimeout(t.Context(), *outageFor+3*patience)
+				w.Ctx, cancel = context.WithTimeout(t.Context(), *outageFor+3*patience)
 				defer cancel()
 				w.outlast(alias, down, func() { fault(w.Sandbox, down.Bucket) })
 			})
@@ -85,11 +85,11 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 	w.deploy("every", accessorCode(alias), brief, setting("worker_count", 16.0))
 	w.deploy("paused", mirror("paused"), brief)
 	w.deploy("killed", mirror("killed"), brief)
-	w.wait("every")
+	w.Wait("every")
 	for _, name := range []string{"late", "refused"} {
-		require.NoError(t, w.functions.Save(w.ctx, define(name, mirror(name), brief)))
+		require.NoError(t, w.Functions.Save(w.Ctx, define(name, mirror(name), brief)))
 	}
-	require.NoError(t, w.functions.Begin(w.ctx, "late", lifecycle.Deploy))
+	require.NoError(t, w.Functions.Begin(w.Ctx, "late", lifecycle.Deploy))
 
 	if down == dst {
 		fault()
@@ -107,14 +107,14 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 		w.Sandbox.Restore(dst.Bucket)
 	}
 	began := time.Now()
-	require.NoError(t, w.functions.Begin(w.ctx, "paused", lifecycle.Pause))
+	require.NoError(t, w.Functions.Begin(w.Ctx, "paused", lifecycle.Pause))
 	w.killOnly("killed")
-	assert.ErrorIs(t, w.functions.Begin(w.ctx, "refused", lifecycle.Deploy), store.ErrUnavailable)
+	assert.ErrorIs(t, w.Functions.Begin(w.Ctx, "refused", lifecycle.Deploy), store.ErrUnavailable)
 	w.awaitProblem("every", "reaching "+down.String())
 	w.awaitProblem("killed", "connecting: ")
 	time.Sleep(*outageFor - time.Since(began))
 	if *outageFor >= 30*time.Second {
-		assert.Equal(t, schema.Paused, w.record("paused").State, "a pause does not wait for the store")
+		assert.Equal(t, schema.Paused, w.Record("paused").State, "a pause does not wait for the store")
 	}
 	for _, finding := range w.Deployments.DiagnoseAll() {
 		t.Log(finding)
@@ -122,19 +122,19 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 	w.Sandbox.Restore(down.Bucket)
 	restored := time.Now()
 
-	w.until("the pause has ended", func() bool { return w.record("paused").State == schema.Paused })
-	w.until("the store answers", func() bool { return w.Store.CheckKeyspace(w.ctx, down) == nil })
+	w.Until("the pause has ended", func() bool { return w.Record("paused").State == schema.Paused })
+	w.Until("the store answers", func() bool { return w.Store.CheckKeyspace(w.Ctx, down) == nil })
 	w.resume("paused")
 	require.EventuallyWithT(t, func(t *assert.CollectT) { assert.Empty(t, w.Deployments.DiagnoseAll()) }, patience, 10*time.Millisecond)
 	t.Logf("down for %s, and all clear %s later", restored.Sub(began), time.Since(restored))
 	for _, name := range []string{"every", "paused", "killed", "late"} {
-		counters := w.wait(name)
-		assert.Zero(t, counters[schema.UpdateFailure]+counters[schema.DeadLetters], "%s: %v", name, w.logged(name))
-		letters, err := w.Deployments.CountDeadLetters(w.ctx, w.record(name))
+		counters := w.Wait(name)
+		assert.Zero(t, counters[schema.UpdateFailure]+counters[schema.DeadLetters], "%s: %v", name, w.Logged(name))
+		letters, err := w.Deployments.CountDeadLetters(w.Ctx, w.Record(name))
 		require.NoError(t, err)
 		assert.Zero(t, letters, name)
 	}
-	mirrored, logged := w.dump(dst), strings.Join(w.logged("every"), "\n")
+	mirrored, logged := w.dump(dst), strings.Join(w.Logged("every"), "\n")
 	for _, name := range []string{"paused", "killed", "late"} {
 		for i := range documents {
 			require.Equal(t, fmt.Sprintf(`{"n":%d,"v":1}`, i), mirrored[fmt.Sprint(name, "_doc", i)], name)
@@ -154,15 +154,15 @@ func (w *world) outlast(alias string, down schema.Keyspace, fault func()) {
 func (w *world) killOnly(name string) {
 	w.t.Helper()
 	var workers []schema.Heartbeat
-	w.until(name+" has a worker", func() bool {
-		workers = w.progress(name).Workers
+	w.Until(name+" has a worker", func() bool {
+		workers = w.Progress(name).Workers
 		return len(workers) == 1
 	})
 	process, err := os.FindProcess(workers[0].PID)
 	require.NoError(w.t, err)
 	require.NoError(w.t, process.Kill())
-	w.until("the worker has gone", func() bool {
-		now := w.progress(name).Workers
+	w.Until("the worker has gone", func() bool {
+		now := w.Progress(name).Workers
 		return len(now) == 0 || now[0].PID != workers[0].PID
 	})
 }

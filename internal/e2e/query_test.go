@@ -42,28 +42,28 @@ func TestQueries(t *testing.T) {
 
 	// Without the service, the deploy warns and each call throws.
 	w.deploy("f", queryCode, setting("execution_timeout", 1.0))
-	assert.Regexp(t, "does not have .query.", w.progress("f").Warnings)
-	assert.Regexp(t, "Warning: .* does not have .query.", w.logged("f"))
+	assert.Regexp(t, "does not have .query.", w.Progress("f").Warnings)
+	assert.Regexp(t, "Warning: .* does not have .query.", w.Logged("f"))
 	w.put("early", `{"id":1}`)
-	assert.EqualValues(t, 1, w.wait("f")[schema.QueryFailures])
-	w.until("the failure is logged", func() bool { return strings.Contains(strings.Join(w.logged("f"), ""), "has no query service") })
+	assert.EqualValues(t, 1, w.Wait("f")[schema.QueryFailures])
+	w.Until("the failure is logged", func() bool { return strings.Contains(strings.Join(w.Logged("f"), ""), "has no query service") })
 
 	server := serve(0)
 	w.Sandbox.AdvertiseQueries(server.Port())
 	w.pause("f")
 	w.resume("f")
-	assert.Empty(t, w.progress("f").Warnings)
+	assert.Empty(t, w.Progress("f").Warnings)
 	w.put("big", `{"id":9007199254740993}`)
 	w.put("failing", `{"id":2,"remove":true}`)
-	counters := w.wait("f")
+	counters := w.Wait("f")
 	assert.Equal(t, `{"id":9007199254740993}`, w.get(dst, "big"))
 	assert.EqualValues(t, 2, counters[schema.DeadLetters], "DML whose rows nobody read has failed its event")
 
 	// While the service is down, the event waits.
 	server.Close()
 	w.put("waiting", `{"id":3}`)
-	w.until("the outage shows", func() bool { return strings.Contains(strings.Join(w.progress("f").Problems, ""), "its query service") })
+	w.Until("the outage shows", func() bool { return strings.Contains(strings.Join(w.Progress("f").Problems, ""), "its query service") })
 	serve(server.Port())
-	assert.EqualValues(t, 2, w.wait("f")[schema.DeadLetters])
+	assert.EqualValues(t, 2, w.Wait("f")[schema.DeadLetters])
 	assert.Equal(t, `{"id":3}`, w.get(dst, "waiting"))
 }

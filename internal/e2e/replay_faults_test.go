@@ -48,37 +48,37 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	o.deploy("f", `function OnUpdate(doc, meta) { dst[meta.id] = doc; curl("GET", hook, {}); }`, calling(hook.URL))
 	for version := 1; version <= 2; version++ {
 		o.fill(count, version)
-		o.wait("f")
+		o.Wait("f")
 	}
 	var keys []string
 	for i := range count {
 		keys = append(keys, fmt.Sprint("doc", i))
 	}
-	counters, latest := o.wait("f"), o.getAll(src, keys)
+	counters, latest := o.Wait("f"), o.getAll(src, keys)
 	server := client.New(o.url, wire.User, "secret")
 	// interrupt stops a replay once it has taken some documents back.
 	interrupt := func(stop func()) {
 		t.Helper()
 		allowed.Store(20)
-		_, err := server.BeginReplay(o.ctx, "f", wire.ReplayRequest{Since: wire.LogStart})
+		_, err := server.BeginReplay(o.Ctx, "f", wire.ReplayRequest{Since: wire.LogStart})
 		require.NoError(t, err)
-		o.until("the replay is held", func() bool { return held.Load() == 2 })
+		o.Until("the replay is held", func() bool { return held.Load() == 2 })
 		require.NotEqual(t, latest, o.getAll(dst, keys))
 		stop()
 	}
 	open := func() { allowed.Store(math.MaxInt64) }
 	cancel := func() {
-		_, err := server.CancelReplay(o.ctx, "f")
+		_, err := server.CancelReplay(o.Ctx, "f")
 		require.NoError(t, err)
 	}
 	pause := func() {
-		require.NoError(t, o.functions.Begin(o.ctx, "f", lifecycle.Pause))
-		o.until("f is paused", func() bool { allowed.Store(0); return o.record("f").State == schema.Paused })
+		require.NoError(t, o.Functions.Begin(o.Ctx, "f", lifecycle.Pause))
+		o.Until("f is paused", func() bool { allowed.Store(0); return o.Record("f").State == schema.Paused })
 		open()
 	}
 	ended := func(state wire.ReplayState) wire.Replay {
 		t.Helper()
-		assert.Equal(t, counters, o.wait("f"))
+		assert.Equal(t, counters, o.Wait("f"))
 		assert.Equal(t, latest, o.getAll(dst, keys))
 		report := o.replay("f", "--status")
 		assert.Equal(t, state, report.State)
@@ -90,7 +90,7 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	assert.Less(t, report.Events, uint64(2*count))
 	assert.NotContains(t, report.Warning, wire.ReplayWidened)
 
-	doctor := func() string { return fmt.Sprint(o.Deployments.Checkup(o.ctx).Findings) }
+	doctor := func() string { return fmt.Sprint(o.Deployments.Checkup(o.Ctx).Findings) }
 	interrupt(pause)
 	assert.Contains(t, doctor(), "its replay is paused")
 	o.resume("f")
@@ -111,11 +111,11 @@ func TestInterruptedReplayLeavesNoOldVersion(t *testing.T) {
 	ended(wire.ReplayCancelled)
 
 	interrupt(pause)
-	log := *o.record("f").Deployment.Log
+	log := *o.Record("f").Deployment.Log
 	for lane := range log.Lanes {
-		end, err := eventlog.Lane(o.JetStream, log, lane).End(o.ctx)
+		end, err := eventlog.Lane(o.JetStream, log, lane).End(o.Ctx)
 		require.NoError(t, err)
-		require.NoError(t, eventlog.TrimLane(o.ctx, o.JetStream, o.Catalog, log, lane, end.Seq))
+		require.NoError(t, eventlog.TrimLane(o.Ctx, o.JetStream, o.Catalog, log, lane, end.Seq))
 	}
 	o.resume("f")
 	assert.Contains(t, ended(wire.ReplayIncomplete).Error, "the log lost some of the changes")
@@ -145,13 +145,13 @@ func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {
 		writeSome()
 		middle := o.now("f")
 		writeSome()
-		o.wait("f")
+		o.Wait("f")
 		requests := []wire.ReplayRequest{{Since: wire.LogStart}, {Since: wire.LogStart, Until: middle}, {CatchUp: true}}
-		_, err := server.BeginReplay(o.ctx, "f", requests[round%3])
+		_, err := server.BeginReplay(o.Ctx, "f", requests[round%3])
 		require.NoError(t, err)
-		o.until("the replay has begun", func() bool {
-			lane, err := o.Catalog.Lanes.Get(o.ctx, catalog.LaneKey(o.record("f").Deployment.ID, partition))
-			return err == nil && lane.Value.Replay.Is(o.record("f").Deployment.Replay)
+		o.Until("the replay has begun", func() bool {
+			lane, err := o.Catalog.Lanes.Get(o.Ctx, catalog.LaneKey(o.Record("f").Deployment.ID, partition))
+			return err == nil && lane.Value.Replay.Is(o.Record("f").Deployment.Replay)
 		})
 		o.holdPersistence()
 		safe := o.highSeq(partition)
@@ -164,10 +164,10 @@ func TestAMirrorIsWholeAfterReplaysAmongFaults(t *testing.T) {
 		}
 		o.releasePersistence()
 		if random.IntN(2) == 0 {
-			_, err = server.CancelReplay(o.ctx, "f")
+			_, err = server.CancelReplay(o.Ctx, "f")
 			require.NoError(t, err)
 		}
-		o.wait("f")
+		o.Wait("f")
 		require.Equal(t, o.getAll(src, keys), o.getAll(dst, keys), "round %d", round)
 		require.False(t, o.replay("f", "--status").State.Moving())
 	}

@@ -36,7 +36,7 @@ func operate(w *world) operator {
 func (o operator) try(args ...string) (stdout, stderr string, status int) {
 	var out, errs strings.Builder
 	env := map[string]string{"MILLRACE_URL": o.url, "MILLRACE_PASSWORD": "secret"}
-	status = cli.Run(o.ctx, append([]string{"function", "replay"}, args...), cli.Process{Stdout: &out, Stderr: &errs, Getenv: func(name string) string { return env[name] }})
+	status = cli.Run(o.Ctx, append([]string{"function", "replay"}, args...), cli.Process{Stdout: &out, Stderr: &errs, Getenv: func(name string) string { return env[name] }})
 	return out.String(), errs.String(), status
 }
 
@@ -76,12 +76,12 @@ func (o operator) refused(args ...string) string {
 func (o operator) mend(name, code string, edits ...func(*schema.Function)) {
 	o.t.Helper()
 	o.pause(name)
-	require.NoError(o.t, o.functions.Save(o.ctx, define(name, code, edits...)))
+	require.NoError(o.t, o.Functions.Save(o.Ctx, define(name, code, edits...)))
 }
 
 // now is a time after all changes so far were handled.
 func (o operator) now(name string) string {
-	o.wait(name)
+	o.Wait(name)
 	return time.Now().Format(time.RFC3339Nano)
 }
 
@@ -105,11 +105,11 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 	o.fill(100, 1)
 	until := o.now("f")
 	o.put("doc1", `{"v":2}`)
-	o.wait("f")
+	o.Wait("f")
 	o.put("doc1", `{"v":3}`)
 	o.remove("doc2")
 	o.put("late", `{"v":1}`)
-	counters, called := o.wait("f"), calls.Load()
+	counters, called := o.Wait("f"), calls.Load()
 
 	assert.Regexp(t, `reaches back only to 20\d\d-(?s:.*)replay f --catch-up`, o.refused("f", "--since", "1h"))
 	assert.Contains(t, o.refused("f", "--since", "2d"), "not to "+time.Now().UTC().AddDate(0, 0, -2).Format("2006-01-"))
@@ -119,7 +119,7 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 	assert.Contains(t, o.refused("f", "--status"), "has no replay")
 
 	o.mend("f", fmt.Sprintf(code, ""), calling(hook.URL))
-	before, logged := o.dump(dst), o.logged("f")
+	before, logged := o.dump(dst), o.Logged("f")
 	preview := o.dryRun("f", "--since", since, "--until", until, "--limit", "3")
 	assert.Equal(t, schema.RehearsalTotals{ReplayCounts: schema.ReplayCounts{Events: 102, Latest: 2}, Writes: 102, Calls: 101}, preview.RehearsalTotals)
 	assert.Len(t, preview.Effects, 6)
@@ -128,12 +128,12 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 		{Kind: "curl", Event: "backfilled", Operation: "POST", URL: hook.URL, Body: "backfilled"},
 	}, o.dryRun("f", "--catch-up", "--key-prefix", "back").Effects)
 	assert.Equal(t, before, o.dump(dst))
-	assert.Equal(t, logged, o.logged("f"))
+	assert.Equal(t, logged, o.Logged("f"))
 
 	assert.Equal(t, wire.ReplayPaused, o.replay("f", "--since", since, "--until", until, "--no-curl").State)
 	assert.Contains(t, o.refused("f", "--since", "start"), "replay f --cancel")
 	o.resume("f")
-	assert.Equal(t, counters, o.wait("f"))
+	assert.Equal(t, counters, o.Wait("f"))
 	report := o.replay("f", "--status")
 	assert.Equal(t, wire.ReplayDone, report.State)
 	assert.Equal(t, schema.ReplayCounts{Events: 102, Latest: 2, CallsHeld: 101}, report.ReplayCounts)
@@ -150,9 +150,9 @@ func TestReplayRepairsWhatABugDid(t *testing.T) {
 
 	assert.Equal(t, schema.ReplayCounts{Events: 103, CallsHeld: 102}, o.replay("f", "--catch-up", "--no-curl").ReplayCounts)
 	assert.Equal(t, o.dump(src), o.dump(dst))
-	assert.Equal(t, counters, o.wait("f"))
+	assert.Equal(t, counters, o.Wait("f"))
 	o.put("new", `{}`)
-	assert.Equal(t, counters[schema.UpdateSuccess]+1, o.wait("f")[schema.UpdateSuccess])
+	assert.Equal(t, counters[schema.UpdateSuccess]+1, o.Wait("f")[schema.UpdateSuccess])
 	assert.Equal(t, called+2, calls.Load())
 }
 
@@ -165,7 +165,7 @@ func TestAReplayWarnsOfABackfillInItsRange(t *testing.T) {
 	o.deploy("f", code)
 	after := o.now("f")
 	o.put("new", `{}`)
-	o.wait("f")
+	o.Wait("f")
 
 	assert.Equal(t, wire.ReplayBackfilled, o.dryRun("f", "--since", before).Warning)
 	report := o.replay("f", "--since", before)
@@ -181,7 +181,7 @@ func TestReplayAndTheSource(t *testing.T) {
 	edit := func(name string, versions int) {
 		for v := 1; v <= versions; v++ {
 			o.put(name, fmt.Sprintf(`{"v":%d}`, v))
-			o.wait(name)
+			o.Wait(name)
 		}
 	}
 	fromNow := setting(schema.StreamBoundary, schema.BoundaryFromNow)
@@ -199,7 +199,7 @@ func TestReplayAndTheSource(t *testing.T) {
 	}
 	assert.Equal(t, []string{"log", "dropped", "failure", "log", "write"}, kinds)
 	assert.JSONEq(t, `{"v":2,"total":"wrong"}`, o.get(src, "enrich"))
-	assert.Empty(t, o.logged("enrich"))
+	assert.Empty(t, o.Logged("enrich"))
 	assert.Equal(t, want, o.replay("enrich", "--since", "start").ReplayCounts)
 	assert.JSONEq(t, `{"v":2,"total":2}`, o.get(src, "enrich"))
 	o.undeploy("enrich")
@@ -229,7 +229,7 @@ func TestDryRunHoldsBackEditsAndQueries(t *testing.T) {
 	o.Sandbox.AdvertiseQueries(service.Port())
 	o.deploy("f", `function OnUpdate(doc, meta) {}`)
 	o.put("a", `{}`)
-	o.wait("f")
+	o.Wait("f")
 	o.mend("f", `function OnUpdate(doc, meta) {
 		var rows = SELECT n FROM other;
 		for (var row of rows) dst.copy = row;

@@ -24,21 +24,21 @@ func TestARestartOfTheServerRepeatsNothing(t *testing.T) {
 		if (doc.v === 1 && doc.n === 0) createTimer(ring, new Date(0), null);
 	}
 	function ring() { log("rang"); }`)
-	w.wait("f")
-	w.wait("f")
+	w.Wait("f")
+	w.Wait("f")
 
 	w.cluster.Cause(cbtest.Restart)
 	w.untilSourceAnswers()
 	w.Scheduler.Start()
 	w.fill(count, 2)
-	w.wait("f")
-	assert.EqualValues(t, 2*count, w.wait("f")[schema.UpdateSuccess])
+	w.Wait("f")
+	assert.EqualValues(t, 2*count, w.Wait("f")[schema.UpdateSuccess])
 	documents := w.dump(src)
 	for n := range count {
 		assert.Equal(t, fmt.Sprintf(`{"n":%d,"v":2,"seen":2}`, n), documents[fmt.Sprint("doc", n)])
 	}
 	assert.Equal(t, []string{`"rang"`}, w.untilLogged("f", 1))
-	assert.Empty(t, w.progress("f").Warnings)
+	assert.Empty(t, w.Progress("f").Warnings)
 }
 
 func TestAFunctionFollowsCollectionsThatComeAndGo(t *testing.T) {
@@ -51,7 +51,7 @@ func TestAFunctionFollowsCollectionsThatComeAndGo(t *testing.T) {
 	for name, collection := range map[string]string{"one": "a", "all": schema.Wildcard} {
 		w.deploy(name, `function OnUpdate(doc, meta) { log(meta.keyspace.collection_name, meta.id); } function OnDelete() { log("deleted"); }`,
 			func(fn *schema.Function) { fn.Config.SourceScope, fn.Config.SourceCollection = scope.Name, collection })
-		w.wait(name)
+		w.Wait(name)
 	}
 	w.put("in another scope", "1")
 	scope.Drop("a")
@@ -59,6 +59,6 @@ func TestAFunctionFollowsCollectionsThatComeAndGo(t *testing.T) {
 	put(scope.Create("a"), "new")
 
 	assert.Equal(t, []string{`"a" "old"`, `"a" "new"`}, w.untilLogged("one", 2))
-	w.wait("all")
-	assert.ElementsMatch(t, []string{`"a" "old"`, `"b" "added"`, `"a" "new"`}, w.logged("all"))
+	w.Wait("all")
+	assert.ElementsMatch(t, []string{`"a" "old"`, `"b" "added"`, `"a" "new"`}, w.Logged("all"))
 }

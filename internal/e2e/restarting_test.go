@@ -18,15 +18,15 @@ func TestTheServerFinishesARestart(t *testing.T) {
 		return `function OnUpdate(doc, meta) { log("` + name + `" + meta.id); } function OnDeploy() { ` + onDeploy + ` }`
 	}
 	apply := func(code string) *schema.FunctionRecord {
-		outcome, err := w.functions.Revise(w.ctx, define("f", code), true)
+		outcome, err := w.Functions.Revise(w.Ctx, define("f", code), true)
 		require.NoError(t, err)
 		require.Equal(t, wire.Restarting, outcome)
-		w.until("the restart has ended", func() bool { return w.record("f").State.Settled() })
-		return w.record("f")
+		w.Until("the restart has ended", func() bool { return w.Record("f").State.Settled() })
+		return w.Record("f")
 	}
 	runs := func(key string) {
 		w.put(key, `{}`)
-		w.wait("f")
+		w.Wait("f")
 	}
 	w.deploy("f", version("one", ""))
 	runs("a")
@@ -38,7 +38,7 @@ func TestTheServerFinishesARestart(t *testing.T) {
 	assert.Contains(t, record.Reverted(), "broken")
 	assert.Empty(t, record.Problem)
 	runs("c")
-	history, err := w.functions.History(w.ctx, "f")
+	history, err := w.Functions.History(w.Ctx, "f")
 	require.NoError(t, err)
 	require.Len(t, history, 4)
 	assert.Equal(t, []bool{true, false, true, false}, []bool{history[0].Current, history[0].Failed, history[1].Failed, history[2].Failed})
@@ -49,11 +49,11 @@ func TestTheServerFinishesARestart(t *testing.T) {
 	assert.Equal(t, good, record.Function.Code)
 	assert.Contains(t, record.Problem, "shut")
 	w.put("d", `{}`)
-	_, err = w.functions.Revise(w.ctx, define("f", version("five", "")), true)
+	_, err = w.Functions.Revise(w.Ctx, define("f", version("five", "")), true)
 	require.NoError(t, err)
 	w.resume("f")
-	w.wait("f")
-	assert.Empty(t, w.record("f").Reverted())
-	assert.Subset(t, w.logged("f"), []string{`"onea"`, `"twob"`, `"twoc"`, `"fived"`})
-	assert.EqualValues(t, 4, w.wait("f")[schema.UpdateSuccess])
+	w.Wait("f")
+	assert.Empty(t, w.Record("f").Reverted())
+	assert.Subset(t, w.Logged("f"), []string{`"onea"`, `"twob"`, `"twoc"`, `"fived"`})
+	assert.EqualValues(t, 4, w.Wait("f")[schema.UpdateSuccess])
 }

@@ -19,9 +19,9 @@ func TestAUserWhoCannotMarkWritesIsToldWhichRoleIsMissing(t *testing.T) {
 	o.awaitProblem("f", role)
 	o.says(1, "grant the role", "doctor")
 	o.denySystemXattrs(false)
-	o.wait("f")
+	o.Wait("f")
 	assert.JSONEq(t, `{"n":1}`, o.get(src, "a"))
-	assert.Len(t, o.logged("f"), 1, "the event waited, and did not run again")
+	assert.Len(t, o.Logged("f"), 1, "the event waited, and did not run again")
 
 	o.pause("f")
 	o.denySystemXattrs(true)

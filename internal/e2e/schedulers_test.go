@@ -22,7 +22,7 @@ func (unreachableStore) Source(context.Context, schema.Keyspace) (store.Source, 
 func TestTimersMoveFromASchedulerThatCannotReadThem(t *testing.T) {
 	t.Parallel()
 	w := start(t)
-	ctx, stop := context.WithCancel(w.ctx)
+	ctx, stop := context.WithCancel(w.Ctx)
 	var cutOff sync.WaitGroup
 	defer cutOff.Wait()
 	defer stop()
@@ -35,6 +35,6 @@ func TestTimersMoveFromASchedulerThatCannotReadThem(t *testing.T) {
 	}
 	w.put("k", fmt.Sprint(time.Now().UnixMilli()))
 	for _, name := range names {
-		w.until("the timer has fired", func() bool { return len(w.logged(name)) > 0 })
+		w.Until("the timer has fired", func() bool { return len(w.Logged(name)) > 0 })
 	}
 }

@@ -73,17 +73,17 @@ func TestWritesThatAreRefusedOrWhoseRepliesAreLost(t *testing.T) {
 			{"arm", "meta", 3, `"rang"`, "", ""},
 			{"cancel", "meta", 2, "true", "false", ""},
 		} {
-			key, before := fmt.Sprint(name, i, c.op), len(w.logged("f"))
+			key, before := fmt.Sprint(name, i, c.op), len(w.Logged("f"))
 			left := w.onWrites(fault, c.bucket+"/", c.write)
 			w.put(key, `{"op":"`+c.op+`"}`)
 			w.untilLogged("f", before+1)
-			w.until(key+" has met its fault", func() bool { return left() == 0 })
+			w.Until(key+" has met its fault", func() bool { return left() == 0 })
 			w.settle("f")
 			w.untilPending("f", 0)
 			if fault == kv.Drop && c.ifLost != "" {
 				c.logs = c.ifLost
 			}
-			assert.Equal(t, []string{c.logs}, w.logged("f")[before:], key)
+			assert.Equal(t, []string{c.logs}, w.Logged("f")[before:], key)
 			if c.source != "" {
 				assert.Equal(t, c.source, cmp.Or(w.get(src, key), "gone"), key)
 			}

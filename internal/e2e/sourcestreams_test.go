@@ -21,12 +21,12 @@ func document(key, body string) store.Write { return store.Write{Key: []byte(key
 // settle is wait for a source that may be between two states.
 func (w *world) settle(name string) schema.Counters {
 	w.t.Helper()
-	w.until(name+" has caught up", func() bool {
-		err := w.Deployments.Wait(w.ctx, w.record(name))
+	w.Until(name+" has caught up", func() bool {
+		err := w.Deployments.Wait(w.Ctx, w.Record(name))
 		require.True(w.t, err == nil || errors.Is(err, store.ErrUnavailable), err)
 		return err == nil
 	})
-	return w.progress(name).Counters
+	return w.Progress(name).Counters
 }
 
 // atChange has the nth change that the source streams from now on meet a fault, and returns a wait for that.
@@ -40,7 +40,7 @@ func (w *world) atChange(n int32, fault func() kv.Fault) (await func()) {
 		defer met.Store(true)
 		return fault()
 	})
-	return func() { w.t.Helper(); w.until("the fault has happened", met.Load) }
+	return func() { w.t.Helper(); w.Until("the fault has happened", met.Load) }
 }
 
 func dropConnection() kv.Fault { return kv.Drop }
@@ -82,7 +82,7 @@ func TestStreamsThatBreakSkipAndRepeatNothing(t *testing.T) {
 	w.fill(documents, -1)
 	require.Equal(t, total+documents, w.settle("f")[schema.UpdateSuccess], "refused stream requests")
 	assert.Greater(t, refusals.Load(), int32(6))
-	assert.Empty(t, w.progress("f").Warnings)
+	assert.Empty(t, w.Progress("f").Warnings)
 
 	// A backfill is cut off below the purge seqno, where the source answers "roll back to 0".
 	for i := range 10 {
@@ -96,7 +96,7 @@ func TestStreamsThatBreakSkipAndRepeatNothing(t *testing.T) {
 	w.deploy("backfill", logCode)
 	await()
 	assert.EqualValues(t, documents-10, w.settle("backfill")[schema.UpdateSuccess])
-	assert.Contains(t, strings.Join(w.progress("backfill").Warnings, "\n"), "purged tombstones")
+	assert.Contains(t, strings.Join(w.Progress("backfill").Warnings, "\n"), "purged tombstones")
 }
 
 func TestCollectionsAndBucketsThatComeBack(t *testing.T) {
@@ -119,11 +119,11 @@ func TestCollectionsAndBucketsThatComeBack(t *testing.T) {
 	}
 	flows := func(key string) {
 		t.Helper()
-		w.until("the source takes "+key, func() bool { return w.write(src, document(key, `{"ring":1}`)) == nil })
-		w.until("the timer of "+key+" fires", func() bool { return w.get(out, "rang") == `"`+key+`"` })
+		w.Until("the source takes "+key, func() bool { return w.write(src, document(key, `{"ring":1}`)) == nil })
+		w.Until("the timer of "+key+" fires", func() bool { return w.get(out, "rang") == `"`+key+`"` })
 		for _, name := range []string{"scope", "bucket"} {
 			w.settle(name)
-			require.Contains(t, w.logged(name), `"`+key+`"`, name)
+			require.Contains(t, w.Logged(name), `"`+key+`"`, name)
 		}
 	}
 	flows("ephemeral")
@@ -160,6 +160,6 @@ func TestCollectionsAndBucketsThatComeBack(t *testing.T) {
 	flows("flushed")
 	w.settle("f")
 	assert.Len(t, w.dump(out), 103, "a flush deletes no copies")
-	assert.Contains(t, strings.Join(w.progress("f").Warnings, "\n"), "or was flushed")
-	assert.Empty(t, w.record("f").Held())
+	assert.Contains(t, strings.Join(w.Progress("f").Warnings, "\n"), "or was flushed")
+	assert.Empty(t, w.Record("f").Held())
 }

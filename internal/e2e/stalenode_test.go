@@ -14,19 +14,19 @@ import (
 func TestFramesOfAHistoryThatTheSourceDoesNotListYetAreNotSkipped(t *testing.T) {
 	w := start(t)
 	w.deploy("f", logCode)
-	w.wait("f")
+	w.Wait("f")
 	w.awaitLog("f")
 	w.Producer.Stop()
-	log := *w.record("f").Deployment.Log
-	ends, err := eventlog.Ends(w.ctx, w.JetStream, w.Catalog, log, 0)
+	log := *w.Record("f").Deployment.Log
+	ends, err := eventlog.Ends(w.Ctx, w.JetStream, w.Catalog, log, 0)
 	require.NoError(t, err)
 	branch := schema.PositionAt(ends[0].Position.History+1, ends[0].Position.Seq)
-	_, err = eventlog.Lane(w.JetStream, log, 0).Append(w.ctx, &schema.Frame{Span: schema.Span{From: branch, To: branch}}, ends[0].Seq)
+	_, err = eventlog.Lane(w.JetStream, log, 0).Append(w.Ctx, &schema.Frame{Span: schema.Span{From: branch, To: branch}}, ends[0].Seq)
 	require.NoError(t, err)
 	w.awaitProblem("f", "has yet to hear of a failover")
 
 	// Here it is the log that was wrong, and the producer mends it.
 	w.Producer.Start()
 	w.put(neighbours(0, 1)[0], `{}`)
-	assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess])
+	assert.EqualValues(t, 1, w.Wait("f")[schema.UpdateSuccess])
 }

@@ -20,9 +20,9 @@ func TestReplayReachesTheLogsCreationOrItsLatestTrim(t *testing.T) {
 	w := start(t)
 	before := time.Now()
 	w.deploy("f", logCode, setting("dcp_stream_boundary", "from_now"))
-	log := *w.record("f").Deployment.Log
+	log := *w.Record("f").Deployment.Log
 	earliest := func() time.Time {
-		at, err := eventlog.Earliest(w.ctx, w.JetStream, w.Catalog, log)
+		at, err := eventlog.Earliest(w.Ctx, w.JetStream, w.Catalog, log)
 		require.NoError(t, err)
 		return at
 	}
@@ -33,23 +33,23 @@ func TestReplayReachesTheLogsCreationOrItsLatestTrim(t *testing.T) {
 	lane := eventlog.Lane(w.JetStream, log, number)
 	w.put("a", `{"v":1}`)
 	w.awaitLog("f")
-	first, err := lane.End(w.ctx)
+	first, err := lane.End(w.Ctx)
 	require.NoError(t, err)
 	w.put("a", `{"v":2}`)
-	w.wait("f")
-	second, err := lane.End(w.ctx)
+	w.Wait("f")
+	second, err := lane.End(w.Ctx)
 	require.NoError(t, err)
 	assert.Equal(t, created, earliest())
 
-	require.NoError(t, eventlog.TrimLane(w.ctx, w.JetStream, w.Catalog, log, number, first.Seq))
+	require.NoError(t, eventlog.TrimLane(w.Ctx, w.JetStream, w.Catalog, log, number, first.Seq))
 	assert.Equal(t, first.Time+1, earliest().UnixNano())
-	require.NoError(t, eventlog.TrimLane(w.ctx, w.JetStream, w.Catalog, log, number, second.Seq))
+	require.NoError(t, eventlog.TrimLane(w.Ctx, w.JetStream, w.Catalog, log, number, second.Seq))
 	assert.Equal(t, second.Time+1, earliest().UnixNano(), "an empty lane")
 }
 
 func (w *world) usage() wire.Storage {
 	w.t.Helper()
-	usage, err := w.Deployments.Storage.Usage(w.ctx)
+	usage, err := w.Deployments.Storage.Usage(w.Ctx)
 	require.NoError(w.t, err)
 	return usage
 }
@@ -73,20 +73,20 @@ function OnUpdate(doc, meta) {
 }
 function OnDelete(meta) { delete dst[meta.id]; }`)
 	settled := func() (usage wire.Storage) {
-		w.until("the budget is kept", func() bool { usage = w.usage(); return usage.Bytes <= budget })
+		w.Until("the budget is kept", func() bool { usage = w.usage(); return usage.Bytes <= budget })
 		return usage
 	}
 
 	// Read frames go before log lines.
 	w.putLarge("logged", 48, "log")
-	w.wait("f")
+	w.Wait("f")
 	for i := range 4 {
 		w.putLarge(fmt.Sprint("plain", i, "-"), 16, "plain")
-		w.wait("f")
+		w.Wait("f")
 		settled()
 	}
 	usage := settled()
-	assert.Len(t, w.logged("f"), 48)
+	assert.Len(t, w.Logged("f"), 48)
 	assert.Less(t, usage.Logs[0].Bytes, uint64(112*32<<10))
 	assert.Equal(t, []string{"f"}, usage.Logs[0].Functions)
 	assert.Equal(t, usage.Bytes, usage.Logs[0].Bytes+usage.Functions[0].LogBytes+usage.Functions[0].QueueBytes+usage.OtherBytes)
@@ -103,22 +103,22 @@ function OnDelete(meta) { delete dst[meta.id]; }`)
 	}
 	rewrite(3, "older")
 	usage = settled()
-	assert.Less(t, len(w.logged("f")), 48)
+	assert.Less(t, len(w.Logged("f")), 48)
 	assert.True(t, usage.Logs[0].ReplayFrom.Before(paused), "every unread frame is there")
 
 	// Unread frames go last, and a catch-up within the budget makes up for them.
 	rewrite(5, "newer")
 	assert.True(t, settled().Logs[0].ReplayFrom.After(paused))
 	w.resume("f")
-	w.wait("f")
+	w.Wait("f")
 	assert.Empty(t, w.get(dst, "logged0"))
 	assert.True(t, assert.ObjectsAreEqual(w.dump(src), w.dump(dst)))
 	assert.Empty(t, w.usage().Warnings)
 
 	// Dead letters never go.
 	w.putLarge("bad", 140, "fail")
-	w.wait("f")
-	w.until("it is said that only dead letters are left", func() bool {
+	w.Wait("f")
+	w.Until("it is said that only dead letters are left", func() bool {
 		_, warnings := w.Deployments.StorageHealth()
 		return strings.Contains(strings.Join(warnings, ""), "only dead letters are left")
 	})
@@ -136,13 +136,13 @@ func TestOneLaneMayUseAWholeLogAndAShortWindowIsKept(t *testing.T) {
 		w.put(key, fmt.Sprintf(`{"text":%q}`, strings.Repeat("x", 32<<10)))
 	}
 	w.awaitLog("f")
-	w.until("the log is within its size", func() bool { return w.usage().Logs[0].Bytes <= limit })
+	w.Until("the log is within its size", func() bool { return w.usage().Logs[0].Bytes <= limit })
 	assert.Greater(t, w.usage().Logs[0].Bytes, uint64(4*limit/schema.DefaultLanes))
 
 	w.resume("f")
-	w.wait("f")
+	w.Wait("f")
 	assert.Len(t, w.dump(dst), 64)
 	read := time.Now()
-	w.until("the window has emptied the log", func() bool { return w.usage().Logs[0].Bytes == 0 })
+	w.Until("the window has emptied the log", func() bool { return w.usage().Logs[0].Bytes == 0 })
 	assert.Less(t, time.Since(read), 20*time.Second)
 }

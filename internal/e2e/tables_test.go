@@ -38,7 +38,7 @@ func TestACollectionIsMirroredToATable(t *testing.T) {
 	w, db := startWithTables(t, "CREATE TABLE copies (id text PRIMARY KEY, n bigint CHECK (n <> 13), v int); CREATE TABLE notes (id text PRIMARY KEY, note text)")
 	w.fill(1000, 1)
 	w.deploy("mirror", mirrorCode, onTable("dst", "copies"))
-	assert.EqualValues(t, 1, w.wait("mirror")[schema.DeadLetters])
+	assert.EqualValues(t, 1, w.Wait("mirror")[schema.DeadLetters])
 	assert.Contains(t, fmt.Sprintf("%+v", *w.lettersOf("mirror")["doc13"]), "copies_n_check")
 	assert.Equal(t, 999, pgtest.Value[int](db, "SELECT count(*) FROM copies WHERE id = 'doc' || n AND v = 1"))
 
@@ -46,12 +46,12 @@ func TestACollectionIsMirroredToATable(t *testing.T) {
 	w.fill(13, 2)
 	w.remove("doc500")
 	w.put("big", `{"n":9007199254740993}`)
-	w.until("the outage shows", func() bool {
-		return strings.Contains(strings.Join(w.progress("mirror").Problems, ""), "PostgreSQL connection pg")
+	w.Until("the outage shows", func() bool {
+		return strings.Contains(strings.Join(w.Progress("mirror").Problems, ""), "PostgreSQL connection pg")
 	})
 	assert.NoError(t, db.Server.Start())
 	db.Pool.Reset()
-	assert.EqualValues(t, 1, w.wait("mirror")[schema.DeadLetters])
+	assert.EqualValues(t, 1, w.Wait("mirror")[schema.DeadLetters])
 	assert.Equal(t, "999 13 9007199254740993", pgtest.Value[string](db, "SELECT concat_ws(' ', count(*), count(*) FILTER (WHERE v = 2), max(n)) FROM copies"))
 
 	w.deploy("catcher", `function OnUpdate(doc, meta) {
@@ -62,7 +62,7 @@ func TestACollectionIsMirroredToATable(t *testing.T) {
 		N1QL("INSERT INTO notes VALUES ($id, $note)", {id: meta.id, note: said.join("|")}, {connection: "pg"});
 	}`, onTable("dst", "copies"), setting(schema.StreamBoundary, "from_now"))
 	w.put("last", `{}`)
-	assert.Zero(t, w.wait("catcher")[schema.DeadLetters])
-	assert.Empty(t, w.progress("catcher").Warnings)
+	assert.Zero(t, w.Wait("catcher")[schema.DeadLetters])
+	assert.Empty(t, w.Progress("catcher").Warnings)
 	assert.Regexp(t, `^LCB_ERR_INVALID_ARGUMENT\|No PostgreSQL connection is named "other".*\|9007199254740993$`, pgtest.Value[string](db, "SELECT note FROM notes"))
 }

@@ -18,8 +18,8 @@ import (
 
 func (w *world) timerRecords(name string) timers.Records {
 	w.t.Helper()
-	record := w.record(name)
-	records, err := timers.Open(w.ctx, w.Store, record.Function.Config.Metadata(), record.Deployment.ID)
+	record := w.Record(name)
+	records, err := timers.Open(w.Ctx, w.Store, record.Function.Config.Metadata(), record.Deployment.ID)
 	require.NoError(w.t, err)
 	return records
 }
@@ -27,9 +27,9 @@ func (w *world) timerRecords(name string) timers.Records {
 // untilPending returns once the function's scheduler knows of count timers.
 func (w *world) untilPending(name string, count int) {
 	w.t.Helper()
-	record := w.record(name)
-	w.until(fmt.Sprint(count, " timers are pending"), func() bool {
-		reply, err := timers.Ask(w.ctx, w.JetStream.Conn(), record.Function.Config.Metadata(), record.Deployment.ID, schema.TimerRequest{})
+	record := w.Record(name)
+	w.Until(fmt.Sprint(count, " timers are pending"), func() bool {
+		reply, err := timers.Ask(w.Ctx, w.JetStream.Conn(), record.Function.Config.Metadata(), record.Deployment.ID, schema.TimerRequest{})
 		return err == nil && !reply.Loading && reply.Pending == count
 	})
 }
@@ -40,7 +40,7 @@ func (w *world) pauseFor(name string, length time.Duration, count int) {
 	w.t.Helper()
 	w.pause(name)
 	began, records := time.Now().Add(-length), w.timerRecords(name)
-	_, err := w.Catalog.Functions.Modify(w.ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, _ bool) error {
+	_, err := w.Catalog.Functions.Modify(w.Ctx, catalog.TextKey(name), func(record *schema.FunctionRecord, _ bool) error {
 		record.Deployment.PausedAt = began
 		return nil
 	})
@@ -52,7 +52,7 @@ func (w *world) pauseFor(name string, length time.Duration, count int) {
 			due := began.Add(length / time.Duration(count) * time.Duration(i))
 			write, err := records.Creation(&schema.Timer{Due: due.UnixMilli(), Callback: "ring", Reference: fmt.Sprint(i), Context: fmt.Append(nil, i)})
 			if err == nil {
-				_, err = records.Documents.Write(w.ctx, write)
+				_, err = records.Documents.Write(w.Ctx, write)
 			}
 			return err
 		})
@@ -80,7 +80,7 @@ func TestAfterAThirtyDayPauseTimersAndMutationsShareTheWorkers(t *testing.T) {
 		w.fill(changed, 1)
 		resumed := time.Now()
 		w.resume(name)
-		w.wait(name)
+		w.Wait(name)
 		lines := w.untilLogged(name, 1+changed)
 		require.Equal(t, `"days" 30`, lines[0])
 
@@ -121,12 +121,12 @@ func TestSlowCallbacksThatHaveNotBegunHoldNothingUp(t *testing.T) {
 		w.resume(name)
 		w.untilLogged(name, 2)
 		w.put("k", "1")
-		w.wait(name)
+		w.Wait(name)
 		asked := time.Now()
 		w.pause(name)
 		t.Logf("%s: the pause took %s", name, time.Since(asked))
 
-		lines, left := w.logged(name), w.dump(metadata)
+		lines, left := w.Logged(name), w.dump(metadata)
 		mutation := slices.Index(lines, `"mutation"`)
 		assert.Less(t, mutation, few, "%s: timers before the mutation", name)
 		assert.Less(t, len(lines)-mutation, few, "%s: timers before the pause", name)

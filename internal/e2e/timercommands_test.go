@@ -26,16 +26,16 @@ func TestTimersAreListedAndCancelledWithoutAScheduler(t *testing.T) {
 	o.deploy("f", code)
 	o.deploy("neighbour", code)
 	o.put("k", "1")
-	o.wait("f")
-	o.wait("neighbour")
+	o.Wait("f")
+	o.Wait("neighbour")
 
-	listing, err := server.Timers(o.ctx, "f", client.TimerFilter{Limit: 2})
+	listing, err := server.Timers(o.Ctx, "f", client.TimerFilter{Limit: 2})
 	require.NoError(t, err)
 	require.Len(t, listing.Timers, 2)
 	assert.Equal(t, []any{600, "r300", wire.TimerOverdue}, []any{listing.Total, listing.Timers[0].Reference, listing.Timers[0].State})
 	assert.Equal(t, wire.Timer{Callback: "ring", Reference: "r599", Due: "2096-10-02T07:06:39.401Z", DueMillis: 4e12 - 599,
 		State: wire.TimerPending, Context: []byte("599")}, listing.Timers[1])
-	stats, err := server.Stats(o.ctx, "f")
+	stats, err := server.Stats(o.Ctx, "f")
 	require.NoError(t, err)
 	assert.Equal(t, &wire.TimerStats{}, stats.Timers)
 
@@ -44,7 +44,7 @@ func TestTimersAreListedAndCancelledWithoutAScheduler(t *testing.T) {
 		status, _ := o.request(http.MethodPost, "/api/v1/functions/f/timers/cancel", body)
 		assert.Equal(t, http.StatusBadRequest, status, body)
 	}
-	counts, err := server.CancelTimers(o.ctx, "f", wire.TimerSelector{All: true})
+	counts, err := server.CancelTimers(o.Ctx, "f", wire.TimerSelector{All: true})
 	require.NoError(t, err)
 	assert.Equal(t, wire.CancelledTimers{Cancelled: 600}, counts)
 	assert.Len(t, o.dump(metadata), 600)
@@ -57,9 +57,9 @@ func TestStatisticsWaitOnceForASilentScheduler(t *testing.T) {
 	o.pause("f")
 	const copies = 160
 	for i := range copies {
-		record := *o.record("f")
+		record := *o.Record("f")
 		record.Function.Name = fmt.Sprint("copy", i)
-		_, err := o.Catalog.Functions.Modify(o.ctx, catalog.TextKey(record.Function.PrintedName()), func(stored *schema.FunctionRecord, _ bool) error {
+		_, err := o.Catalog.Functions.Modify(o.Ctx, catalog.TextKey(record.Function.PrintedName()), func(stored *schema.FunctionRecord, _ bool) error {
 			*stored = record
 			return nil
 		})
@@ -85,7 +85,7 @@ func TestStatisticsWaitOnceForASilentScheduler(t *testing.T) {
 
 func (o operator) request(method, path, body string) (int, []byte) {
 	o.t.Helper()
-	request, err := http.NewRequestWithContext(o.ctx, method, o.url+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(o.Ctx, method, o.url+path, strings.NewReader(body))
 	require.NoError(o.t, err)
 	request.SetBasicAuth(wire.User, "secret")
 	response, err := http.DefaultClient.Do(request)

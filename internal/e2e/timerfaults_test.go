@@ -34,7 +34,7 @@ func (w *world) startScheduler() (kill func()) {
 	w.t.Helper()
 	js, err := broker.Connect(w.NATS, "scheduler")
 	require.NoError(w.t, err)
-	records, err := catalog.Open(w.ctx, js)
+	records, err := catalog.Open(w.Ctx, js)
 	require.NoError(w.t, err)
 	own := couchbase.Open([]couchbase.Cluster{{URL: "couchbase://" + w.Sandbox.KVAddr(), User: "admin", Password: "secret"}})
 	stop := w.during((&scheduler.Scheduler{JetStream: js, Catalog: records, Store: own, Logger: slog.New(slog.DiscardHandler)}).Run)
@@ -77,7 +77,7 @@ func TestKillingSchedulersAndWorkersLosesNoTimer(t *testing.T) {
 	t.Parallel()
 	w := start(t)
 	var cancel context.CancelFunc
-	w.ctx, cancel = context.WithTimeout(context.Background(), *timerChaos+2*patience)
+	w.Ctx, cancel = context.WithTimeout(context.Background(), *timerChaos+2*patience)
 	defer cancel()
 	w.Scheduler.Stop()
 	schedulers := []func(){w.startScheduler(), w.startScheduler()}
@@ -101,7 +101,7 @@ func TestKillingSchedulersAndWorkersLosesNoTimer(t *testing.T) {
 				schedulers[i] = w.startScheduler()
 				killed["schedulers"]++
 			}
-		} else if workers := w.progress("f").Workers; len(workers) > 0 {
+		} else if workers := w.Progress("f").Workers; len(workers) > 0 {
 			if process, err := os.FindProcess(workers[kills.IntN(len(workers))].PID); err == nil && process.Kill() == nil {
 				killed["workers"]++
 				// Its supervisor would otherwise wait longer and longer to replace it.
@@ -113,8 +113,8 @@ func TestKillingSchedulersAndWorkersLosesNoTimer(t *testing.T) {
 		}
 	}
 	// A handler that is still to run makes timers, and the first of these may have written to the source.
-	w.wait("f")
-	w.wait("f")
+	w.Wait("f")
+	w.Wait("f")
 	w.untilPending("f", 0)
 	// No callback is between two links of a chain once there are no workers.
 	w.pause("f")
@@ -174,7 +174,7 @@ func TestAnIdleSchedulerMakesNoStoreOperations(t *testing.T) {
 	w := start(t)
 	w.deploy("f", `function OnUpdate(doc, meta) { createTimer(ring, new Date(doc.v ? 8.64e15 : 0), meta.id); } function ring() { log("rang"); }`)
 	w.fill(count, 1)
-	w.wait("f")
+	w.Wait("f")
 	w.untilPending("f", count)
 
 	var mu sync.Mutex

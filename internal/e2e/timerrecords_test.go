@@ -20,7 +20,7 @@ func (w *world) plant(name, reference string, timer schema.Timer) {
 	w.t.Helper()
 	body, err := schema.EncodeRecord(timer)
 	require.NoError(w.t, err)
-	require.NoError(w.t, w.write(metadata, store.Write{Key: schema.NewTimerID("ring", reference).Key(w.record(name).Deployment.ID), Body: body}))
+	require.NoError(w.t, w.write(metadata, store.Write{Key: schema.NewTimerID("ring", reference).Key(w.Record(name).Deployment.ID), Body: body}))
 }
 
 // A failover that undoes a record's removal leaves such a claim, which only its worker may take up.
@@ -29,9 +29,9 @@ func TestAClaimThatALivingWorkerHasForgottenFires(t *testing.T) {
 	w := start(t)
 	w.Consumer.Start()
 	w.deploy("f", ringCode)
-	w.until("two workers run", func() bool { return len(w.progress("f").Workers) == 2 })
+	w.Until("two workers run", func() bool { return len(w.Progress("f").Workers) == 2 })
 	w.untilPending("f", 0)
-	for _, worker := range w.progress("f").Workers {
+	for _, worker := range w.Progress("f").Workers {
 		w.plant("f", worker.Worker, schema.Timer{Callback: "ring", Reference: worker.Worker, Worker: worker.Worker, Version: 1})
 	}
 	w.untilLogged("f", 2)
@@ -71,7 +71,7 @@ func TestExtremeDates(t *testing.T) {
 	w.untilCounted("f", schema.TimerSuccess, 2)
 	w.untilPending("f", 1)
 	assert.ElementsMatch(t, []string{`"first"`, `"epoch"`}, w.untilLogged("f", 2))
-	assert.Less(t, w.progress("f").Lateness.Quantile(1), 2*time.Since(began).Milliseconds(), "a timer is not late before it exists")
+	assert.Less(t, w.Progress("f").Lateness.Quantile(1), 2*time.Since(began).Milliseconds(), "a timer is not late before it exists")
 }
 
 func TestACallbackThatEndsItsWorkerBecomesADeadLetter(t *testing.T) {
@@ -89,7 +89,7 @@ func TestACallbackThatEndsItsWorkerBecomesADeadLetter(t *testing.T) {
 	w.put("hangs", "1")
 	w.put("grows", "1")
 	w.fill(innocents, 1)
-	w.wait("f")
+	w.Wait("f")
 	w.Scheduler.Start()
 	w.untilPending("f", 0)
 	assert.Len(t, w.dump(dst), innocents)
@@ -103,35 +103,35 @@ func TestTimersOutlastTheirKeyspacesTroubles(t *testing.T) {
 	t.Parallel()
 	w := start(t)
 	keyspace := schema.NewKeyspace(metadata.Bucket, "eventing", "timers")
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, keyspace))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, keyspace))
 	w.deploy("f", ringCode, func(fn *schema.Function) {
 		fn.Config.MetadataScope, fn.Config.MetadataCollection = keyspace.Scope, keyspace.Collection
 	})
 	fires := func(key string) {
 		t.Helper()
-		w.until(key+" has fired", func() bool { return strings.Contains(strings.Join(w.logged("f"), ""), key) })
+		w.Until(key+" has fired", func() bool { return strings.Contains(strings.Join(w.Logged("f"), ""), key) })
 		w.untilPending("f", 0)
-		w.until("status is clear", func() bool { return len(w.progress("f").Problems) == 0 })
+		w.Until("status is clear", func() bool { return len(w.Progress("f").Problems) == 0 })
 	}
 
 	w.put("cut off", fmt.Sprint(time.Now().UnixMilli()+1000))
-	w.wait("f")
+	w.Wait("f")
 	w.Sandbox.Disconnect(metadata.Bucket)
 	w.awaitProblem("f", "following the timers in "+keyspace.String())
 	w.Sandbox.Restore(metadata.Bucket)
 	fires("cut off")
 
 	// The failover brings back the version that was overwritten, with no event.
-	partition := partitionOf(string(schema.NewTimerID("ring", "undone").Key(w.record("f").Deployment.ID)))
+	partition := partitionOf(string(schema.NewTimerID("ring", "undone").Key(w.Record("f").Deployment.ID)))
 	w.put("undone", fmt.Sprint(time.Now().UnixMilli()+1000))
-	w.wait("f")
-	source, err := w.Store.Source(w.ctx, keyspace)
+	w.Wait("f")
+	source, err := w.Store.Source(w.Ctx, keyspace)
 	require.NoError(t, err)
 	w.Sandbox.HoldPersistence(metadata.Bucket)
-	highs, err := source.HighSeqs(w.ctx)
+	highs, err := source.HighSeqs(w.Ctx)
 	require.NoError(t, err)
 	w.put("undone", "8.64e15")
-	w.wait("f")
+	w.Wait("f")
 	require.NoError(t, w.Sandbox.Failover(metadata.Bucket, partition, highs[partition]))
 	w.Sandbox.ReleasePersistence(metadata.Bucket)
 	fires("undone")
@@ -141,7 +141,7 @@ func TestTimersOutlastTheirKeyspacesTroubles(t *testing.T) {
 	w.dropScope(keyspace.Bucket, keyspace.Scope)
 	w.awaitProblem("f", keyspace.String())
 	w.put("made again", "0")
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, keyspace))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, keyspace))
 	fires("made again")
 }
 
@@ -158,5 +158,5 @@ func TestABacklogOfLargeContextsFitsInMemory(t *testing.T) {
 	w.untilPending("f", count)
 	w.resume("f")
 	w.untilPending("f", 0)
-	assert.Empty(t, w.logged("f"), "no worker has died")
+	assert.Empty(t, w.Logged("f"), "no worker has died")
 }

@@ -14,19 +14,19 @@ import (
 
 func (w *world) untilLogged(name string, lines int) []string {
 	w.t.Helper()
-	w.until(fmt.Sprint(name, " has logged ", lines, " lines"), func() bool { return len(w.logged(name)) >= lines })
-	return w.logged(name)
+	w.Until(fmt.Sprint(name, " has logged ", lines, " lines"), func() bool { return len(w.Logged(name)) >= lines })
+	return w.Logged(name)
 }
 
 func (w *world) untilNoTimers() {
 	w.t.Helper()
-	w.until("no timer has a record", func() bool { return len(w.dump(metadata)) == 0 })
+	w.Until("no timer has a record", func() bool { return len(w.dump(metadata)) == 0 })
 }
 
 func (w *world) untilCounted(name string, counter schema.Counter, count uint64) schema.Counters {
 	w.t.Helper()
-	w.until(fmt.Sprint(counter, " is ", count), func() bool { return w.progress(name).Counters[counter] >= count })
-	return w.progress(name).Counters
+	w.Until(fmt.Sprint(counter, " is ", count), func() bool { return w.Progress(name).Counters[counter] >= count })
+	return w.Progress(name).Counters
 }
 
 func TestTimersAreCreatedOverwrittenAndCancelled(t *testing.T) {
@@ -42,16 +42,16 @@ func TestTimersAreCreatedOverwrittenAndCancelled(t *testing.T) {
 	for _, key := range []string{"moved", "cancelled", "far"} {
 		w.put(key, tenYears)
 	}
-	w.wait("f")
-	w.until("there is a record for each", func() bool { return len(w.dump(metadata)) == 3 })
+	w.Wait("f")
+	w.Until("there is a record for each", func() bool { return len(w.dump(metadata)) == 3 })
 	w.remove("cancelled")
-	w.wait("f")
+	w.Wait("f")
 	w.put("moved", `{"in": 200, "id": 18446744073709551615}`)
 	assert.Equal(t, []string{`"cancelled" "cancelled" true false`, `"rang" true`}, w.untilLogged("f", 3)[1:])
 	counters := w.untilCounted("f", schema.TimerSuccess, 2)
 	assert.Equal(t, "18446744073709551615", w.get(dst, "rung"))
 	assert.EqualValues(t, 1, counters[schema.TimersCancelled])
-	w.until("only the far timer has a record", func() bool { return len(w.dump(metadata)) == 1 })
+	w.Until("only the far timer has a record", func() bool { return len(w.dump(metadata)) == 1 })
 
 	w.undeploy("f")
 	assert.Empty(t, w.dump(metadata))
@@ -65,8 +65,8 @@ func TestAPauseKeepsTimersAndAnUndeployRemovesOnlyItsOwn(t *testing.T) {
 	w.deploy("redeployed", code, fromNow)
 	w.Scheduler.Stop()
 	w.put("k", "0")
-	w.wait("paused")
-	w.wait("redeployed")
+	w.Wait("paused")
+	w.Wait("redeployed")
 	w.pause("paused")
 	w.undeploy("redeployed")
 	w.deploy("redeployed", code, fromNow)
@@ -76,7 +76,7 @@ func TestAPauseKeepsTimersAndAnUndeployRemovesOnlyItsOwn(t *testing.T) {
 
 	w.put("later", "0")
 	assert.Equal(t, []string{`"later"`}, w.untilLogged("redeployed", 1))
-	assert.Empty(t, w.logged("paused"))
+	assert.Empty(t, w.Logged("paused"))
 	w.resume("paused")
 	assert.ElementsMatch(t, []string{`"k"`, `"later"`}, w.untilLogged("paused", 2))
 	w.untilNoTimers()
@@ -96,7 +96,7 @@ func TestACallbackRearmsItsTimer(t *testing.T) {
 	w.untilCounted("f", schema.TimersSent, 4)
 	w.untilNoTimers()
 	var times []int
-	for _, line := range w.logged("f") {
+	for _, line := range w.Logged("f") {
 		if fields := strings.Fields(line); len(fields) == 3 {
 			at, _ := strconv.Atoi(fields[1])
 			times = append(times, at)
@@ -105,7 +105,7 @@ func TestACallbackRearmsItsTimer(t *testing.T) {
 	}
 	require.Len(t, times, 4)
 	assert.GreaterOrEqual(t, times[2]-times[1], 1000, "a time in the past waits")
-	assert.Contains(t, w.logged("f"), "true")
+	assert.Contains(t, w.Logged("f"), "true")
 }
 
 func TestACallbackThatIsKilledAfterRearmingRunsAgain(t *testing.T) {
@@ -119,9 +119,9 @@ func TestACallbackThatIsKilledAfterRearmingRunsAgain(t *testing.T) {
 		}`)
 	w.put("k", "1")
 	w.untilLogged("f", 1)
-	w.wait("f")
+	w.Wait("f")
 	w.killWorker("f")
-	w.until("both have run", func() bool { return strings.HasSuffix(strings.Join(w.logged("f"), " "), " 1 2") })
+	w.Until("both have run", func() bool { return strings.HasSuffix(strings.Join(w.Logged("f"), " "), " 1 2") })
 	w.untilNoTimers()
 }
 
@@ -135,9 +135,9 @@ func TestFailedCallbacksAreKeptAndBlockNoOther(t *testing.T) {
 	for _, key := range []string{"hangs", "throws", "renamed", "fine"} {
 		w.put(key, "1")
 	}
-	w.wait("f")
+	w.Wait("f")
 	w.pause("f")
-	require.NoError(t, w.functions.Save(w.ctx, define("f", arm, settings...)))
+	require.NoError(t, w.Functions.Save(w.Ctx, define("f", arm, settings...)))
 	w.resume("f")
 	w.Scheduler.Start()
 	counters := w.untilCounted("f", schema.DeadLetters, 3)
@@ -146,7 +146,7 @@ func TestFailedCallbacksAreKeptAndBlockNoOther(t *testing.T) {
 		schema.Counters{schema.TimerSuccess: counters[schema.TimerSuccess], schema.TimerFailure: counters[schema.TimerFailure],
 			schema.TimerCallbackMissing: counters[schema.TimerCallbackMissing], schema.Timeouts: counters[schema.Timeouts]})
 	attempts := map[string]int{}
-	require.NoError(t, w.Deployments.DeadLetters(w.ctx, w.record("f"), func(letter *schema.DeadLetter) error {
+	require.NoError(t, w.Deployments.DeadLetters(w.Ctx, w.Record("f"), func(letter *schema.DeadLetter) error {
 		attempts[string(letter.Change.Key)] = letter.Attempts
 		return nil
 	}))
@@ -156,7 +156,7 @@ func TestFailedCallbacksAreKeptAndBlockNoOther(t *testing.T) {
 func TestTimerRecordsInsideAWildcardSourceTriggerNothing(t *testing.T) {
 	w := start(t)
 	inside := schema.NewKeyspace(src.Bucket, src.Scope, "timers")
-	require.NoError(t, w.Store.CreateKeyspace(w.ctx, inside))
+	require.NoError(t, w.Store.CreateKeyspace(w.Ctx, inside))
 	w.deploy("f", `function OnUpdate(doc, meta) { createTimer(ring, new Date(), null); } function OnDelete() { log("deleted"); } function ring() { log("rang"); }`,
 		func(fn *schema.Function) {
 			fn.Config.SourceCollection = schema.Wildcard
@@ -164,7 +164,7 @@ func TestTimerRecordsInsideAWildcardSourceTriggerNothing(t *testing.T) {
 		})
 	w.put("k", "1")
 	w.untilLogged("f", 1)
-	w.until("the record has gone", func() bool { return len(w.dump(inside)) == 0 })
-	assert.EqualValues(t, 1, w.wait("f")[schema.UpdateSuccess])
-	assert.Equal(t, []string{`"rang"`}, w.logged("f"))
+	w.Until("the record has gone", func() bool { return len(w.dump(inside)) == 0 })
+	assert.EqualValues(t, 1, w.Wait("f")[schema.UpdateSuccess])
+	assert.Equal(t, []string{`"rang"`}, w.Logged("f"))
 }

@@ -25,19 +25,19 @@ func TestTimersInATableOutlastACrashOfItsServer(t *testing.T) {
 	w.deploy("f", ringCode, inTable)
 	w.put("never", "8.64e15")
 	w.put("soon", fmt.Sprint(time.Now().UnixMilli()+1000))
-	w.wait("f")
+	w.Wait("f")
 	db.Server.Kill()
 	w.put("meanwhile", "0")
 	assert.NoError(t, db.Server.Start())
 	db.Pool.Reset()
-	w.until("both have fired", func() bool {
-		log := strings.Join(w.logged("f"), "")
+	w.Until("both have fired", func() bool {
+		log := strings.Join(w.Logged("f"), "")
 		return strings.Contains(log, "soon") && strings.Contains(log, "meanwhile")
 	})
 	w.untilPending("f", 1)
 
 	db.Exec("TRUNCATE millrace.timers")
-	w.until("the loss is told", func() bool { return strings.Contains(fmt.Sprint(w.progress("f").Warnings), "dropped or emptied: 1") })
+	w.Until("the loss is told", func() bool { return strings.Contains(fmt.Sprint(w.Progress("f").Warnings), "dropped or emptied: 1") })
 	w.put("never", "8.64e15")
 	w.untilPending("f", 1)
 	assert.Equal(t, 1, rows())

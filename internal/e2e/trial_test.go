@@ -35,7 +35,7 @@ func TestATryChangesNothingInPostgres(t *testing.T) {
 	})
 	body, err := json.Marshal(wire.TrialRequest{Function: &fn, Key: "a"})
 	require.NoError(t, err)
-	request, response := httptest.NewRequestWithContext(w.ctx, http.MethodPost, "/api/v1/functions/f/try", bytes.NewReader(body)), httptest.NewRecorder()
+	request, response := httptest.NewRequestWithContext(w.Ctx, http.MethodPost, "/api/v1/functions/f/try", bytes.NewReader(body)), httptest.NewRecorder()
 	request.SetBasicAuth(wire.User, "secret")
 	serve.API(w.Stack, "secret", slog.New(slog.DiscardHandler)).ServeHTTP(response, request)
 

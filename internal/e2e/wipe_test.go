@@ -19,6 +19,7 @@ import (
 	"millrace/internal/cli/clitest"
 	"millrace/internal/client"
 	"millrace/internal/config"
+	"millrace/internal/e2e/driver"
 	"millrace/internal/sandbox"
 	"millrace/internal/serve"
 	"millrace/internal/stack"
@@ -55,7 +56,7 @@ func TestWipeTheNATSVolumeAndRestore(t *testing.T) {
 	for _, keyspace := range []schema.Keyspace{src, dst, schema.NewKeyspace("meta", "", "")} {
 		require.NoError(t, source.CreateKeyspace(keyspace))
 	}
-	nats, err := broker.Embed(volume, logger)
+	nats, err := broker.EmbedWithKey(volume, "", logger)
 	require.NoError(t, err)
 	t.Cleanup(nats.Close)
 	env := map[string]string{
@@ -80,7 +81,7 @@ func TestWipeTheNATSVolumeAndRestore(t *testing.T) {
 		return clitest.Shell{T: t, Env: map[string]string{"MILLRACE_URL": "http://" + address, "MILLRACE_PASSWORD": "secret"}}, job
 	}
 	sh, api := startAPI()
-	documents := &world{Stack: &stack.Stack{Store: couchbase.Open(settings.Clusters)}, t: t, ctx: ctx}
+	documents := &world{Driver: driver.New(ctx, t, &stack.Stack{Store: couchbase.Open(settings.Clusters)}), t: t}
 	defer documents.Store.Close() //nolint:errcheck // The test is over.
 
 	server := client.New(sh.Env["MILLRACE_URL"], wire.User, "secret")
@@ -134,7 +135,7 @@ func TestWipeTheNATSVolumeAndRestore(t *testing.T) {
 	assert.Contains(t, sh.Fail("restore", file), "these exist: idle, live, paused")
 
 	sh.Run("function", "wait", "live")
-	documents.until("the timer has fired", func() bool { return documents.get(dst, "rang soon") != "" })
+	documents.Until("the timer has fired", func() bool { return documents.get(dst, "rang soon") != "" })
 	assert.Contains(t, sh.Run("timers", "list", "live"), "distant")
 	assert.Empty(t, documents.get(dst, "doomed"))
 	for _, once := range []string{"deploys", "runs of early", "runs of late"} {

@@ -26,15 +26,15 @@ func TestEveryChangeRuns(t *testing.T) {
 	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(w.news("ids")))), 4)
 
 	// A backlog is not thinned out, and is counted in changes.
-	w.move("all", lifecycle.Pause, schema.Paused)
+	w.Move("all", lifecycle.Pause, schema.Paused)
 	for range 5 {
 		w.Exec("UPDATE t SET v = v || '!'")
 	}
-	w.until("the backlog is 5", func() bool {
-		backlog, err := w.Deployments.Backlog(w.ctx, w.record("all"))
+	w.Until("the backlog is 5", func() bool {
+		backlog, err := w.Deployments.Backlog(w.Ctx, w.Record("all"))
 		return err == nil && backlog == 5
 	})
-	w.move("all", lifecycle.Resume, schema.Deployed)
+	w.Move("all", lifecycle.Resume, schema.Deployed)
 	assert.Len(t, w.news("all"), 5)
 
 	w.Exec("BEGIN; INSERT INTO t VALUES (3, 'never'); ROLLBACK")
@@ -55,7 +55,7 @@ func TestEveryChangeRuns(t *testing.T) {
 	w.deploy("strict", "t", report, fromNow, setting("on_truncate", "hold"))
 	w.Exec("TRUNCATE t; INSERT INTO t VALUES (5, 5)")
 	assert.Equal(t, []string{`insert 5 {"id":5,"big":5}`}, w.news("all"))
-	assert.Contains(t, strings.Join(w.progress("all").Warnings, ""), "TRUNCATE emptied pg.public.t, and OnDelete does not run for its rows (times so far: 1)")
+	assert.Contains(t, strings.Join(w.Progress("all").Warnings, ""), "TRUNCATE emptied pg.public.t, and OnDelete does not run for its rows (times so far: 1)")
 	assert.Contains(t, w.awaitHold("strict"), "TRUNCATE")
 }
 
@@ -77,13 +77,13 @@ func TestKeysOfTheUsersOwnTypes(t *testing.T) {
 	w.Exec(`CREATE TYPE mood AS ENUM ('low', 'high'); CREATE DOMAIN moody AS mood;
 		CREATE TABLE t (id moody PRIMARY KEY, n int, big text); ALTER TABLE t ALTER big SET STORAGE EXTERNAL;
 		INSERT INTO t VALUES ('high', 0, repeat('x', 100000)), ('low', 0, '')`)
-	source, err := w.Store.Source(w.ctx, schema.Keyspace{Bucket: "pg", Scope: "public", Collection: "t"})
+	source, err := w.Store.Source(w.Ctx, schema.Keyspace{Bucket: "pg", Scope: "public", Collection: "t"})
 	require.NoError(t, err)
-	snapshot, err := source.(store.Journaled).Snapshot(w.ctx)
+	snapshot, err := source.(store.Journaled).Snapshot(w.Ctx)
 	require.NoError(t, err)
 	defer snapshot.Close()
 	var rest []string
-	require.NoError(t, snapshot.Copy(w.ctx, schema.CopiedUpTo([]byte("low")), schema.CopiedUpTo([]byte("high")), func(row *schema.Change) {
+	require.NoError(t, snapshot.Copy(w.Ctx, schema.CopiedUpTo([]byte("low")), schema.CopiedUpTo([]byte("high")), func(row *schema.Change) {
 		rest = append(rest, string(row.Key))
 	}))
 	assert.Equal(t, []string{"high"}, rest, "a copy resumes")
@@ -122,8 +122,8 @@ func TestUnusableTablesAreRefusedAndLeftAlone(t *testing.T) {
 		"part": "it is a partition: use root", "hidden": "BYPASSRLS", "others": "OWNER TO app;", "*": "with no wildcard",
 	} {
 		w.begin("f", table, report)
-		w.await("f", schema.Undeployed)
-		assert.Contains(t, w.record("f").Problem, advice)
+		w.Await("f", schema.Undeployed)
+		assert.Contains(t, w.Record("f").Problem, advice)
 	}
 	w.Exec("UPDATE keyless SET v = 1; UPDATE nothing SET id = 1; UPDATE deferred SET id = 1; DELETE FROM root")
 	assert.Zero(t, pgtest.Value[int](w.Database, "SELECT (SELECT count(*) FROM pg_publication) + count(*)"+ourSlots))

@@ -22,21 +22,21 @@ func TestDeadLettersAndOwnWrites(t *testing.T) {
 		doc.steps = 2; src[meta.id] = doc;
 	}`, binding("src", "t"), binding("flags", "flags"), setting("retry_count", 1.0), setting("retry_backoff", 1.0))
 	w.deploy("watcher", "t", keys, fromNow)
-	w.wait("f")
+	w.Wait("f")
 	w.Exec("INSERT INTO t VALUES ('plain'), ('back'), ('changed'); UPDATE t SET v = 0 WHERE id = 'plain'")
-	w.wait("f")
+	w.Wait("f")
 	w.Exec("UPDATE t SET v = 1 WHERE id = 'changed'")
-	w.wait("f")
-	counters := w.wait("f")
+	w.Wait("f")
+	counters := w.Wait("f")
 	assert.EqualValues(t, 1, counters[schema.UpdateSuccess], "its own writes do not run")
 	assert.NotZero(t, counters[schema.MutationsSuppressed])
 	assert.Greater(t, len(w.news("watcher")), 5, "another function sees them")
 
 	// The next worker does not remember which versions the function wrote.
-	w.move("f", lifecycle.Pause, schema.Paused)
+	w.Move("f", lifecycle.Pause, schema.Paused)
 	w.Exec("INSERT INTO flags VALUES ('mended')")
-	w.move("f", lifecycle.Resume, schema.Deployed)
-	counts, err := w.Deployments.RetryDeadLetters(w.ctx, w.record("f"), deadletter.Selector{}, false)
+	w.Move("f", lifecycle.Resume, schema.Deployed)
+	counts, err := w.Deployments.RetryDeadLetters(w.Ctx, w.Record("f"), deadletter.Selector{}, false)
 	require.NoError(t, err)
 	assert.Equal(t, 1, counts.Superseded)
 	assert.Equal(t, 4, counts.Succeeded, "two changes with the same values are two letters")
@@ -52,16 +52,16 @@ func TestReplay(t *testing.T) {
 	assert.Equal(t, []string{"1=1", "1=2"}, w.news("f"))
 	replay := func(request schema.Replay) {
 		request.ID, request.Requested = schema.NewID(), time.Now()
-		require.NoError(t, w.functions.SetReplay(w.ctx, w.record("f"), request))
+		require.NoError(t, w.Functions.SetReplay(w.Ctx, w.Record("f"), request))
 	}
 	replay(schema.Replay{Since: since})
 	assert.Equal(t, []string{"1=1", "1=2"}, w.news("f"))
 
 	// Changes that are owed when a replay from the table begins still run.
-	w.move("f", lifecycle.Pause, schema.Paused)
+	w.Move("f", lifecycle.Pause, schema.Paused)
 	w.Exec("UPDATE t SET v = 3 WHERE id = 1; UPDATE t SET v = 4 WHERE id = 1")
 	replay(schema.Replay{CatchUp: true, KeyPrefix: "2"})
-	w.move("f", lifecycle.Resume, schema.Deployed)
+	w.Move("f", lifecycle.Resume, schema.Deployed)
 	assert.ElementsMatch(t, []string{"1=3", "1=4", "2=0"}, w.news("f"))
-	assert.EqualValues(t, 4, w.wait("f")[schema.UpdateSuccess], "repeats are not counted")
+	assert.EqualValues(t, 4, w.Wait("f")[schema.UpdateSuccess], "repeats are not counted")
 }

@@ -30,14 +30,14 @@ func (w *world) count(from string) int { return pgtest.Value[int](w.Database, "S
 func (w *world) awaitRelease() {
 	w.t.Helper()
 	now := pgtest.Value[string](w.Database, "SELECT pg_current_wal_flush_lsn()::text")
-	w.until("the slot moves on", w.holds("SELECT bool_and(confirmed_flush_lsn >= $1::text::pg_lsn)"+ourSlots, now))
+	w.Until("the slot moves on", w.holds("SELECT bool_and(confirmed_flush_lsn >= $1::text::pg_lsn)"+ourSlots, now))
 }
 
 // awaitReply returns once the server has heard from the slot's reader again. Only a superuser sees that.
 func (w *world) awaitReply() {
 	w.t.Helper()
 	now := pgtest.Value[string](w.Database, "SELECT now()::text")
-	w.until("the producer answers", func() bool {
+	w.Until("the producer answers", func() bool {
 		return w.Server.Admin(w.Name, "DO $$ BEGIN ASSERT (SELECT bool_or(reply_time > '"+now+"') FROM pg_stat_replication WHERE pid IN (SELECT active_pid"+ourSlots+")); END $$") == nil
 	})
 }
@@ -48,16 +48,16 @@ func TestOneSlotServesAnInstallation(t *testing.T) {
 	w.deploy("f", "t", keys, fromNow)
 
 	// This transaction writes before the table is published, and commits after the deploy has begun.
-	early, err := w.Pool.Begin(w.ctx)
+	early, err := w.Pool.Begin(w.Ctx)
 	require.NoError(t, err)
-	_, err = early.Exec(w.ctx, "INSERT INTO u VALUES (1)")
+	_, err = early.Exec(w.Ctx, "INSERT INTO u VALUES (1)")
 	require.NoError(t, err)
 	w.begin("g", "u", keys)
 	w.awaitProblem("g", "once the transactions that are writing to it have ended")
 	w.Exec("INSERT INTO t VALUES (1); INSERT INTO u VALUES (2)")
 	assert.Equal(t, []string{"1"}, w.news("f"), "the other table streams meanwhile")
-	require.NoError(t, early.Commit(w.ctx))
-	w.await("g", schema.Deployed)
+	require.NoError(t, early.Commit(w.Ctx))
+	w.Await("g", schema.Deployed)
 	assert.ElementsMatch(t, []string{"1", "2"}, w.news("g"))
 	w.Exec("INSERT INTO t VALUES (3); INSERT INTO u VALUES (3)")
 	assert.Equal(t, []string{"3", "3"}, append(w.news("f"), w.news("g")...))
@@ -66,15 +66,15 @@ func TestOneSlotServesAnInstallation(t *testing.T) {
 	other := startOn(t, w.Database)
 	other.deploy("f", "t", keys, fromNow)
 	assert.Equal(t, 2, w.count(ourSlots+" AND NOT temporary"))
-	other.move("f", lifecycle.Undeploy, schema.Undeployed)
+	other.Move("f", lifecycle.Undeploy, schema.Undeployed)
 
 	w.Exec("CREATE TABLE unrelated AS SELECT generate_series(1, 1000)")
 	w.awaitRelease()
 
-	w.move("f", lifecycle.Undeploy, schema.Undeployed)
+	w.Move("f", lifecycle.Undeploy, schema.Undeployed)
 	assert.Equal(t, "u", pgtest.Value[string](w.Database, "SELECT string_agg(tablename, ',') FROM pg_publication_tables"))
 	w.Exec("DROP TABLE u")
-	w.move("g", lifecycle.Undeploy, schema.Undeployed)
+	w.Move("g", lifecycle.Undeploy, schema.Undeployed)
 	assert.Zero(t, w.count(ourSlots)+w.count(" FROM pg_publication"))
 }
 
@@ -83,8 +83,8 @@ func TestReadyMadeSlotsAreUsedAndKept(t *testing.T) {
 	w.Exec(twoTables + `; CREATE PUBLICATION "It's given" FOR TABLE t`)
 	refused := func(table, advice string) {
 		w.begin("f", table, keys)
-		w.await("f", schema.Undeployed)
-		assert.Contains(t, w.record("f").Problem, advice)
+		w.Await("f", schema.Undeployed)
+		assert.Contains(t, w.Record("f").Problem, advice)
 	}
 	refused("t", "pg_create_logical_replication_slot('given', 'pgoutput')")
 	w.Exec("SELECT pg_create_logical_replication_slot('given', 'pgoutput')")
@@ -92,7 +92,7 @@ func TestReadyMadeSlotsAreUsedAndKept(t *testing.T) {
 	w.deploy("f", "t", keys, fromNow)
 	w.Exec("INSERT INTO t VALUES (1)")
 	assert.Equal(t, []string{"1"}, w.news("f"))
-	w.move("f", lifecycle.Undeploy, schema.Undeployed)
+	w.Move("f", lifecycle.Undeploy, schema.Undeployed)
 	assert.Equal(t, []int{1, 1}, []int{w.count(ourSlots), w.count(" FROM pg_publication_tables")})
 }
 
@@ -127,8 +127,8 @@ func TestATableThatLosesItsKeyIsUnpublished(t *testing.T) {
 	w.deploy("f", "t", keys, fromNow)
 	w.deploy("g", "u", keys, fromNow)
 	w.Exec("ALTER TABLE t REPLICA IDENTITY NOTHING")
-	w.until("the application can update again", func() bool {
-		_, err := w.Pool.Exec(w.ctx, "UPDATE t SET id = 1")
+	w.Until("the application can update again", func() bool {
+		_, err := w.Pool.Exec(w.Ctx, "UPDATE t SET id = 1")
 		return err == nil
 	})
 	w.Exec("INSERT INTO t VALUES (1); INSERT INTO u VALUES (1)")
@@ -157,7 +157,7 @@ func TestAPowerCutOfJetStreamLosesNothing(t *testing.T) {
 
 	w.open()
 	w.Producer.Stop()
-	ctx, stop := context.WithCancel(w.ctx)
+	ctx, stop := context.WithCancel(w.Ctx)
 	defer stop()
 	syncing := tasks.NewSignal()
 	var running sync.WaitGroup
@@ -170,8 +170,8 @@ func TestAPowerCutOfJetStreamLosesNothing(t *testing.T) {
 		(&producer.Producer{JetStream: w.JetStream, Catalog: w.Catalog, Store: w.Store, Retention: producer.DefaultRetention, AwaitSync: neverSyncs, Logger: w.options.Logger}).Run(ctx)
 	})
 	w.Exec("INSERT INTO t VALUES (1)")
-	w.wait("f")
-	require.NoError(t, syncing.Wait(w.ctx))
+	w.Wait("f")
+	require.NoError(t, syncing.Wait(w.Ctx))
 	w.awaitReply()
 	stop()
 	running.Wait()
@@ -196,13 +196,13 @@ func TestTheServerCanStopCrashAndGoBack(t *testing.T) {
 	restart := func() {
 		require.NoError(t, w.Server.Start())
 		w.Pool.Reset()
-		w.until("the stack has reconnected", func() bool { _, err := w.Store.Keyspaces(w.ctx); return err == nil })
+		w.Until("the stack has reconnected", func() bool { _, err := w.Store.Keyspaces(w.Ctx); return err == nil })
 	}
 
 	w.Exec("INSERT INTO t VALUES (1)")
-	w.wait("f")
+	w.Wait("f")
 	require.NoError(t, syscall.Kill(w.Server.PID(), syscall.SIGINT))
-	w.until("a fast shutdown has ended", func() bool { return syscall.Kill(w.Server.PID(), 0) != nil })
+	w.Until("a fast shutdown has ended", func() bool { return syscall.Kill(w.Server.PID(), 0) != nil })
 	backup := w.Server.DataDir() + ".old"
 	require.NoError(t, w.Server.Copy(w.Server.DataDir(), backup))
 	restart()
@@ -213,7 +213,7 @@ func TestTheServerCanStopCrashAndGoBack(t *testing.T) {
 	assert.ElementsMatch(t, []string{"1", "2", "3"}, w.news("f"))
 
 	w.Producer.Stop()
-	w.until("the slot is invalidated", func() bool {
+	w.Until("the slot is invalidated", func() bool {
 		require.NoError(t, w.Server.Admin(w.Name, "INSERT INTO u SELECT count(*) FROM u", "SELECT pg_switch_wal()", "CHECKPOINT"))
 		return w.holds("SELECT wal_status = 'lost'" + ourSlots)()
 	})
@@ -227,7 +227,7 @@ func TestTheServerCanStopCrashAndGoBack(t *testing.T) {
 	restart()
 	assert.Contains(t, w.awaitHold("f"), "gone back in time")
 	w.release("f", false)
-	w.wait("f")
+	w.Wait("f")
 	w.Exec("INSERT INTO t VALUES (4)")
 	assert.Equal(t, "1 4", strings.Join(w.news("f"), " "))
 }

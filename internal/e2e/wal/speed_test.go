@@ -22,11 +22,11 @@ func BenchmarkDrain(b *testing.B) {
 		INSERT INTO t SELECT n, jsonb_build_object('type', 'order', 'price', n %% 100, 'count', 3, 'customer', md5(n::text), 'tags', '["a", "b"]'::jsonb, 'note', repeat('x', 370))
 		FROM generate_series(low, least(low + 499, %[1]d)) n; COMMIT; END LOOP; END $$`, b.N))
 	b.ReportAllocs()
-	worker := w.progress("f").Workers[0].PID
+	worker := w.Progress("f").Workers[0].PID
 	ours, workers := cpuOf(b, os.Getpid()), cpuOf(b, worker)
 	b.ResetTimer()
 	w.Producer.Start()
-	require.EqualValues(b, b.N, w.wait("f")[schema.UpdateSuccess])
+	require.EqualValues(b, b.N, w.Wait("f")[schema.UpdateSuccess])
 	b.StopTimer()
 	for unit, seconds := range map[string]float64{"producer+nats-µs/op": cpuOf(b, os.Getpid()) - ours, "worker-µs/op": cpuOf(b, worker) - workers,
 		"walsender-µs/op": cpuOf(b, pgtest.Value[int](w.Database, "SELECT active_pid"+ourSlots))} {
