@@ -67,10 +67,8 @@ type Embedded struct {
 	server   *server.Server
 }
 
-// Embed starts a server on a free loopback port, behind a random token, with its data in dir.
-func Embed(dir string, logger *slog.Logger) (*Embedded, error) { return EmbedWithKey(dir, "", logger) }
-
-// EmbedWithKey is Embed with the data encrypted, unless key is empty.
+// EmbedWithKey starts a server on a free loopback port, behind a random token, with its data in dir.
+// The data is encrypted unless key is empty.
 func EmbedWithKey(dir, key string, logger *slog.Logger) (*Embedded, error) {
 	e := newEmbedded(dir, key, logger.With("service", "nats"))
 	if err := e.open(); err != nil {

@@ -2,10 +2,7 @@ package broker
 
 import (
 	"context"
-	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -38,14 +35,11 @@ func (s *Syncer) Sync(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	synced, began := map[string]fs.FileInfo{}, time.Now()
-	err := filepath.WalkDir(filepath.Join(s.Dir, server.JetStreamStoreDir), func(path string, entry fs.DirEntry, err error) error {
-		var now fs.FileInfo
-		if err == nil {
-			if name := entry.Name(); strings.HasPrefix(name, "millrace_queue_") || strings.HasPrefix(name, "millrace_applog_") {
-				return fs.SkipDir
-			}
-			now, err = entry.Info()
+	err := walkLive(s.Dir, server.JetStreamStoreDir, func(path string, entry fs.DirEntry) error {
+		if name := entry.Name(); strings.HasPrefix(name, "millrace_queue_") || strings.HasPrefix(name, "millrace_applog_") {
+			return fs.SkipDir
 		}
+		now, err := entry.Info()
 		if before := s.synced[path]; err == nil && (before == nil || before.Size() != now.Size() || !before.ModTime().Equal(now.ModTime())) {
 			err = syncFile(path)
 		}
@@ -53,21 +47,10 @@ func (s *Syncer) Sync(context.Context) error {
 		if err == nil && began.Sub(now.ModTime()) > 2*time.Second {
 			synced[path] = now
 		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
 		return err
 	})
 	if err == nil {
 		s.synced = synced
 	}
 	return err
-}
-
-func syncFile(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }

@@ -15,7 +15,7 @@ import (
 
 func TestAnAcknowledgedMessageIsInAFileThatGetsSynced(t *testing.T) {
 	dir := t.TempDir()
-	embedded, err := Embed(dir, slog.Default())
+	embedded, err := EmbedWithKey(dir, "", slog.Default())
 	require.NoError(t, err)
 	defer embedded.Close()
 	js, err := Connect(embedded.Address, "test")

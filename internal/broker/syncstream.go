@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -48,17 +46,4 @@ func (e *Embedded) ServeSyncs(conn *nats.Conn) error {
 		}()
 	})
 	return err
-}
-
-// syncTree passes over files that are removed meanwhile, but root must exist.
-func syncTree(parent, root string) error {
-	return fs.WalkDir(os.DirFS(parent), root, func(path string, _ fs.DirEntry, err error) error {
-		if err == nil {
-			err = syncFile(filepath.Join(parent, path))
-		}
-		if errors.Is(err, fs.ErrNotExist) && path != root {
-			return nil
-		}
-		return err
-	})
 }

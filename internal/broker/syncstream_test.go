@@ -9,7 +9,7 @@ import (
 )
 
 func TestAnEmbeddedServerFindsTheFilesOfAStreamToSync(t *testing.T) {
-	embedded, err := Embed(t.TempDir(), slog.New(slog.DiscardHandler))
+	embedded, err := EmbedWithKey(t.TempDir(), "", slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	defer embedded.Close()
 	js, err := Connect(embedded.Address, "test")

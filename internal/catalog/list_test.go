@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -11,17 +10,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"millrace/internal/broker"
+	"millrace/internal/broker/brokertest"
 	"millrace/schema"
 )
 
 func TestListHasEachKeyOnceWhileKeysAreWritten(t *testing.T) {
-	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	defer server.Close()
-	js, err := broker.Connect(server.Address, "test")
-	require.NoError(t, err)
-	defer js.Conn().Close()
+	js := brokertest.New(t)
 	c, err := Open(t.Context(), js)
 	require.NoError(t, err)
 	var keys []string

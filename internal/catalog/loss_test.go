@@ -2,23 +2,18 @@ package catalog
 
 import (
 	"context"
-	"log/slog"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"millrace/internal/broker"
+	"millrace/internal/broker/brokertest"
 )
 
 func TestOnlyANewBucketIsALoss(t *testing.T) {
-	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	t.Cleanup(server.Close)
-	js, err := broker.Connect(server.Address, "test")
-	require.NoError(t, err)
-	t.Cleanup(js.Conn().Close)
+	server := brokertest.Start(t)
+	js := brokertest.Connect(t, server)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	c, err := Open(ctx, js)

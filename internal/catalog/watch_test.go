@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"log/slog"
 	"testing"
 	"time"
 
@@ -10,16 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"millrace/internal/broker"
+	"millrace/internal/broker/brokertest"
 	"millrace/schema"
 )
 
 func TestAWatchStartsOverAfterAReconnectAndEndsWithItsContext(t *testing.T) {
-	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	defer server.Close()
-	js, err := broker.Connect(server.Address, "test")
-	require.NoError(t, err)
-	defer js.Conn().Close()
+	js := brokertest.New(t)
 	c, err := Open(t.Context(), js)
 	require.NoError(t, err)
 	require.NoError(t, c.Lanes.Put(t.Context(), "lost", schema.LaneRecord{}))

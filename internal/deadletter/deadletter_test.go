@@ -3,7 +3,6 @@ package deadletter
 import (
 	"bytes"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"millrace/internal/broker"
+	"millrace/internal/broker/brokertest"
 	"millrace/internal/catalog"
 	"millrace/internal/eventlog"
 	"millrace/schema"
@@ -23,12 +22,7 @@ import (
 var collection = &schema.Collection{Keyspace: schema.NewKeyspace("b", "s", "c"), ID: 8}
 
 func newStore(t *testing.T) *Store {
-	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	t.Cleanup(server.Close)
-	js, err := broker.Connect(server.Address, "test")
-	require.NoError(t, err)
-	t.Cleanup(js.Conn().Close)
+	js := brokertest.New(t)
 	return Open(js, "f")
 }
 

@@ -2,23 +2,17 @@ package eventlog
 
 import (
 	"errors"
-	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"millrace/internal/broker"
+	"millrace/internal/broker/brokertest"
 	"millrace/schema"
 )
 
 func newLane(t *testing.T) Stream {
-	server, err := broker.Embed(t.TempDir(), slog.Default())
-	require.NoError(t, err)
-	t.Cleanup(server.Close)
-	js, err := broker.Connect(server.Address, "test")
-	require.NoError(t, err)
-	t.Cleanup(js.Conn().Close)
+	js := brokertest.New(t)
 	lane := Lane(js, schema.Log{ID: "test"}, 0)
 	require.NoError(t, lane.Create(t.Context()))
 	return lane

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"millrace/internal/broker"
+	"millrace/internal/broker/brokertest"
 	"millrace/internal/catalog"
 )
 
@@ -22,14 +22,10 @@ type process struct {
 }
 
 func TestOneProcessAtATimeHoldsTheLease(t *testing.T) {
-	server, err := broker.Embed(t.TempDir(), slog.New(slog.DiscardHandler))
-	require.NoError(t, err)
-	t.Cleanup(server.Close)
+	server := brokertest.Start(t)
 	var working, terms atomic.Int32
 	start := func() process {
-		js, err := broker.Connect(server.Address, "test")
-		require.NoError(t, err)
-		t.Cleanup(js.Conn().Close)
+		js := brokertest.Connect(t, server)
 		c, err := catalog.Open(t.Context(), js)
 		require.NoError(t, err)
 		l := &Lease{Table: c.Leases(), Name: "job", Logger: slog.New(slog.DiscardHandler)}
@@ -63,7 +59,7 @@ func TestOneProcessAtATimeHoldsTheLease(t *testing.T) {
 	assert.False(t, first.Held(), "a holder that is cut off gives up before another begins")
 
 	second.stop()
-	_, err = second.Table.Get(t.Context(), "job")
+	_, err := second.Table.Get(t.Context(), "job")
 	assert.ErrorIs(t, err, catalog.ErrNotFound, "a holder that stops leaves nothing to wait for")
 	assert.EqualValues(t, 2, terms.Load())
 }
