@@ -571,6 +571,8 @@ paths:
       - $ref: "#/components/parameters/scope"
     get:
       summary: List dead letters
+      description: >-
+        Oldest first. letter is a letter's id, and id its document's key, with id_base64 if that is not UTF-8.
       tags: [millrace]
       parameters:
         - {name: key, in: query, schema: {type: string}}
@@ -600,6 +602,8 @@ paths:
       - $ref: "#/components/parameters/scope"
     post:
       summary: Run dead letters again
+      description: >-
+        Answers once all have run. gone counts those that were dropped, or run by another request, before their turn.
       tags: [millrace]
       requestBody:
         required: true
@@ -640,6 +644,8 @@ paths:
       - $ref: "#/components/parameters/scope"
     post:
       summary: Begin a replay
+      description: >-
+        Answers at once. Reports lag by up to a second.
       tags: [millrace]
       requestBody:
         required: true
@@ -666,6 +672,10 @@ paths:
       - $ref: "#/components/parameters/scope"
     post:
       summary: List what a replay would do
+      description: >-
+        The lines are any {"warning"}, each {"effect"}, {"totals"} twice a second and when complete,
+        and then {"last": true}, with error if the run failed. An effect whose body was cut has size.
+        The run ends when its caller goes away.
       tags: [millrace]
       parameters:
         - {name: limit, in: query, schema: {type: integer}}
@@ -682,6 +692,9 @@ paths:
       - $ref: "#/components/parameters/scope"
     post:
       summary: List what one event would do, with any definition
+      description: >-
+        The answer also has event, and any stack, line, column and unlisted. The outcome is skipped if
+        no handler is given such a document, and aborted if the process ended first.
       tags: [millrace]
       requestBody:
         required: true
@@ -702,6 +715,10 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     post:
       summary: Debug one event, for as long as the answer is read
+      description: >-
+        The lines are {"session", "breakpoints"}, any {"waiting"}, {"event"}, each {"effect"}, {"paused"} and
+        {"resumed"}, then {"result"} and {"last": true}, with error if the session ended early. {} keeps the
+        connection alive. A pause has a reason and a stack, whose frames have function, line, column and scopes.
       tags: [millrace]
       requestBody:
         required: true
@@ -717,6 +734,13 @@ paths:
       - {name: session, in: path, required: true, schema: {type: string}}
     post:
       summary: Give the debugger a command
+      description: >-
+        Any api process takes it, from the user who began the session, while that user's roles are unchanged.
+        breakpoints takes all of them, and answers with the lines that they have moved to: each goes to the
+        first statement on or after its line. variables takes the ref of a scope or an object of this pause
+        and an offset, and answers with up to 100 variables, each {"name", "type", "value", "ref"}, and how many
+        more. It calls no getter. evaluate takes an expression and a frame, from 0, and answers with value or
+        exception. The others answer {}.
       tags: [millrace]
       requestBody:
         required: true
@@ -731,6 +755,8 @@ paths:
       - $ref: "#/components/parameters/scope"
     get:
       summary: List the soonest timers
+      description: >-
+        total counts all that match.
       tags: [millrace]
       parameters:
         - {name: callback, in: query, schema: {type: string}}
@@ -746,6 +772,8 @@ paths:
       - $ref: "#/components/parameters/scope"
     post:
       summary: Cancel timers
+      description: >-
+        The body has callback, reference or both, or else all. firing counts those that were too late to cancel.
       tags: [millrace]
       requestBody:
         required: true
@@ -1019,15 +1047,15 @@ components:
         roles: {type: array, items: {type: string, example: "data_reader[shop:orders]"}}
     TrialRequest:
       type: object
-      description: Has one of key, letter and next. See debugging.md.
+      description: Has one of key, letter and next. function defaults to the saved one. See testing.md.
       properties:
         function: {$ref: "#/components/schemas/Function"}
         key: {type: string}
-        keyspace: {type: string}
-        event: {type: string, enum: [update, delete, expiry]}
-        document: {description: Any JSON value}
-        letter: {type: string}
-        next: {type: boolean}
+        keyspace: {type: string, description: The document's collection if the source has wildcards}
+        event: {type: string, enum: [update, delete, expiry], default: update}
+        document: {description: Any JSON value to run in place of the stored document}
+        letter: {type: string, description: A dead letter's id}
+        next: {type: boolean, description: Catch the next change whose key starts with key_prefix}
         key_prefix: {type: string}
         breakpoints: {type: array, items: {type: integer}}
         stop_at_start: {type: boolean}
@@ -1278,6 +1306,7 @@ components:
         source_line: {type: string}
     DeadLetterSelector:
       type: object
+      description: Has all, or else fields that narrow each other. letters has ids, and error is a group. Only a retry takes force.
       properties:
         letters: {type: array, items: {type: string}}
         key: {type: string}
@@ -1288,7 +1317,7 @@ components:
         force: {type: boolean}
     ReplayRequest:
       type: object
-      description: A time is RFC 3339, or a duration ago such as 90m.
+      description: A time is RFC 3339, a duration ago such as 90m, or start.
       properties:
         since: {type: string}
         until: {type: string}

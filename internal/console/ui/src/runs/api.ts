@@ -2,7 +2,7 @@ import { get, jsonLines, post, request } from "../api/client";
 import type { Definition } from "../api/definition";
 import { functionPath } from "../api/functions";
 
-// docs/debugging.md describes these.
+// docs/openapi.yaml describes these.
 
 export interface RunRequest {
   function: Definition;
