@@ -1,5 +1,5 @@
 // Package cbtest gives a test a Couchbase bucket to make scopes in: that of the cluster which
-// MILLRACE_TEST_COUCHBASE names, or else a new sandbox's. See docs/testing-couchbase.md.
+// MILLRACE_TEST_COUCHBASE names, or else a new sandbox's. See docs/architecture.md.
 package cbtest
 
 import (
