@@ -62,24 +62,17 @@ func (c conduit) sample(ctx context.Context) error {
 
 // drain's rate leaves out Conduit's start, and its wait for the last batch to fill. Ours leaves out nothing.
 func (c conduit) drain(ctx context.Context, count int) (cost, error) {
-	type reading struct {
-		at      time.Time
-		written int
-	}
-	var first, last reading
+	var span stretch
 	baseline, err := meter(ctx, count, func() error {
 		return c.run(ctx, "trace", count, func(written int) {
-			if first.written == 0 {
-				first = reading{time.Now(), written}
-			} else if written > last.written && written <= count-2*rowsAtOnce {
-				last = reading{time.Now(), written}
+			if written <= count-2*rowsAtOnce {
+				span.reach(written)
 			}
 		})
 	})
-	if err == nil && last.written <= first.written {
-		err = errors.New("there are too few rows to time Conduit: raise --scale")
+	if err == nil {
+		baseline.Rate, err = span.rate()
 	}
-	baseline.Rate = float64(last.written-first.written) / last.at.Sub(first.at).Seconds()
 	return baseline, err
 }
 
@@ -91,17 +84,14 @@ func (c conduit) run(ctx context.Context, level string, count int, progress func
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	ctx, end := context.WithCancelCause(ctx)
-	command := exec.CommandContext(ctx, c.program, "run", "--pipelines.path", pipeline, "--preview.pipeline-arch-v2", "--db.type", "inmemory",
-		"--api.http.address", "127.0.0.1:0", "--api.grpc.address", "127.0.0.1:0", "--log.format", "json")
-	command.Dir, command.Stdout, command.Stderr = c.dir, log, log
-	command.Env = []string{"GOGC=800", "BENCH_URL=" + c.url, "BENCH_LEVEL=" + level, "BENCH_CODE=" + strings.Join(strings.Fields(transformRow), " ")}
-	exited := make(chan struct{})
-	go func() {
-		defer close(exited)
-		end(errors.Join(errors.New("the baseline has exited"), command.Run()))
-	}()
-	defer func() { end(nil); <-exited }()
+	ctx, stop := background(ctx, func(ctx context.Context) *exec.Cmd {
+		command := exec.CommandContext(ctx, c.program, "run", "--pipelines.path", pipeline, "--preview.pipeline-arch-v2", "--db.type", "inmemory",
+			"--api.http.address", "127.0.0.1:0", "--api.grpc.address", "127.0.0.1:0", "--log.format", "json")
+		command.Dir, command.Stdout, command.Stderr = c.dir, log, log
+		command.Env = []string{"GOGC=800", "BENCH_URL=" + c.url, "BENCH_LEVEL=" + level, "BENCH_CODE=" + strings.Join(strings.Fields(transformRow), " ")}
+		return command
+	})
+	defer stop()
 
 	for written := 0; written != count; progress(written) {
 		if err = tasks.Sleep(ctx, 100*time.Millisecond); err == nil {

@@ -23,7 +23,11 @@ type benchCase struct {
 
 var cases = slices.Concat([]benchCase{
 	{"drain-transform", drainTransform.run},
+	{"drain-transform-bento", drainForBento.againstBento},
+	{"drain-singles", drainSingles.run},
 	{"drain-filter", drainFilter.run},
+	{"drain-enrich", drainEnrich},
+	{"drain-walk-bento", drainWalk.againstBento},
 	{"backfill-enrich", backfillEnrich},
 	{"replay", replay},
 	{"dead-letters", deadLetters},

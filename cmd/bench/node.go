@@ -9,39 +9,49 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
-
-	"github.com/nats-io/nats.go/jetstream"
 )
 
 //go:embed node/consumer.mjs node/package.json node/package-lock.json
 var nodeFiles embed.FS
 
-const nodeStream = "bench"
+// node is a hand-written pull consumer.
+type node struct{ *rig }
 
-// runNode drains a stream of one document a message. Its rate leaves out the start of Node, which ours does not.
-func (d drain) runNode(ctx context.Context, r *rig, count int) (cost, error) {
-	dir := filepath.Join(r.dir, "node")
-	if err := steps(
-		func() error { return installNode(ctx, dir) },
-		func() error { return d.fillNodeStream(ctx, r.JetStream, count) },
-	); err != nil {
-		return cost{}, err
-	}
+func (n node) folder() string { return filepath.Join(n.dir, "node") }
+
+// drain needs sample to have run. Its rate leaves out the start of Node, which ours does not.
+func (n node) drain(ctx context.Context, code string, count int) (cost, error) {
 	var report struct{ Handled, Seconds float64 }
 	baseline, err := meter(ctx, count, func() error {
-		node := exec.CommandContext(ctx, "node", "consumer.mjs")
-		node.Dir, node.Stderr = dir, os.Stderr
-		node.Env = append(os.Environ(), "NATS_URL="+r.NATS.URL, "NATS_TOKEN="+r.NATS.Token,
-			"STREAM="+nodeStream, "COUNT="+strconv.Itoa(count), "HANDLER="+d.code)
-		output, err := node.Output()
+		output, err := n.run(ctx, code, count, "STREAM="+peerStream, "SHOW=")
 		if err != nil {
-			return fmt.Errorf("run the Node consumer: %w", err)
+			return err
 		}
 		return json.Unmarshal(output, &report)
 	})
 	baseline.Rate = report.Handled / report.Seconds
 	return baseline, err
+}
+
+func (n node) sample(ctx context.Context, code string) ([]byte, error) {
+	if err := installNode(ctx, n.folder()); err != nil {
+		return nil, err
+	}
+	return n.run(ctx, code, sampleCount, "STREAM="+sampleStream, "SHOW=results")
+}
+
+func (n node) run(ctx context.Context, code string, count int, settings ...string) ([]byte, error) {
+	command := exec.CommandContext(ctx, "node", "consumer.mjs")
+	command.Dir, command.Stderr = n.folder(), os.Stderr
+	command.Env = slices.Concat(os.Environ(), settings,
+		[]string{"NATS_URL=" + n.NATS.URL, "NATS_TOKEN=" + n.NATS.Token, "COUNT=" + strconv.Itoa(count), "HANDLER=" + code})
+	output, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("run the Node consumer: %w", err)
+	}
+	return output, nil
 }
 
 func installNode(ctx context.Context, dir string) error {
@@ -58,24 +68,4 @@ func installNode(ctx context.Context, dir string) error {
 		return fmt.Errorf("install the Node consumer's packages, for which npm is needed: %w\n%s", err, output)
 	}
 	return nil
-}
-
-func (d drain) fillNodeStream(ctx context.Context, js jetstream.JetStream, count int) error {
-	stream, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: nodeStream, Subjects: []string{nodeStream}})
-	if err != nil {
-		return err
-	}
-	for n := range count {
-		if _, err := js.PublishAsync(nodeStream, document(n, d.size)); err != nil {
-			return err
-		}
-		if n%4096 == 0 || n == count-1 {
-			<-js.PublishAsyncComplete()
-		}
-	}
-	info, err := stream.Info(ctx)
-	if err == nil && info.State.Msgs != uint64(count) {
-		err = fmt.Errorf("the baseline's stream holds %d of %d messages", info.State.Msgs, count)
-	}
-	return err
 }

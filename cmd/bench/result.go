@@ -19,7 +19,9 @@ type cost struct {
 type result struct {
 	Name string `json:"name"`
 	cost
-	Baseline *cost `json:"baseline,omitempty"`
+	// Also are the case's other sizes or baselines.
+	Also     []result `json:"also,omitempty"`
+	Baseline *cost    `json:"baseline,omitempty"`
 	// Ratio is the rate over the baseline's, or null for a case with no baseline.
 	Ratio *float64 `json:"ratio"`
 	*delays
@@ -35,6 +37,11 @@ type delays struct {
 
 func against(ours, baseline cost) result {
 	return result{cost: ours, Baseline: &baseline, Ratio: new(ours.Rate / baseline.Rate)}
+}
+
+func (r result) named(name string) result {
+	r.Name = name
+	return r
 }
 
 func mean(a, b cost) cost {
@@ -70,6 +77,9 @@ func (r result) String() string {
 	}
 	if r.Baseline != nil {
 		line += fmt.Sprintf("   ratio %.2f\n%-17s %s", *r.Ratio, "  baseline", r.Baseline)
+	}
+	for _, other := range r.Also {
+		line += "\n" + other.named("  "+other.Name).String()
 	}
 	return line
 }
