@@ -73,6 +73,8 @@ func BenchmarkRun(b *testing.B) {
 		{name: "enrich-1KB-pretty", size: 1000, body: enrich, pretty: true},
 		{name: "enrich-1KB-plain", size: 1000, body: enrich, plain: true},
 		{name: "enrich-16KB", size: 16000, body: enrich},
+		{name: "stringify-1KB", size: 1000, body: `doc.a = doc.x * 2; JSON.stringify(doc)`},
+		{name: "walk-1KB", size: 1000, body: `(function walk(x) { if (typeof x === "object") for (var k in x) walk(x[k]) })(doc)`},
 		{name: "redact-1KB", size: 1000, body: `dst["p::" + doc.id] = {type: "p", name: doc.name, id: doc.id, address: doc.address}`},
 		{name: "lookup-1KB", size: 1000, body: `doc.customer = ro[doc.name].address; dst[meta.id] = doc`},
 		{name: "upsert-1KB", size: 1000, body: `doc.a = doc.x * 2; couchbase.upsert(dst, meta, doc)`},

@@ -17,6 +17,7 @@ import (
 var viewHandlers = []string{
 	`dst.out = doc`,
 	`log(doc, meta, JSON.stringify(doc), JSON.stringify(doc, null, 1))`,
+	`doc.n = 1; delete doc.b; dst.out = [JSON.stringify(doc), JSON.stringify([doc.a, {list: doc.list}]), JSON.stringify(doc.missing), JSON.stringify()]`,
 	`doc.sum = doc.n * 2; doc.key = meta.id; dst.out = doc`,
 	`dst.out = {a: doc.a, inner: [doc.b, doc.list], n: doc.n}`,
 	`for (var k in doc) { log(k, typeof doc[k], doc.hasOwnProperty(k)); delete doc.b; if (!Array.isArray(doc)) doc.late = 1 } dst.out = doc`,
@@ -139,7 +140,7 @@ func TestExoticHandlersGetPlainObjects(t *testing.T) {
 
 func TestCodecMatchesTheEnginesJSON(t *testing.T) {
 	g := newGenerator(3)
-	runtime, host := start(t, compile(t, updating(`log(doc); dst.out = JSON.stringify(doc)`)))
+	runtime, host := start(t, compile(t, updating(`log(doc); dst.out = JSON.stringify(doc, null)`)))
 	for range 1000 {
 		host.logs = nil
 		require.NoError(t, runtime.Run(mutation(g.document())))

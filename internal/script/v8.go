@@ -35,6 +35,7 @@ func newV8Plan(script *analysis.Script) *v8Plan {
 	include(script.MayUse("toLocaleString", "toLocaleDateString", "toLocaleTimeString"), (*engine).imitateLocaleStrings)
 	include(script.MayUse("localeCompare"), (*engine).imitateLocaleCompare)
 	include(script.MayUse("parse"), (*engine).imitateJSONParse)
+	include(script.Names("stringify"), (*engine).quickenJSONStringify)
 	include(script.MayUse("log10"), (*engine).imitateLog10)
 	include(script.MayUse("captureStackTrace"), (*engine).imitateCaptureStackTrace)
 	// This one slows every match, so neither a computed name nor the "$1" of a replacement counts.

@@ -33,6 +33,20 @@ func (e *engine) imitateJSONParse() {
 	})
 }
 
+// quickenJSONStringify writes views from their text. It leaves to goja a replacer and indentation.
+func (e *engine) quickenJSONStringify() {
+	if !e.program.plan.views {
+		return
+	}
+	stringify := builtinOf(e.global("JSON"), "stringify")
+	e.replace(e.global("JSON"), "stringify", func(call goja.FunctionCall) goja.Value {
+		if len(call.Arguments) != 1 {
+			return stringify(call)
+		}
+		return e.codec.Stringify(call.Arguments[0])
+	})
+}
+
 // escapeSurrogates keeps the lone ones, which UTF-8 cannot hold.
 func escapeSurrogates(json goja.String) string {
 	text := make([]byte, 0, json.Length())

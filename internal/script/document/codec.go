@@ -33,6 +33,7 @@ type Codec struct {
 	// members is shared by the views that were indexed in this epoch.
 	members []jsonscan.Member
 	epoch   uint64
+	names   names
 	// spare is the output buffer; it is nil while an encoding has it.
 	spare []byte
 }
@@ -55,7 +56,12 @@ func (c *Codec) Reset() {
 	if cap(c.members) > keptMembers {
 		c.members = nil
 	}
+	if cap(c.names.all) > maxComparedNames {
+		c.names = names{}
+	}
 	c.numbers.reset()
+	// They point into documents.
+	clear(c.names.all[:cap(c.names.all)])
 }
 
 // Define gives a plain object a property as JSON.parse would, whatever it inherits.

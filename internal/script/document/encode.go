@@ -44,18 +44,27 @@ func (c *Codec) Recycle(buffer []byte) {
 
 // AppendStringified appends what JSON.stringify gives, or the word undefined.
 func (c *Codec) AppendStringified(dst []byte, value goja.Value) []byte {
-	dst, _ = c.encode(dst, value, false)
+	dst, _ = encoder{codec: c, out: dst}.encode(value)
 	return dst
 }
 
 // AppendDocument is like AppendStringified, but keeps the text of decoded numbers
 // and of the parts of views that were not touched. It reports whether it wrote JSON.
 func (c *Codec) AppendDocument(dst []byte, value goja.Value) ([]byte, bool) {
-	return c.encode(dst, value, true)
+	return encoder{codec: c, out: dst, keepText: true}.encode(value)
 }
 
-func (c *Codec) encode(dst []byte, value goja.Value, keepText bool) ([]byte, bool) {
-	e := encoder{codec: c, out: dst, keepText: keepText}
+// Stringify is JSON.stringify of one argument. Like goja's own, it has no limits.
+func (c *Codec) Stringify(value goja.Value) goja.Value {
+	text, ok := encoder{codec: c, out: c.Buffer(), unlimited: true}.encode(value)
+	defer c.Recycle(text)
+	if !ok {
+		return goja.Undefined()
+	}
+	return c.vm.ToValue(string(text))
+}
+
+func (e encoder) encode(value goja.Value) ([]byte, bool) {
 	if !e.value(value, key{index: -1}, nil) {
 		return append(e.out, "undefined"...), false
 	}
@@ -63,9 +72,9 @@ func (c *Codec) encode(dst []byte, value goja.Value, keepText bool) ([]byte, boo
 }
 
 type encoder struct {
-	codec    *Codec
-	out      []byte
-	keepText bool
+	codec               *Codec
+	out                 []byte
+	keepText, unlimited bool
 }
 
 // key is a value's place in its holder, which only toJSON needs as a string.
@@ -89,7 +98,7 @@ type holder struct {
 
 // value reports false, and writes nothing, for a value that JSON leaves out.
 func (e *encoder) value(value goja.Value, at key, outer *holder) bool {
-	if len(e.out) > maxEncodedBytes {
+	if len(e.out) > maxEncodedBytes && !e.unlimited {
 		panic(e.codec.vm.NewTypeError("The value is larger than %d MiB as JSON", maxEncodedBytes>>20))
 	}
 	switch value := e.applyToJSON(value, at).(type) {
@@ -169,13 +178,13 @@ func (e *encoder) object(object *goja.Object, outer *holder) bool {
 		}
 		depth++
 	}
-	if depth > maxEncodedDepth {
+	if depth > maxEncodedDepth && !e.unlimited {
 		panic(e.codec.vm.NewTypeError("The value is nested more than %d levels deep", maxEncodedDepth))
 	}
 	self := &holder{object, outer}
 
 	kind, class := object.ExportType(), object.ClassName()
-	if kind == viewType && e.keepText {
+	if kind == viewType {
 		e.view(object.Export().(*view), self)
 		return true
 	}

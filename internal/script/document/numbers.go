@@ -47,11 +47,11 @@ func (t *numberTexts) reset() {
 }
 
 func (c *Codec) decodeNumber(text string) goja.Value {
-	if len(text) <= exactDigits && isInteger(text) {
+	if isShortInteger(text) {
 		n, _ := strconv.ParseInt(text, 10, 64)
 		return c.vm.ToValue(n)
 	}
-	f, _ := strconv.ParseFloat(text, 64) // out of range gives infinity, as in JSON.parse
+	f := parseFloat(text)
 	if c.roundsNumbers || isShortDecimal(text) {
 		return c.vm.ToValue(f)
 	}
@@ -61,13 +61,18 @@ func (c *Codec) decodeNumber(text string) goja.Value {
 	return c.numbers.remember(c.vm.ToValue(f), text)
 }
 
-func isInteger(text string) bool {
+func parseFloat(text string) float64 {
+	f, _ := strconv.ParseFloat(text, 64) // out of range gives infinity, as in JSON.parse
+	return f
+}
+
+func isShortInteger(text string) bool {
 	for i := 1; i < len(text); i++ {
 		if text[i]-'0' > 9 {
 			return false
 		}
 	}
-	return text != "-0"
+	return len(text) <= exactDigits && text != "-0"
 }
 
 // isShortDecimal reports whether JavaScript is sure to print the number as text.

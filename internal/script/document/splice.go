@@ -17,14 +17,16 @@ func (s *slot) edited() bool {
 
 // view encodes a view by copying the text of whatever was not edited.
 func (e *encoder) view(v *view, self *holder) {
-	v.ensureIndexed()
+	if v.ensureIndexed(); !e.keepText && !v.inTextOrder() {
+		v.expand()
+	}
 	e.out = append(e.out, '{')
 	if v.byName == nil {
 		e.sparseView(v, self)
 	} else {
 		for _, name := range v.Keys() {
 			if s := v.find(name); s != nil && !s.edited() {
-				e.copyMembers(v, v.members[s.member:s.member+1])
+				e.copyMembers(v, v.members[s.member:s.member+1], self)
 			} else {
 				e.property(name, self.object.Get(name), self)
 			}
@@ -48,7 +50,7 @@ func (e *encoder) sparseView(v *view, self *holder) {
 	version, next := v.version, 0
 	membersBefore := func(end int) {
 		if run := v.members[next:end]; v.version == version {
-			e.copyMembers(v, run)
+			e.copyMembers(v, run, self)
 		} else {
 			for _, m := range run {
 				e.property(v.nameOf(m), self.object.Get(v.nameOf(m)), self)
@@ -75,8 +77,18 @@ func (e *encoder) sparseView(v *view, self *holder) {
 }
 
 // copyMembers copies consecutive members, without white space.
-func (e *encoder) copyMembers(v *view, run []jsonscan.Member) {
+func (e *encoder) copyMembers(v *view, run []jsonscan.Member, self *holder) {
 	if len(run) == 0 {
+		return
+	}
+	if !e.keepText {
+		for _, m := range run {
+			start := len(e.out)
+			if e.separate(); !e.respell(v.text[m.KeyStart:m.End]) {
+				e.out = e.out[:start]
+				e.property(v.nameOf(m), v.valueOf(m), self)
+			}
+		}
 		return
 	}
 	e.separate()

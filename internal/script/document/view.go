@@ -180,14 +180,19 @@ func (v *view) Get(name string) goja.Value {
 	}
 	if s.value == nil {
 		v.version++
-		m := v.members[s.member]
-		if text := v.text[m.Start:m.End]; text[0] == '{' && v.level+1 < maxViewLevels {
-			s.value = v.codec.vm.NewDynamicObject(v.codec.newView(text, v.level+1))
-		} else {
-			s.value, _ = v.codec.decode(&jsonscan.Scanner{Text: text}, 0, v.level+1)
-		}
+		s.value = v.valueOf(v.members[s.member])
 	}
 	return s.value
+}
+
+// valueOf builds a member's value anew.
+func (v *view) valueOf(m jsonscan.Member) goja.Value {
+	text := v.text[m.Start:m.End]
+	if text[0] == '{' && v.level+1 < maxViewLevels {
+		return v.codec.vm.NewDynamicObject(v.codec.newView(text, v.level+1))
+	}
+	value, _ := v.codec.decode(&jsonscan.Scanner{Text: text}, 0, v.level+1)
+	return value
 }
 
 // Has implements goja.DynamicObject.

@@ -143,6 +143,18 @@ func AppendQuoted(dst []byte, text string) []byte {
 	return append(append(dst, text[from:]...), '"')
 }
 
+// AppendRespelled appends a valid string, quotes included, with the escapes that JSON.stringify would give it.
+func AppendRespelled(dst []byte, quoted string) []byte {
+	for {
+		i := strings.IndexByte(quoted, '\\')
+		if i < 0 {
+			return append(dst, quoted...)
+		}
+		r, size := NextRune(quoted[i:])
+		dst, quoted = AppendEscaped(append(dst, quoted[:i]...), r), quoted[i+size:]
+	}
+}
+
 // AppendEscaped appends one character or lone surrogate of a string's content.
 func AppendEscaped(dst []byte, r rune) []byte {
 	if r >= ' ' && r != '"' && r != '\\' && !utf16.IsSurrogate(r) {
