@@ -105,7 +105,7 @@ func updating(body string) string { return "function OnUpdate(doc, meta) {" + bo
 
 func compile(t testing.TB, code string, options ...option) *Program {
 	t.Helper()
-	program, err := Compile(function(code, options...))
+	program, err := CompileFor(nil, function(code, options...))
 	require.NoError(t, err, code)
 	t.Cleanup(program.Close)
 	return program

@@ -57,10 +57,6 @@ type Program struct {
 	skipsBinary, missingKeyThrows bool
 }
 
-// Compile checks and compiles a function without running any of it. A mistake
-// in the function is returned as a *CompileError.
-func Compile(fn *schema.Function) (*Program, error) { return CompileFor(nil, fn) }
-
 // DialectOf returns the SQL of the store that holds a function's source. See store.OnPostgres for stores.
 func DialectOf(stores any, fn *schema.Function) sqlpp.Dialect {
 	if store.OnPostgres(stores, fn.Config.SourceBucket) {
@@ -69,7 +65,8 @@ func DialectOf(stores any, fn *schema.Function) sqlpp.Dialect {
 	return sqlpp.Couchbase
 }
 
-// CompileFor is Compile for a function whose source, and so its inline SQL, may be PostgreSQL's.
+// CompileFor checks and compiles a function without running any of it. A mistake in the function
+// is returned as a *CompileError. stores decides the dialect of its inline SQL, and may be nil.
 func CompileFor(stores any, fn *schema.Function) (*Program, error) {
 	return CompileDebugged(stores, fn, nil)
 }

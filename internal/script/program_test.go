@@ -10,7 +10,7 @@ import (
 
 func compileError(t *testing.T, code string, options ...option) *CompileError {
 	t.Helper()
-	_, err := Compile(function(code, options...))
+	_, err := CompileFor(nil, function(code, options...))
 	var failure *CompileError
 	require.ErrorAs(t, err, &failure)
 	return failure

@@ -229,7 +229,7 @@ func TestErrorsPointIntoTheUsersText(t *testing.T) {
 		updating("\n  r = SELECT a FROM b"): `line 2, column 7: SyntaxError: this SQL++ statement has no closing ";"`,
 		updating("") + "\nSELECT 1;":        "line 3, column 1: Only functions allowed in global space, but found: SELECT 1",
 	} {
-		_, err := Compile(function(code))
+		_, err := CompileFor(nil, function(code))
 		assert.ErrorContains(t, err, want)
 	}
 }
