@@ -14,7 +14,7 @@ func (s *server) compile(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &draft); err != nil {
 		return err
 	}
-	err := s.functions.Compile(draft)
+	err := s.functions.Compile(r.Context(), draft)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		if mistake, ok := refusal.Compilation(); ok {
 			return reply(w, wire.Mistakes{Errors: []wire.Compilation{mistake}})

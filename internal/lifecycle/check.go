@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"slices"
 
 	"millrace/internal/store"
@@ -19,7 +20,7 @@ func (c connections) OnPostgres(bucket string) bool { return slices.Contains(c.n
 // would be stored. postgres names the buckets that are PostgreSQL connections.
 func Check(fn schema.Function, postgres []string) (schema.Function, error) {
 	s := &Service{keyspaces: connections{names: postgres}}
-	fn, err := s.prepare(fn, &schema.Function{})
+	fn, err := s.prepare(context.Background(), fn, &schema.Function{})
 	if err != nil {
 		return fn, err
 	}

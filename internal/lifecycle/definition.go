@@ -1,19 +1,18 @@
 package lifecycle
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
-	"time"
 
 	"millrace/internal/api/wire"
-	"millrace/internal/script"
 	"millrace/schema"
 )
 
 // prepare checks and compiles fn, and returns it as it would be stored in place of stored.
-func (s *Service) prepare(fn schema.Function, stored *schema.Function) (schema.Function, error) {
+func (s *Service) prepare(ctx context.Context, fn schema.Function, stored *schema.Function) (schema.Function, error) {
 	fn, err := fn.Normalized()
 	switch {
 	case errors.Is(err, schema.ErrSourceIsMetadata):
@@ -36,35 +35,7 @@ func (s *Service) prepare(fn schema.Function, stored *schema.Function) (schema.F
 	if len(encoded) > schema.MaxDefinitionBytes {
 		return fn, wire.Errorf(wire.DefinitionTooLarge, "the definition has %d bytes as JSON; the limit is %d", len(encoded), schema.MaxDefinitionBytes)
 	}
-	return fn, s.compile(&fn)
-}
-
-// compileTimeout is far above what real code needs. goja's parser takes exponential
-// time on arrow functions nested in default parameters, and cannot be stopped.
-const compileTimeout = 10 * time.Second
-
-func (s *Service) compile(fn *schema.Function) error {
-	compiled := make(chan error, 1)
-	go func() {
-		program, err := script.CompileFor(s.keyspaces, fn)
-		if err == nil {
-			program.Close()
-		}
-		compiled <- err
-	}()
-	var err error
-	select {
-	case err = <-compiled:
-	case <-time.After(compileTimeout):
-		err = &script.CompileError{Message: "the code takes over " + compileTimeout.String() + " to compile: nest it less deeply"}
-	}
-	if mistake, ok := errors.AsType[*script.CompileError](err); ok {
-		return wire.NewError(wire.CompilationFailed, wire.Compilation{
-			Description: mistake.Message, Line: mistake.Line, Column: mistake.Column, Index: mistake.Index,
-			Area: "handlerCode", Language: "JavaScript",
-		})
-	}
-	return err
+	return fn, s.compile(ctx, &fn)
 }
 
 // movesKeyspaces reports whether next leaves the keyspaces that a deployment's position and timers belong to.

@@ -32,7 +32,7 @@ func (s *Service) caller(ctx context.Context) access.Principal {
 // change leaves the owner as it is, since the code may still be that user's.
 func (s *Service) revised(ctx context.Context, record *schema.FunctionRecord, given schema.Function) (schema.Function, error) {
 	stored, caller := &record.Function, s.caller(ctx)
-	next, err := s.prepare(given, stored)
+	next, err := s.prepare(ctx, given, stored)
 	if err != nil || sameProgram(stored, &next) {
 		return next, err
 	}

@@ -29,6 +29,7 @@ type Service struct {
 	forCallers bool
 	// starting is held from a recursion check until its function is stored as running.
 	starting sync.Mutex
+	compiles compiles
 }
 
 // New returns a Service.

@@ -10,7 +10,7 @@ import (
 // stored secret, and masks any of its own: such a run makes no call.
 // permit is asked first, so that a caller who may not run it does not learn which keyspaces exist.
 func (s *Service) PrepareTrial(ctx context.Context, fn schema.Function, permit func(*schema.Function) error) (schema.Function, error) {
-	fn, err := s.prepare(fn, &schema.Function{})
+	fn, err := s.prepare(ctx, fn, &schema.Function{})
 	if err == nil {
 		err = permit(&fn)
 	}
