@@ -1350,6 +1350,7 @@ components:
         bucket: {type: string}
         scope: {type: string}
         collection: {type: string}
+        table: {type: boolean, description: Present and true on PostgreSQL}
     Storage:
       type: object
       description: Sizes are in bytes. See storage.md.

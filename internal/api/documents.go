@@ -35,7 +35,7 @@ func (s *server) listKeyspaces(w http.ResponseWriter, r *http.Request) error {
 	})
 	listed := make([]wire.Keyspace, len(keyspaces))
 	for i, keyspace := range keyspaces {
-		listed[i] = wire.Keyspace{Name: keyspace.String(), Keyspace: keyspace}
+		listed[i] = wire.Keyspace{Name: keyspace.String(), Keyspace: keyspace, Table: store.OnPostgres(s.Store, keyspace.Bucket)}
 	}
 	slices.SortFunc(listed, func(a, b wire.Keyspace) int { return strings.Compare(a.Name, b.Name) })
 	return reply(w, listed)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"millrace/internal/api/wire"
 	"millrace/internal/cli/clitest"
 	"millrace/internal/store/postgres/pgtest"
 )
@@ -20,6 +21,11 @@ func TestDocumentCommandsOnTables(t *testing.T) {
 	sh.Pipe(`{"doc":[1]}`, "doc", "put", "postgres.Shop.notes", "k")
 	assert.Equal(t, `{"id":"k","doc":[1]}`+"\n", sh.Run("doc", "get", "postgres.Shop.notes", "k"))
 	assert.Contains(t, sh.Run("keyspace", "list"), "postgres.Shop.notes\npostgres.public.copy\npostgres.public.lines\n")
+	var keyspaces []wire.Keyspace
+	sh.JSON(&keyspaces, "keyspace", "list")
+	for _, keyspace := range keyspaces {
+		assert.Equal(t, keyspace.Bucket == "postgres", keyspace.Table, keyspace.Name)
+	}
 
 	dump := sh.Run("doc", "dump", "postgres.public.lines")
 	assert.Equal(t, `{"id":"[\"9007199254740993\",1]","doc":{"o":"9007199254740993","n":1,"price":1.10,"j":[1,2]}}`+"\n", dump)

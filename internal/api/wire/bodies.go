@@ -125,6 +125,8 @@ type Revision struct {
 type Keyspace struct {
 	Name string `json:"keyspace"`
 	schema.Keyspace
+	// Table is whether the bucket is a PostgreSQL connection.
+	Table bool `json:"table,omitempty"`
 }
 
 // Stored answers a write of one document.

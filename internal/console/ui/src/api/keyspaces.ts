@@ -7,6 +7,13 @@ export interface Keyspace {
   collection: string;
 }
 
+export interface ListedKeyspace extends Keyspace {
+  /** Whether the bucket is a PostgreSQL connection. */
+  table?: boolean;
+}
+
+export const onPostgres = (bucket: string, listed: ListedKeyspace[]) => listed.some((k) => k.bucket === bucket && k.table);
+
 export const keyspaceText = (k: Keyspace) => (k.bucket ? `${k.bucket}.${k.scope}.${k.collection}` : "");
 
 const withDefaults = (bucket: string, scope?: string, collection?: string): Keyspace => ({
@@ -27,7 +34,7 @@ export const metadataOf = (c: Depcfg) => keyspaceText(withDefaults(c.metadata_bu
 
 export const targetOf = (b: BucketBinding) => keyspaceText(withDefaults(b.bucket_name, b.scope_name, b.collection_name));
 
-export const listKeyspaces = (signal?: AbortSignal) => get<Keyspace[]>("/keyspaces", { signal });
+export const listKeyspaces = (signal?: AbortSignal) => get<ListedKeyspace[]>("/keyspaces", { signal });
 
 export const createKeyspace = (keyspace: string) => post("/keyspaces", { query: { keyspace } });
 

@@ -1,5 +1,13 @@
 import { useState } from "preact/hooks";
-import { createKeyspace, type Keyspace, keyspaceText, listKeyspaces, parseKeyspace } from "../api/keyspaces";
+import {
+  createKeyspace,
+  type Keyspace,
+  keyspaceText,
+  type ListedKeyspace,
+  listKeyspaces,
+  onPostgres,
+  parseKeyspace,
+} from "../api/keyspaces";
 import { useCan } from "../api/session";
 import { Store, useStore } from "../lib/store";
 import { usePoll } from "../lib/usePoll";
@@ -9,12 +17,15 @@ import { Select, TextField } from "./fields";
 
 // Every picker on a page shares one list, and one request for it.
 const creations = new Store(0);
-let listing: Promise<Keyspace[]> | undefined;
+let listing: Promise<ListedKeyspace[]> | undefined;
 
 export function useKeyspaces() {
   const list = () => (listing ??= listKeyspaces().finally(() => (listing = undefined)));
   return usePoll(list, [useStore(creations)]);
 }
+
+const tableToCome = "A deploy makes this table if the function uses timers.";
+const tablesLeftOut = "A table is listed if the role may use it, and its name has only letters, digits, _, - and %.";
 
 export interface KeyspacePickerProps {
   /** The selects are named "LABEL bucket", "LABEL scope" and "LABEL collection". */
@@ -27,10 +38,12 @@ export interface KeyspacePickerProps {
   wildcards?: boolean;
   /** Offers an administrator to create a keyspace. */
   creatable?: boolean;
+  /** The keyspace is for timers, whose PostgreSQL table a deploy makes. */
+  metadata?: boolean;
   disabled?: boolean;
 }
 
-export function KeyspacePicker({ label, value, onChange, hint, wildcards, creatable, disabled }: KeyspacePickerProps) {
+export function KeyspacePicker({ label, value, onChange, hint, wildcards, creatable, metadata, disabled }: KeyspacePickerProps) {
   const { data, error } = useKeyspaces();
   const administrator = useCan()("administer");
   const [creating, setCreating] = useState(false);
@@ -38,7 +51,9 @@ export function KeyspacePicker({ label, value, onChange, hint, wildcards, creata
   const chosen = parseKeyspace(value);
   const inBucket = known.filter((k) => k.bucket === chosen.bucket);
   const inScope = inBucket.filter((k) => k.scope === chosen.scope);
-  const missing = data && value !== "" && !value.includes("*") && !inScope.some((k) => k.collection === chosen.collection);
+  const listed = value === "" || value.includes("*") || inScope.some((k) => k.collection === chosen.collection);
+  const tables = onPostgres(chosen.bucket, known);
+  const missing = data && !listed && !(tables && metadata);
 
   const options = (part: keyof Keyspace, among: Keyspace[]) => {
     const any = wildcards && part !== "bucket" ? ["*"] : [];
@@ -87,6 +102,7 @@ export function KeyspacePicker({ label, value, onChange, hint, wildcards, creata
         </div>
         {error && <small class="bad-text">Keyspaces cannot be listed: {error.message}</small>}
         {missing ? <small class="warn-text">This keyspace does not exist yet.</small> : hint && <small>{hint}</small>}
+        {tables && <small>{metadata && !listed ? tableToCome : tablesLeftOut}</small>}
       </fieldset>
       {creating && <NewKeyspace like={chosen} onCreated={onChange} onClose={() => setCreating(false)} />}
     </>

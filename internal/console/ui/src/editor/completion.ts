@@ -5,6 +5,8 @@ import { targetOf } from "../api/keyspaces";
 
 /** The text of millrace.d.ts, which build.js puts here so that the built-ins are listed once. */
 declare const HANDLER_TYPES: string;
+// The build puts the whole text in each place that names it.
+const handlerTypes = HANDLER_TYPES;
 
 const comment = String.raw`(?:/\*\* ([^\n]*) \*/\s*)?`;
 const nameAndParameters = String.raw`(\w+)(?:<[^(\n]*>)?(\([^;]*?\)(?=:\s+[^;]*;))?`;
@@ -19,10 +21,10 @@ function declarations(text: string, lead: string): Completion[] {
   );
 }
 
-const globals = declarations(HANDLER_TYPES, "declare (?:function|const) ");
+const globals = declarations(handlerTypes, "declare (?:function|const) ");
 
 function membersOf(name: string): Completion[] {
-  const body = HANDLER_TYPES.match(new RegExp(`^    interface ${name} {$(.*?)^    }$`, "ms"))?.[1] ?? "";
+  const body = handlerTypes.match(new RegExp(`^    interface ${name} {$(.*?)^    }$`, "ms"))?.[1] ?? "";
   // Nested object types have names of their own.
   return declarations(body.replace(/{[^{}\n]*}/g, "object"), " {8}");
 }

@@ -54,6 +54,7 @@ export function KeyspaceSection({ draft: { depcfg, settings }, edit, fixed }: Fi
       <KeyspacePicker
         label="Metadata"
         hint="Timers are kept here. Functions can share it, but it cannot be the source."
+        metadata
         creatable
         disabled={fixed}
         value={metadataOf(depcfg)}

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { isRefusal, post } from "../api/client";
 import { type Definition, type Depcfg, nameOf, parseName } from "../api/definition";
 import { functionPath } from "../api/functions";
-import { asMetadata, asTarget, sourceOf } from "../api/keyspaces";
+import { asMetadata, asTarget, type ListedKeyspace, onPostgres, sourceOf } from "../api/keyspaces";
 import { useCan } from "../api/session";
 import { functionHref, leaveFor, useLeaveGuard } from "../app/router";
 import { Button } from "../components/Button";
@@ -24,9 +24,9 @@ const blank: Definition = {
 };
 
 /** Fills in what follows from the source: the usual metadata keyspace, and the binding src. */
-function followSource(depcfg: Depcfg, before: Depcfg): Depcfg {
+function followSource(depcfg: Depcfg, before: Depcfg, listed: ListedKeyspace[]): Depcfg {
   const source = sourceOf(depcfg);
-  const usual = depcfg.source_bucket === "postgres" ? "postgres.millrace.timers" : `${depcfg.source_bucket}.eventing.metadata`;
+  const usual = `${depcfg.source_bucket}.${onPostgres(depcfg.source_bucket, listed) ? "millrace.timers" : "eventing.metadata"}`;
   const follows = (bucket: string) => source !== "" && (bucket === "" || source !== sourceOf(before));
   return {
     ...depcfg,
@@ -36,9 +36,9 @@ function followSource(depcfg: Depcfg, before: Depcfg): Depcfg {
 }
 
 /** The function scopes in which the user may add a function, as BUCKET/SCOPE. */
-function useScopes(): Record<string, string> {
+function useScopes(listed: ListedKeyspace[]): Record<string, string> {
   const can = useCan();
-  const existing = useKeyspaces().data?.map(({ bucket, scope }) => [`${bucket}/${scope}`, `${bucket}.${scope}`]) ?? [];
+  const existing = listed.map(({ bucket, scope }) => [`${bucket}/${scope}`, `${bucket}.${scope}`]);
   return Object.fromEntries([["*/*", "Global (*.*)"], ...existing].filter(([scope]) => can("edit", `${scope}/name`)));
 }
 
@@ -48,12 +48,13 @@ export function NewFunctionPage() {
   const [chosenScope, setScope] = useState<string>();
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState<Error>();
-  const scopes = useScopes();
+  const listed = useKeyspaces().data ?? [];
+  const scopes = useScopes(listed);
   const scopeText = chosenScope ?? Object.keys(scopes)[0] ?? "";
   useLeaveGuard(draft !== blank);
 
   const edit = (change: Partial<Definition>) =>
-    setDraft((now) => ({ ...now, ...change, depcfg: followSource(change.depcfg ?? now.depcfg, now.depcfg) }));
+    setDraft((now) => ({ ...now, ...change, depcfg: followSource(change.depcfg ?? now.depcfg, now.depcfg, listed) }));
 
   function chooseTemplate(name: TemplateName) {
     edit(switchTemplate(draft, templates[template], templates[name]));
