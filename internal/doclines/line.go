@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"millrace/internal/script/jsonscan"
 	"millrace/internal/store"
 	"millrace/internal/usertext"
 	"millrace/schema"
@@ -40,27 +41,23 @@ type line struct {
 // once is a field's text. Of two, nothing says which was meant.
 type once []byte
 
-func (o *once) UnmarshalJSON(text []byte) error {
+func (o *once) UnmarshalJSON(text []byte) error { return o.set(bytes.Clone(text)) }
+
+func (o *once) set(text []byte) error {
 	if *o != nil {
 		return errors.New(`"id" or "doc" is given twice`)
 	}
-	*o = bytes.Clone(text)
+	*o = text
 	return nil
 }
 
 // Parse reads one line. The body keeps its bytes, and shares none with text.
 func Parse(text []byte) (store.Write, error) {
-	if !utf8.Valid(text) {
-		return store.Write{}, usertext.ErrNotUTF8
-	}
-	if bytes.HasPrefix(text, []byte("[")) {
-		return store.Write{}, errors.New("this is a JSON array, not JSON Lines: jq -c '.[]' converts it; " + usualForm)
-	}
 	var l line
-	if err := json.Unmarshal(text, &l); err != nil && bytes.Contains(text, []byte("}\r{")) {
-		return store.Write{}, errors.New("the lines end in CR alone: save the file with LF or CRLF")
-	} else if err != nil {
-		return store.Write{}, fmt.Errorf("%w; %s", usertext.ExplainJSON(err), usualForm)
+	if !l.scan(text) {
+		if err := l.unmarshal(text); err != nil {
+			return store.Write{}, err
+		}
 	}
 	key, err := l.key()
 	if err != nil {
@@ -77,6 +74,39 @@ func Parse(text []byte) (store.Write, error) {
 		write.Flags = *l.Flags
 	}
 	return write, CheckExpiry(l.Expiry)
+}
+
+// scan reads a good line of the usual fields in one quick pass. It leaves any other to unmarshal.
+func (l *line) scan(text []byte) bool {
+	return jsonscan.EachField(jsonscan.Borrow(text), func(name, value string) bool {
+		switch name {
+		case "id":
+			return l.ID.set([]byte(value)) == nil
+		case "doc":
+			return l.Doc.set([]byte(value)) == nil
+		case "expiry":
+			return json.Unmarshal([]byte(value), &l.Expiry) == nil
+		case "flags":
+			return json.Unmarshal([]byte(value), &l.Flags) == nil
+		}
+		return false
+	})
+}
+
+func (l *line) unmarshal(text []byte) error {
+	if !utf8.Valid(text) {
+		return usertext.ErrNotUTF8
+	}
+	if bytes.HasPrefix(text, []byte("[")) {
+		return errors.New("this is a JSON array, not JSON Lines: jq -c '.[]' converts it; " + usualForm)
+	}
+	*l = line{}
+	if err := json.Unmarshal(text, l); err != nil && bytes.Contains(text, []byte("}\r{")) {
+		return errors.New("the lines end in CR alone: save the file with LF or CRLF")
+	} else if err != nil {
+		return fmt.Errorf("%w; %s", usertext.ExplainJSON(err), usualForm)
+	}
+	return nil
 }
 
 // CheckExpiry refuses a number that is more likely a lifetime than a time.
@@ -99,6 +129,8 @@ func (l *line) key() ([]byte, error) {
 		return l.ID, nil
 	case l.ID[0] != '"':
 		return nil, fmt.Errorf(`"id" is %.40s, but must be a string`, l.ID)
+	case bytes.IndexByte(l.ID, '\\') < 0:
+		return l.ID[1 : len(l.ID)-1], nil
 	}
 	var key string
 	err := json.Unmarshal(l.ID, &key)
@@ -142,6 +174,10 @@ func oneLine(doc *schema.Change) (body []byte, ok bool) {
 	if bytes.IndexByte(doc.Body, '\n') < 0 && bytes.IndexByte(doc.Body, '\r') < 0 {
 		return doc.Body, true
 	}
+	if text := jsonscan.Borrow(doc.Body); jsonscan.Valid(text) {
+		return jsonscan.AppendCompact(make([]byte, 0, len(text)), text), true
+	}
+	// It is nested too deeply for the scanner, or is not JSON after all.
 	var compact bytes.Buffer
 	err := json.Compact(&compact, doc.Body)
 	return compact.Bytes(), err == nil

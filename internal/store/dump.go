@@ -2,10 +2,16 @@ package store
 
 import (
 	"context"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"millrace/schema"
 )
+
+// dumpStreams is how many partitions are read at once, so that the wait for each to open overlaps the others.
+const dumpStreams = 8
 
 // Dump calls visit, one at a time and in no set order, with each live document of
 // a keyspace. The change is valid only during the call.
@@ -25,7 +31,10 @@ func Dump(ctx context.Context, s Store, keyspace schema.Keyspace, visit func(*sc
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
+	var visiting sync.Mutex
 	sink := liveDocuments(func(change *schema.Change) {
+		visiting.Lock()
+		defer visiting.Unlock()
 		if ctx.Err() != nil {
 			return
 		}
@@ -33,12 +42,20 @@ func Dump(ctx context.Context, s Store, keyspace schema.Keyspace, visit func(*sc
 			cancel(err)
 		}
 	})
+	var streams errgroup.Group
+	streams.SetLimit(dumpStreams)
 	for partition, end := range ends {
-		if err := feed.Stream(ctx, uint16(partition), schema.Position{}, end, sink); err != nil {
-			cancel(err)
+		if ctx.Err() != nil {
 			break
 		}
+		streams.Go(func() error {
+			if err := feed.Stream(ctx, uint16(partition), schema.Position{}, end, sink); err != nil {
+				cancel(err)
+			}
+			return nil
+		})
 	}
+	_ = streams.Wait() // The first failure is the cause.
 	return context.Cause(ctx)
 }
 
