@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
@@ -27,8 +28,8 @@ type decoder struct {
 	toast    toastReader
 }
 
-func newDecoder(ctx context.Context, j *journal, sinks map[schema.Keyspace]store.JournalSink, reached func(uint64)) *decoder {
-	d := &decoder{ctx: ctx, journal: j, reached: reached, relations: map[uint32]*relation{}, toast: toastReader{Database: j.Database}}
+func newDecoder(ctx context.Context, j *journal, sinks map[schema.Keyspace]store.JournalSink, arrived iter.Seq[[]byte], reached func(uint64)) *decoder {
+	d := &decoder{ctx: ctx, journal: j, reached: reached, relations: map[uint32]*relation{}, toast: toastReader{Database: j.Database, arrived: arrived}}
 	for i := range j.tables {
 		t := &j.tables[i]
 		if sink := sinks[t.Keyspace]; sink != nil {
@@ -41,7 +42,11 @@ func newDecoder(ctx context.Context, j *journal, sinks map[schema.Keyspace]store
 
 func (d *decoder) close() { d.toast.close() }
 
-const fullIdentity = 'f'
+const (
+	fullIdentity = 'f'
+	// walHeaderBytes come before each of pgoutput's messages.
+	walHeaderBytes = 24
+)
 
 var errDamaged = errors.New("the server sent a message that is not pgoutput's")
 
@@ -55,7 +60,7 @@ func (d *decoder) take(message []byte) (err error) {
 			d.journal.report.Raise()
 		}
 	case 'w':
-		in.take(24)
+		in.take(walHeaderBytes)
 		err = d.takeOutput(in)
 	}
 	if in.short {
@@ -67,7 +72,7 @@ func (d *decoder) take(message []byte) (err error) {
 func (d *decoder) takeOutput(in *input) error {
 	switch kind := in.byte(); kind {
 	case 'B':
-		d.seq, _, d.xid = in.uint64()+1, in.uint64(), in.uint32()
+		d.seq, d.xid = in.begin()
 	case 'C':
 		in.take(9)
 		d.reached(in.uint64())

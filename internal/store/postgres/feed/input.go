@@ -35,6 +35,12 @@ func (in *input) text() string {
 	return string(text)
 }
 
+// begin reads the message that starts a transaction.
+func (in *input) begin() (seq uint64, xid uint32) {
+	seq, _, xid = in.uint64()+1, in.uint64(), in.uint32()
+	return seq, xid
+}
+
 // tuple is a row's values as text, which point into its message.
 type tuple struct {
 	values [][]byte

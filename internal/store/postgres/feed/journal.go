@@ -84,7 +84,7 @@ func (j *journal) Follow(ctx context.Context, sinks map[schema.Keyspace]store.Jo
 	defer context.AfterFunc(ctx, s.close)()
 	background.Go(func() { fail(j.keepReporting(ctx, s)) })
 
-	d := newDecoder(ctx, j, sinks, func(seq uint64) {
+	d := newDecoder(ctx, j, sinks, s.arrived, func(seq uint64) {
 		if seq > j.reached.Load() {
 			j.reached.Store(seq)
 			reached(seq)

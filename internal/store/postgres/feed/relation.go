@@ -28,6 +28,9 @@ type relation struct {
 	// ordinal and marker belong to the transaction seq. The ordinal does not depend on what else is published.
 	seq, ordinal uint64
 	marker       *mapping.Marker
+	// rereads have been read for the next updates, in order. rereadLimit is how many to read next time.
+	rereads     []reread
+	rereadLimit int
 }
 
 // redefine takes the columns that the table's next changes have.

@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,10 +16,14 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 )
 
+const bufferBytes = 256 << 10
+
 // stream is a replication connection. One goroutine may receive while another reports.
 type stream struct {
-	socket   net.Conn
-	messages *pgproto3.Frontend
+	socket net.Conn
+	// incoming is read message by message, which pgproto3 would not do, so that arrived sees all the rest.
+	incoming *bufio.Reader
+	body     []byte
 }
 
 func (j *journal) startStream(ctx context.Context, from uint64) (*stream, error) {
@@ -33,12 +39,15 @@ func (j *journal) startStream(ctx context.Context, from uint64) (*stream, error)
 		hangUp(conn)
 		return nil, j.Unavailable(err)
 	}
-	s := &stream{taken.Conn, pgproto3.NewFrontend(bufio.NewReaderSize(&paced{Reader: taken.Conn}, 256<<10), taken.Conn)}
+	s := &stream{socket: taken.Conn, incoming: bufio.NewReaderSize(&paced{Reader: taken.Conn}, bufferBytes)}
 	defer context.AfterFunc(ctx, s.close)()
 	// With protocol 1 the server keeps a transaction, on disk if need be, until it has committed.
-	s.messages.Send(&pgproto3.Query{String: fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (proto_version '1', messages 'true', publication_names '%s')",
-		quoted(j.slot), from>>32, uint32(from), strings.ReplaceAll(quoted(j.publication), "'", "''"))})
-	if err = s.messages.Flush(); err == nil {
+	query, err := (&pgproto3.Query{String: fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (proto_version '1', messages 'true', publication_names '%s')",
+		quoted(j.slot), from>>32, uint32(from), strings.ReplaceAll(quoted(j.publication), "'", "''"))}).Encode(nil)
+	if err == nil {
+		_, err = s.socket.Write(query)
+	}
+	if err == nil {
 		_, err = s.receive()
 	}
 	if err != nil {
@@ -53,21 +62,60 @@ func (s *stream) close() { _ = s.socket.Close() }
 // receive returns a message that is valid until the next call, and first nil, once the stream has begun.
 func (s *stream) receive() ([]byte, error) {
 	for {
-		message, err := s.messages.Receive()
+		header, err := s.incoming.Peek(headerBytes)
 		if err != nil {
 			return nil, err
 		}
-		switch message := message.(type) {
-		case *pgproto3.CopyData:
-			return message.Data, nil
-		case *pgproto3.CopyBothResponse:
+		kind, size := readHeader(header)
+		if size < headerBytes {
+			return nil, errDamaged
+		}
+		if cap(s.body) > bufferBytes {
+			s.body = nil
+		}
+		s.body = slices.Grow(s.body[:0], size)[:size]
+		if _, err := io.ReadFull(s.incoming, s.body); err != nil {
+			return nil, err
+		}
+		switch kind {
+		case copyData:
+			return s.body[headerBytes:], nil
+		case copyBoth:
 			return nil, nil
-		case *pgproto3.ErrorResponse:
-			return nil, pgconn.ErrorResponseToPgError(message)
-		case *pgproto3.CopyDone, *pgproto3.CommandComplete:
+		case errorResponse:
+			var failure pgproto3.ErrorResponse
+			if err := failure.Decode(s.body[headerBytes:]); err != nil {
+				return nil, err
+			}
+			return nil, pgconn.ErrorResponseToPgError(&failure)
+		case copyDone, commandComplete:
 			return nil, errors.New("the server has ended the stream")
 		}
 	}
+}
+
+// arrived yields the messages that receive will return next, as far as they are in the buffer.
+func (s *stream) arrived(yield func([]byte) bool) {
+	rest, _ := s.incoming.Peek(s.incoming.Buffered())
+	for len(rest) >= headerBytes {
+		kind, size := readHeader(rest)
+		if kind != copyData || size < headerBytes || size > len(rest) || !yield(rest[headerBytes:size]) {
+			return
+		}
+		rest = rest[size:]
+	}
+}
+
+// A message starts with its kind and its length, which counts all but the kind.
+const (
+	headerBytes = 5
+
+	copyData, copyBoth, copyDone   = 'd', 'W', 'c'
+	errorResponse, commandComplete = 'E', 'C'
+)
+
+func readHeader(header []byte) (kind byte, size int) {
+	return header[0], 1 + int(int32(binary.BigEndian.Uint32(header[1:])))
 }
 
 var postgresEpoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)

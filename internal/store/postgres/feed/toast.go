@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store/postgres/mapping"
-	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -17,8 +17,8 @@ import (
 type toastReader struct {
 	*Database
 	conn *pgconn.PgConn
-	// visible is the last transaction that queries are known to see.
-	visible uint32
+	// arrived has the messages that follow the one being decoded.
+	arrived iter.Seq[[]byte]
 }
 
 func (t *toastReader) close() {
@@ -61,34 +61,16 @@ func (t *toastReader) fill(ctx context.Context, r *relation, row *tuple, xid uin
 }
 
 // read returns the row's present values by column, less those whose type has changed since.
-func (t *toastReader) read(ctx context.Context, r *relation, row *tuple, xid uint32) (_ map[string][]byte, err error) {
-	if t.conn == nil {
-		if t.conn, err = t.connect(ctx, nil); err != nil {
-			return nil, err
-		}
-	}
-	// A commit is in the WAL before queries see it, for as long as a synchronous standby takes.
-	err = tasks.Poll(ctx, func() (ended bool, err error) {
-		if ended = t.visible == xid; !ended {
-			err = ask(ctx, t.conn, &ended, `SELECT to_json(NOT EXISTS (SELECT FROM pg_locks WHERE transactionid = $1::xid AND mode = 'ExclusiveLock'))`, xid)
-		}
-		return ended, err
-	})
+func (t *toastReader) read(ctx context.Context, r *relation, row *tuple, xid uint32) (map[string][]byte, error) {
+	result, err := t.presentRow(ctx, r, row, xid)
 	if err != nil {
 		return nil, err
 	}
-	t.visible = xid
-	var key [][]byte
-	for _, place := range r.rows.Key {
-		key = append(key, row.values[place])
-	}
-	// Every column is asked for, since some may have been dropped or renamed.
-	result := t.conn.ExecParams(ctx, "SELECT * FROM "+r.only()+" WHERE "+r.rows.CompareKey("=", 1), key, nil, nil, nil).Read()
 	present := map[string][]byte{}
 	for i, field := range result.FieldDescriptions {
 		if place := r.rows.Place(field.Name); len(result.Rows) > 0 && place >= 0 && r.rows.Columns[place].Type.OID == field.DataTypeOID {
 			present[field.Name] = result.Rows[0][i]
 		}
 	}
-	return present, result.Err
+	return present, nil
 }
