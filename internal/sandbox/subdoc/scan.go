@@ -3,7 +3,6 @@
 package subdoc
 
 import (
-	"bytes"
 	"encoding/json"
 	"unicode/utf8"
 )
@@ -121,7 +120,7 @@ func skipString(doc []byte, i int) int {
 		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 			i += 2
 		case 'u':
-			if i+6 > len(doc) || len(bytes.TrimLeft(doc[i+2:i+6], "0123456789abcdefABCDEF")) > 0 {
+			if i+6 > len(doc) || !isHex(doc[i+2]) || !isHex(doc[i+3]) || !isHex(doc[i+4]) || !isHex(doc[i+5]) {
 				return malformed
 			}
 			i += 6
@@ -130,6 +129,8 @@ func skipString(doc []byte, i int) int {
 		}
 	}
 }
+
+func isHex(c byte) bool { return c-'0' <= 9 || (c|0x20)-'a' <= 'f'-'a' }
 
 func skipWord(doc []byte, i int, word string) int {
 	if end := i + len(word); end <= len(doc) && string(doc[i:end]) == word {
