@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"millrace/internal/client"
@@ -22,7 +23,7 @@ func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 	copyTo := func(name string, measured *cost) (err error) {
 		copies := collection(name)
 		if err = r.Store.CreateKeyspace(ctx, copies); err == nil {
-			*measured, err = meter(ctx, count, func() error { return bareCopy(r, copies, count) })
+			*measured, err = meter(ctx, count, func() error { return bareCopy(ctx, r, source, copies, count, nil) })
 		}
 		return err
 	}
@@ -34,6 +35,34 @@ func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 		func() (err error) { ours, err = meter(ctx, count, enrich); return err },
 		func() error { return r.client.Undeploy(ctx, functionName) },
 		func() error { return copyTo("after", &after) },
+		func() error { return checkEnriched(ctx, r, destination, count) })
+	return against(ours, mean(before, after)), err
+}
+
+// liveEnrich times a load, as fast as the store takes it, until its last copy is stored. Each pass has collections of its own.
+func liveEnrich(ctx context.Context, r *rig) (result, error) {
+	count := r.scaled(backfillCount / 2)
+	var before, ours, after cost
+	copyWhileLoading := func(name string, measured *cost) (err error) {
+		from, to := collection(name+"_source"), collection(name)
+		load := func() error { return r.load(ctx, from, count, backfillSize) }
+		if err = errors.Join(r.Store.CreateKeyspace(ctx, from), r.Store.CreateKeyspace(ctx, to)); err == nil {
+			*measured, err = meter(ctx, count, func() error { return bareCopy(ctx, r, from, to, count, load) })
+		}
+		return err
+	}
+	enrich := func() error {
+		return steps(
+			func() error { return r.load(ctx, source, count, backfillSize) },
+			func() error { return r.client.Wait(ctx, functionName) })
+	}
+	err := steps(
+		func() error { return r.save(ctx, enrichAndWrite) },
+		func() error { return copyWhileLoading("before", &before) },
+		func() error { return r.client.Deploy(ctx, functionName, client.DeployOptions{Boundary: "from_now"}) },
+		func() (err error) { ours, err = meter(ctx, count, enrich); return err },
+		func() error { return r.client.Undeploy(ctx, functionName) },
+		func() error { return copyWhileLoading("after", &after) },
 		func() error { return checkEnriched(ctx, r, destination, count) })
 	return against(ours, mean(before, after)), err
 }

@@ -1,8 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
-	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,15 +17,15 @@ import (
 
 const copiesInFlight = 2048
 
-// copier is the baseline of the backfill: gocbcore alone, with each DCP mutation
+// copier is the baseline of the enrich cases: gocbcore alone, with each DCP mutation
 // sent straight on as an asynchronous Set. It has no log, no JavaScript and no checkpoints.
 type copier struct {
 	kv          *gocbcore.Agent
 	destination uint32
 	inFlight    chan struct{}
-	streams     sync.WaitGroup
-	copied      atomic.Int64
-	failure     atomic.Pointer[error]
+	// left counts the documents still to be stored. ended has the first failure, or nil when none is left.
+	left  atomic.Int64
+	ended chan error
 }
 
 func (r *rig) bareConfig() gocbcore.AgentConfig {
@@ -47,9 +48,14 @@ func (r *rig) bareAgent() (*gocbcore.Agent, error) {
 	return agent, err
 }
 
-func bareCopy(r *rig, to schema.Keyspace, count int) (err error) {
+// fromLatest starts a DCP stream at the vBucket's present.
+const fromLatest memd.DcpStreamAddFlag = 0x40
+
+// bareCopy copies so many documents: those that are stored or, unless load is nil, those that it writes.
+func bareCopy(ctx context.Context, r *rig, source, to schema.Keyspace, count int, load func() error) (err error) {
 	config := r.bareConfig()
-	c := &copier{inFlight: make(chan struct{}, copiesInFlight)}
+	c := &copier{inFlight: make(chan struct{}, copiesInFlight), ended: make(chan error, 1)}
+	c.left.Store(int64(count))
 	if c.kv, err = gocbcore.CreateAgent(&config); err != nil {
 		return err
 	}
@@ -75,27 +81,32 @@ func bareCopy(r *rig, to schema.Keyspace, count int) (err error) {
 		return err
 	}
 	options := gocbcore.OpenStreamOptions{FilterOptions: &gocbcore.OpenStreamFilterOptions{CollectionIDs: []uint32{from}}}
+	var opened sync.WaitGroup
 	for _, end := range ends {
-		c.streams.Add(1)
-		refused := func(_ []gocbcore.FailoverEntry, err error) {
-			if err != nil {
-				c.End(gocbcore.DcpStreamEnd{}, err)
-			}
+		flags := memd.DcpStreamAddFlagActiveOnly
+		if load != nil {
+			flags, end.SeqNo = flags|fromLatest, math.MaxUint64
 		}
-		_, err := dcp.OpenStream(end.VbID, memd.DcpStreamAddFlagActiveOnly, 0, 0, end.SeqNo, 0, 0, c, options, refused)
-		refused(nil, err)
+		opened.Add(1)
+		answered := func(_ []gocbcore.FailoverEntry, err error) {
+			c.End(gocbcore.DcpStreamEnd{}, err)
+			opened.Done()
+		}
+		if _, err := dcp.OpenStream(end.VbID, flags, 0, 0, end.SeqNo, 0, 0, c, options, answered); err != nil {
+			return err
+		}
 	}
-	c.streams.Wait()
-	for range copiesInFlight {
-		c.inFlight <- struct{}{}
+	if opened.Wait(); load != nil {
+		if err := load(); err != nil {
+			return err
+		}
 	}
-	if failure := c.failure.Load(); failure != nil {
-		return *failure
+	select {
+	case err = <-c.ended:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
-	if copied := c.copied.Load(); copied != int64(count) {
-		return fmt.Errorf("copied %d of %d documents", copied, count)
-	}
-	return nil
 }
 
 func call[T any](start func(done func(T, error)) (gocbcore.PendingOp, error)) (value T, err error) {
@@ -125,18 +136,22 @@ func (c *copier) Mutation(m gocbcore.DcpMutation) {
 }
 
 func (c *copier) stored(_ *gocbcore.StoreResult, err error) {
-	if err != nil {
-		c.failure.Store(new(err))
+	if <-c.inFlight; c.left.Add(-1) == 0 || err != nil {
+		c.finish(err)
 	}
-	c.copied.Add(1)
-	<-c.inFlight
 }
 
 func (c *copier) End(_ gocbcore.DcpStreamEnd, err error) {
 	if err != nil {
-		c.failure.Store(new(err))
+		c.finish(err)
 	}
-	c.streams.Done()
+}
+
+func (c *copier) finish(err error) {
+	select {
+	case c.ended <- err:
+	default:
+	}
 }
 
 func (*copier) SnapshotMarker(gocbcore.DcpSnapshotMarker)           {}

@@ -29,6 +29,7 @@ var cases = slices.Concat([]benchCase{
 	{"drain-enrich", drainEnrich},
 	{"drain-walk-bento", drainWalk.againstBento},
 	{"backfill-enrich", backfillEnrich},
+	{"live-enrich", liveEnrich},
 	{"replay", replay},
 	{"dead-letters", deadLetters},
 	{"timer-create", sandboxTimers.create},

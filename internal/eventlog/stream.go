@@ -119,6 +119,13 @@ func (s Stream) TimeOf(ctx context.Context, seq uint64) (time.Time, error) {
 
 // LastBefore returns the sequence number of the last message stored before t.
 func (s Stream) LastBefore(ctx context.Context, t time.Time) (uint64, error) {
+	// A search fetches whole messages, so the stream's bounds answer if they can.
+	switch state, err := s.State(ctx); {
+	case err != nil || state.Msgs == 0 || state.LastTime.Before(t):
+		return state.LastSeq, err
+	case !state.FirstTime.Before(t):
+		return state.FirstSeq - 1, nil
+	}
 	return s.search(ctx, func(message *jetstream.RawStreamMsg) (bool, error) { return message.Time.Before(t), nil })
 }
 
