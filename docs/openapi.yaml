@@ -926,7 +926,7 @@ paths:
         required: true
         content: {application/gzip: {schema: {type: string, format: binary}}}
       responses:
-        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {taken: {type: string, format: date-time}, functions: {type: array, items: {type: object}}, dead_letters: {type: integer}, warnings: {type: array, items: {type: string}}}}}}}
+        "200": {description: Success, content: {application/json: {schema: {type: object, properties: {taken: {type: string, format: date-time}, functions: {type: array, items: {type: object, properties: {name: {type: string}, state: {type: string}}}}, dead_letters: {type: integer}, warnings: {type: array, items: {type: string}}}}}}}
         default: {$ref: "#/components/responses/Error"}
   /api/v1/storage:
     get:
@@ -940,7 +940,7 @@ paths:
       summary: Check every part
       tags: [millrace]
       responses:
-        "200": {description: Success, content: {application/json: {schema: {}}}}
+        "200": {description: Success, content: {application/json: {schema: {$ref: "#/components/schemas/Health"}}}}
         default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
@@ -1040,7 +1040,7 @@ components:
   schemas:
     Account:
       type: object
-      description: A user. See access.md.
+      description: A user. See security.md.
       properties:
         name: {type: string, readOnly: true}
         password: {type: string, writeOnly: true}
@@ -1089,7 +1089,7 @@ components:
       properties:
         time_ms: {type: integer, format: int64}
         outage: {type: boolean}
-        findings: {type: array, items: {type: object}}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         services: {type: object, additionalProperties: {type: integer}}
         functions:
           type: array
@@ -1115,7 +1115,7 @@ components:
               replayed: {type: boolean, description: The route of its replay has a report}
               lanes: {type: integer}
               workers: {type: array, items: {type: object, properties: {consumer: {type: string}, pid: {type: integer}, lanes: {type: array, items: {type: integer}}, limited: {type: boolean}}}}
-              findings: {type: array, items: {type: object}}
+              findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
     Functions:
       oneOf:
         - {$ref: "#/components/schemas/Function"}
@@ -1262,7 +1262,7 @@ components:
         limited_by_concurrency: {type: boolean}
         problems: {type: array, items: {type: string}}
         warnings: {type: array, items: {type: string}}
-        findings: {type: array, items: {type: object}}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
         dead_letters_waiting: {type: integer}
         timers: {type: object, properties: {pending: {type: integer}, lateness_ms: {$ref: "#/components/schemas/Counters"}}}
         replay_from: {type: string, format: date-time}
@@ -1351,17 +1351,30 @@ components:
         scope: {type: string}
         collection: {type: string}
         table: {type: boolean, description: Present and true on PostgreSQL}
+    Health:
+      type: object
+      properties:
+        checks: {type: array, items: {type: object, properties: {subject: {type: string}, ok: {type: boolean}}}}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+    Finding:
+      type: object
+      properties:
+        severity: {type: string, enum: [stalled, failed, warning]}
+        function: {type: string}
+        lanes: {type: array, items: {type: integer}}
+        cause: {type: string}
+        advice: {type: string}
     Storage:
       type: object
-      description: Sizes are in bytes. See storage.md.
+      description: Sizes are in bytes. See operations.md.
       properties:
         bytes: {type: integer}
-        other_bytes: {type: integer}
+        other_bytes: {type: integer, description: The part of bytes that is definitions and positions.}
         budget: {type: integer}
         max_log_size: {type: integer}
         replay_window_seconds: {type: number}
-        disk: {type: object, properties: {dir: {type: string}, size: {type: integer}, free: {type: integer}}}
-        logs: {type: array, items: {type: object}}
-        functions: {type: array, items: {type: object}}
-        problems: {type: array, items: {type: string}}
+        disk: {type: object, description: "On an external NATS, dir is empty and the rest is the account's limit, or 0.", properties: {dir: {type: string}, size: {type: integer}, free: {type: integer}}}
+        logs: {type: array, items: {type: object, properties: {source: {type: string}, functions: {type: array, items: {type: string}}, bytes: {type: integer}, replay_from: {type: string, format: date-time}}}}
+        functions: {type: array, items: {type: object, properties: {name: {type: string}, queue_bytes: {type: integer}, log_bytes: {type: integer}, dead_letter_bytes: {type: integer}}}}
+        problems: {type: array, description: What has stopped work., items: {type: string}}
         warnings: {type: array, items: {type: string}}
