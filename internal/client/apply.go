@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 
@@ -37,13 +36,8 @@ func (c *Client) Apply(ctx context.Context, fn schema.Function) (wire.Outcome, s
 
 // revise lets the server restart the function, which it then finishes with or without the client.
 func (c *Client) revise(ctx context.Context, name, route string, query url.Values, body, answer any) error {
-	at, err := locate("functions", name)
-	if err != nil {
-		return err
-	}
-	maps.Copy(query, at.query)
 	query.Set("restart", "true")
-	return c.call(ctx, http.MethodPost, at.path+route, query, body, answer)
+	return c.about(ctx, http.MethodPost, name, route, query, body, answer)
 }
 
 // conclude waits for the end of a restart.

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"strconv"
 
 	"millrace/internal/api/wire"
@@ -16,14 +17,8 @@ type DeadLetterFilter struct {
 }
 
 func (c *Client) listDeadLetters(ctx context.Context, name, view string, filter DeadLetterFilter, result any) error {
-	at, err := locate("functions", name)
-	if err != nil {
-		return err
-	}
-	at.query.Set("key", filter.Key)
-	at.query.Set("error", filter.Group)
-	at.query.Set("limit", strconv.FormatUint(uint64(filter.Limit), 10))
-	return c.call(ctx, http.MethodGet, at.path+"/dead-letters"+view, at.query, nil, result)
+	query := url.Values{"key": {filter.Key}, "error": {filter.Group}, "limit": {decimal(filter.Limit)}}
+	return c.about(ctx, http.MethodGet, name, "/dead-letters"+view, query, nil, result)
 }
 
 // DeadLetters lists a function's failed events, oldest first.
@@ -44,18 +39,18 @@ func (c *Client) DeadLetter(ctx context.Context, name, id string) (letter wire.W
 	if _, err := strconv.ParseUint(id, 16, 64); err != nil {
 		return letter, wire.Errorf(wire.DeadLetterNotFound, "%q is not the id of a dead letter, which is 16 hexadecimal digits", id)
 	}
-	err = c.about(ctx, http.MethodGet, "functions", name, "/dead-letters/"+id, nil, &letter)
+	err = c.about(ctx, http.MethodGet, name, "/dead-letters/"+id, nil, nil, &letter)
 	return letter, err
 }
 
 // RetryDeadLetters returns once the selected letters have run.
 func (c *Client) RetryDeadLetters(ctx context.Context, name string, selector wire.DeadLetterSelector) (counts schema.RetryCounts, err error) {
-	err = c.about(ctx, http.MethodPost, "functions", name, "/dead-letters/retry", selector, &counts)
+	err = c.about(ctx, http.MethodPost, name, "/dead-letters/retry", nil, selector, &counts)
 	return counts, err
 }
 
 // DropDeadLetters removes the selected letters.
 func (c *Client) DropDeadLetters(ctx context.Context, name string, selector wire.DeadLetterSelector) (dropped wire.Dropped, err error) {
-	err = c.about(ctx, http.MethodPost, "functions", name, "/dead-letters/drop", selector, &dropped)
+	err = c.about(ctx, http.MethodPost, name, "/dead-letters/drop", nil, selector, &dropped)
 	return dropped, err
 }

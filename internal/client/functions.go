@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -23,17 +24,30 @@ func locate(route, printedName string) (address, error) {
 	return address{"/api/v1/" + route + "/" + name, url.Values{"bucket": {scope.Bucket}, "scope": {scope.Scope}}}, err
 }
 
-func (c *Client) about(ctx context.Context, method, route, name, action string, body, result any) error {
+// about is call for a route under one function. query may be nil.
+func (c *Client) about(ctx context.Context, method, name, action string, query url.Values, body, result any) error {
+	at, err := locate("functions", name)
+	if err != nil {
+		return err
+	}
+	maps.Copy(at.query, query)
+	return c.call(ctx, method, at.path+action, at.query, body, result)
+}
+
+// report gets one function's status or stats.
+func (c *Client) report(ctx context.Context, route, name string, result any) error {
 	at, err := locate(route, name)
 	if err != nil {
 		return err
 	}
-	return c.call(ctx, method, at.path+action, at.query, body, result)
+	return c.call(ctx, http.MethodGet, at.path, at.query, nil, result)
 }
+
+func decimal(n uint32) string { return strconv.FormatUint(uint64(n), 10) }
 
 // Function returns a definition, with its secrets masked.
 func (c *Client) Function(ctx context.Context, name string) (fn schema.Function, err error) {
-	err = c.about(ctx, http.MethodGet, "functions", name, "", nil, &fn)
+	err = c.about(ctx, http.MethodGet, name, "", nil, nil, &fn)
 	return fn, err
 }
 
@@ -58,13 +72,13 @@ func (c *Client) Import(ctx context.Context, fn schema.Function) error {
 
 // Delete removes an undeployed function.
 func (c *Client) Delete(ctx context.Context, name string) error {
-	return c.about(ctx, http.MethodDelete, "functions", name, "", nil, nil)
+	return c.about(ctx, http.MethodDelete, name, "", nil, nil, nil)
 }
 
 // Status returns one function's status.
 func (c *Client) Status(ctx context.Context, name string) (wire.Status, error) {
 	var answer wire.OneStatus
-	err := c.about(ctx, http.MethodGet, "status", name, "", nil, &answer)
+	err := c.report(ctx, "status", name, &answer)
 	return answer.App, err
 }
 
@@ -77,7 +91,7 @@ func (c *Client) List(ctx context.Context) ([]wire.Status, error) {
 
 // Stats returns one function's statistics.
 func (c *Client) Stats(ctx context.Context, name string) (stats wire.Stats, err error) {
-	err = c.about(ctx, http.MethodGet, "stats", name, "", nil, &stats)
+	err = c.report(ctx, "stats", name, &stats)
 	return stats, err
 }
 
@@ -88,7 +102,29 @@ func (c *Client) Log(ctx context.Context, name string, size uint32, follow bool)
 	if err != nil {
 		return Stream{}, err
 	}
-	at.query.Set("size", strconv.FormatUint(uint64(size), 10))
+	at.query.Set("size", decimal(size))
 	at.query.Set("follow", strconv.FormatBool(follow))
 	return c.stream(ctx, at.path+"/log", at.query)
+}
+
+// Save creates or replaces a function from a definition in any form that the server reads.
+func (c *Client) Save(ctx context.Context, name string, definition any) (result wire.Result, err error) {
+	err = c.about(ctx, http.MethodPost, name, "", nil, definition, &result)
+	return result, err
+}
+
+// AllStats returns every function's statistics.
+func (c *Client) AllStats(ctx context.Context) (stats []wire.Stats, err error) {
+	err = c.call(ctx, http.MethodGet, "/api/v1/stats", nil, nil, &stats)
+	return stats, err
+}
+
+// Test runs cases against a stored function, or if name is empty against the definition that is with them.
+func (c *Client) Test(ctx context.Context, name string, cases any) (results json.RawMessage, err error) {
+	if name == "" {
+		err = c.call(ctx, http.MethodPost, "/api/v1/test", nil, cases, &results)
+	} else {
+		err = c.about(ctx, http.MethodPost, name, "/test", nil, cases, &results)
+	}
+	return results, err
 }

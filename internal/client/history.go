@@ -4,20 +4,19 @@ import (
 	"context"
 	"net/http"
 	"net/url"
-	"strconv"
 
 	"millrace/internal/api/wire"
 )
 
 // History lists a function's versions, newest first.
 func (c *Client) History(ctx context.Context, name string) (versions []wire.Version, err error) {
-	err = c.about(ctx, http.MethodGet, "functions", name, "/history", nil, &versions)
+	err = c.about(ctx, http.MethodGet, name, "/history", nil, nil, &versions)
 	return versions, err
 }
 
 // Version returns one version with its definition.
 func (c *Client) Version(ctx context.Context, name string, number uint32) (version wire.Version, err error) {
-	err = c.about(ctx, http.MethodGet, "functions", name, "/history/"+strconv.FormatUint(uint64(number), 10), nil, &version)
+	err = c.about(ctx, http.MethodGet, name, "/history/"+decimal(number), nil, nil, &version)
 	return version, err
 }
 
@@ -27,7 +26,7 @@ func (c *Client) Rollback(ctx context.Context, name string, number uint32) (int,
 		return 0, err
 	}
 	var answer wire.Rollback
-	err := c.revise(ctx, name, "/rollback", url.Values{"version": {strconv.FormatUint(uint64(number), 10)}}, nil, &answer)
+	err := c.revise(ctx, name, "/rollback", url.Values{"version": {decimal(number)}}, nil, &answer)
 	if err == nil {
 		_, err = c.conclude(ctx, name, answer.Outcome)
 	}

@@ -8,28 +8,28 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
 // BeginReplay returns once the request is stored.
 func (c *Client) BeginReplay(ctx context.Context, name string, request wire.ReplayRequest) (report wire.Replay, err error) {
-	err = c.about(ctx, http.MethodPost, "functions", name, "/replay", request, &report)
+	err = c.about(ctx, http.MethodPost, name, "/replay", nil, request, &report)
 	return report, err
 }
 
 // Replay reports on the function's last replay.
 func (c *Client) Replay(ctx context.Context, name string) (report wire.Replay, err error) {
-	err = c.about(ctx, http.MethodGet, "functions", name, "/replay", nil, &report)
+	err = c.about(ctx, http.MethodGet, name, "/replay", nil, nil, &report)
 	return report, err
 }
 
 // CancelReplay does nothing to a replay that has ended.
 func (c *Client) CancelReplay(ctx context.Context, name string) (report wire.Replay, err error) {
-	err = c.about(ctx, http.MethodDelete, "functions", name, "/replay", nil, &report)
+	err = c.about(ctx, http.MethodDelete, name, "/replay", nil, nil, &report)
 	return report, err
 }
 
@@ -38,10 +38,7 @@ func (c *Client) AwaitReplay(ctx context.Context, name string, report wire.Repla
 	stalled, checked := c.stallReporter(name), time.Now()
 	for delay := firstPoll; report.State.Moving(); delay = min(delay+delay/8, slowestPoll) {
 		progress(report)
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
+		_ = tasks.Sleep(ctx, delay) // The next request meets its error.
 		next, err := c.Replay(ctx, name)
 		switch {
 		case ctx.Err() != nil:
@@ -73,7 +70,7 @@ func (c *Client) DryRun(ctx context.Context, name string, request wire.ReplayReq
 	if err != nil {
 		return err
 	}
-	at.query.Set("limit", strconv.FormatUint(uint64(limit), 10))
+	at.query.Set("limit", decimal(limit))
 	response, err := c.send(ctx, http.MethodPost, at.path+"/replay/dry-run", at.query, bytes.NewReader(body))
 	if err != nil {
 		return err

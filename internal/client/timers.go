@@ -3,7 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
-	"strconv"
+	"net/url"
 
 	"millrace/internal/api/wire"
 )
@@ -16,19 +16,13 @@ type TimerFilter struct {
 
 // Timers lists a function's timers, soonest first.
 func (c *Client) Timers(ctx context.Context, name string, filter TimerFilter) (listing wire.Timers, err error) {
-	at, err := locate("functions", name)
-	if err != nil {
-		return listing, err
-	}
-	at.query.Set("callback", filter.Callback)
-	at.query.Set("reference_prefix", filter.ReferencePrefix)
-	at.query.Set("limit", strconv.FormatUint(uint64(filter.Limit), 10))
-	err = c.call(ctx, http.MethodGet, at.path+"/timers", at.query, nil, &listing)
+	query := url.Values{"callback": {filter.Callback}, "reference_prefix": {filter.ReferencePrefix}, "limit": {decimal(filter.Limit)}}
+	err = c.about(ctx, http.MethodGet, name, "/timers", query, nil, &listing)
 	return listing, err
 }
 
 // CancelTimers cancels the selected timers that are not firing.
 func (c *Client) CancelTimers(ctx context.Context, name string, selector wire.TimerSelector) (counts wire.CancelledTimers, err error) {
-	err = c.about(ctx, http.MethodPost, "functions", name, "/timers/cancel", selector, &counts)
+	err = c.about(ctx, http.MethodPost, name, "/timers/cancel", nil, selector, &counts)
 	return counts, err
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
 	"millrace/internal/api/wire"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -30,10 +32,6 @@ type DeployOptions struct {
 
 // Deploy returns once the function is deployed, or paused if that was asked for.
 func (c *Client) Deploy(ctx context.Context, name string, o DeployOptions) error {
-	at, err := locate("functions", name)
-	if err != nil {
-		return err
-	}
 	settings, goal := schema.Settings{}, schema.Deployed
 	if o.Boundary != "" {
 		settings[schema.StreamBoundary] = o.Boundary
@@ -41,9 +39,8 @@ func (c *Client) Deploy(ctx context.Context, name string, o DeployOptions) error
 	if o.Paused {
 		goal = schema.Paused
 	}
-	at.query.Set("paused", strconv.FormatBool(o.Paused))
-	at.query.Set("rearm_timers", strconv.FormatBool(o.RearmTimers))
-	if err := c.call(ctx, http.MethodPost, at.path+"/deploy", at.query, settings, nil); err != nil {
+	query := url.Values{"paused": {strconv.FormatBool(o.Paused)}, "rearm_timers": {strconv.FormatBool(o.RearmTimers)}}
+	if err := c.about(ctx, http.MethodPost, name, "/deploy", query, settings, nil); err != nil {
 		return err
 	}
 	return c.await(ctx, name, goal)
@@ -65,7 +62,7 @@ func (c *Client) Resume(ctx context.Context, name string) error {
 }
 
 func (c *Client) move(ctx context.Context, name, action string, goal schema.State) error {
-	if err := c.about(ctx, http.MethodPost, "functions", name, action, nil, nil); err != nil {
+	if err := c.about(ctx, http.MethodPost, name, action, nil, nil, nil); err != nil {
 		return err
 	}
 	return c.await(ctx, name, goal)
@@ -116,17 +113,14 @@ func (c *Client) settled(ctx context.Context, name string) (wire.Status, error) 
 			status.Problem = "its running handlers must finish first, or reach execution_timeout"
 		}
 		report(status.Problem)
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-		}
+		_ = tasks.Sleep(ctx, delay) // The next request meets its error.
 	}
 }
 
 // Wait returns once the function has handled every change made before the call.
 func (c *Client) Wait(ctx context.Context, name string) error {
 	done := make(chan error, 1)
-	go func() { done <- c.about(ctx, http.MethodGet, "functions", name, "/wait", nil, nil) }()
+	go func() { done <- c.about(ctx, http.MethodGet, name, "/wait", nil, nil, nil) }()
 	report := c.stallReporter(name)
 	for {
 		select {
@@ -153,4 +147,16 @@ func (c *Client) stallReporter(name string) func(problems string) {
 			}
 		}
 	}
+}
+
+// Release returns once a held function is deployed again, from the given boundary.
+func (c *Client) Release(ctx context.Context, name, boundary string) error {
+	// A hold shows while the function's workers are still stopping.
+	if _, err := c.settled(ctx, name); err != nil {
+		return err
+	}
+	if err := c.about(ctx, http.MethodPost, name, "/release", url.Values{"from": {boundary}}, nil, nil); err != nil {
+		return err
+	}
+	return c.await(ctx, name, schema.Deployed)
 }

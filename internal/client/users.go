@@ -46,5 +46,5 @@ func (c *Client) aboutUser(ctx context.Context, method, name string, body any) (
 
 // Adopt makes the caller the owner of a function that is not running.
 func (c *Client) Adopt(ctx context.Context, name string) error {
-	return c.about(ctx, http.MethodPost, "functions", name, "/adopt", nil, nil)
+	return c.about(ctx, http.MethodPost, name, "/adopt", nil, nil, nil)
 }

@@ -6,7 +6,20 @@ import (
 	"net/http"
 
 	"millrace/internal/api/wire"
+	"millrace/schema"
 )
+
+// Checkup has the server check JetStream, its stores and its functions.
+func (c *Client) Checkup(ctx context.Context) (checkup schema.Checkup, err error) {
+	err = c.call(ctx, http.MethodGet, "/api/v1/health", nil, nil, &checkup)
+	return checkup, err
+}
+
+// Storage returns what is stored, by owner.
+func (c *Client) Storage(ctx context.Context) (usage wire.Storage, err error) {
+	err = c.call(ctx, http.MethodGet, "/api/v1/storage", nil, nil, &usage)
+	return usage, err
+}
 
 // Backup writes a backup to w.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
