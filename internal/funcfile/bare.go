@@ -42,9 +42,8 @@ func nameAfter(path string) string {
 func bare(path, code string, table schema.Keyspace) schema.Function {
 	fn := schema.Function{Name: nameAfter(path), Code: code, Config: defaultConfig(table, "rw")}
 	// Code that does not compile is refused when it is saved.
-	if program, err := script.CompileFor(connections{table.Bucket}, &fn); err == nil {
-		defer program.Close()
-		if use := program.Traits().Bindings[0]; !use.Writes && !use.Deletes {
+	if traits, err := script.TraitsOf(connections{table.Bucket}, &fn); err == nil {
+		if use := traits.Bindings[0]; !use.Writes && !use.Deletes {
 			fn.Config = defaultConfig(table, "r")
 		}
 	}

@@ -33,10 +33,7 @@ func (s *Service) Compile(ctx context.Context, draft schema.Function) error {
 
 func (s *Service) compile(ctx context.Context, fn *schema.Function) error {
 	err := s.compiles.run(ctx, s.caller(ctx).Name, func() error {
-		program, err := script.CompileFor(s.keyspaces, fn)
-		if err == nil {
-			program.Close()
-		}
+		_, err := script.TraitsOf(s.keyspaces, fn)
 		return err
 	})
 	if mistake, ok := errors.AsType[*script.CompileError](err); ok {

@@ -146,12 +146,8 @@ func (s *Service) reach(fn *schema.Function, roles schema.Roles) schema.Roles {
 }
 
 func (s *Service) queries(fn *schema.Function) bool {
-	program, err := script.CompileFor(s.keyspaces, fn)
-	if err != nil {
-		return true
-	}
-	defer program.Close()
-	return len(program.Traits().Services) > 0
+	traits, err := script.TraitsOf(s.keyspaces, fn)
+	return err != nil || len(traits.Services) > 0
 }
 
 // PauseUngranted pauses those of a user's functions that need a role which the user has lost, and names them.
