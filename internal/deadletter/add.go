@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -14,6 +13,7 @@ import (
 	"millrace/internal/broker"
 	"millrace/internal/eventlog"
 	"millrace/internal/tasks"
+	"millrace/internal/usertext"
 	"millrace/schema"
 )
 
@@ -134,7 +134,7 @@ func (s *Store) publish(ctx context.Context, segment string, letters []*Letter) 
 
 // prepare stores the first parts of a large letter, and returns the message that completes it.
 func (s *Store) prepare(ctx context.Context, segment string, l *Letter) (*nats.Msg, error) {
-	l.Error, l.Stack, l.SourceLine = cut(l.Error, maxText), cut(l.Stack, maxText), cut(l.SourceLine, maxSourceLine)
+	l.Error, l.Stack, l.SourceLine = usertext.Cut(l.Error, maxText), usertext.Cut(l.Stack, maxText), usertext.Cut(l.SourceLine, maxSourceLine)
 	l.ID, l.Group, l.Size, l.Parts = schema.LetterID(&l.Change, l.Origin), groupOf(&l.DeadLetter), l.Change.Size(), nil
 	change := l.Change
 	change.SnapStart, change.SnapEnd = change.Seq, change.Seq
@@ -160,5 +160,3 @@ func (s *Store) prepare(ctx context.Context, segment string, l *Letter) (*nats.M
 		Data:    parts[len(parts)-1],
 	}, err
 }
-
-func cut(text string, size int) string { return strings.ToValidUTF8(text[:min(len(text), size)], "") }

@@ -2,7 +2,8 @@ package functest
 
 import (
 	"fmt"
-	"strings"
+
+	"millrace/internal/usertext"
 )
 
 const (
@@ -38,9 +39,4 @@ func firstFew[T any](all []T, shorten func(T) T) []T {
 	return kept
 }
 
-func clipped(text string) string {
-	if len(text) <= keptText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:keptText], "") + "…"
-}
+func clipped(text string) string { return usertext.Shorten(text, keptText) }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"millrace/internal/usertext"
 )
 
 const maxFailures, maxShown = 20, 1000
@@ -110,9 +112,4 @@ func show(value any) string {
 	return shortened(strings.TrimSpace(text.String()))
 }
 
-func shortened(text string) string {
-	if len(text) <= maxShown {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxShown], "") + "…"
-}
+func shortened(text string) string { return usertext.Shorten(text, maxShown) }

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"reflect"
 	"runtime/debug"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 
 	"millrace/internal/api/wire"
 	"millrace/internal/client"
+	"millrace/internal/usertext"
 )
 
 const (
@@ -103,7 +103,7 @@ func resultOf(answer any, err error) (*mcp.CallToolResult, any, error) {
 	}
 	if len(text) > maxAnswerBytes {
 		text = fmt.Sprintf("%s\n[Cut off: this is the first %d of %d bytes. Ask for less, or use the millrace command.]",
-			strings.ToValidUTF8(text[:maxAnswerBytes], ""), maxAnswerBytes, len(text))
+			usertext.Cut(text, maxAnswerBytes), maxAnswerBytes, len(text))
 	}
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}, IsError: err != nil}, nil, nil
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/dop251/goja"
+
+	"millrace/internal/usertext"
 )
 
 const (
@@ -62,12 +64,7 @@ func (s *source) newException(message string, frames []goja.StackFrame) *Excepti
 }
 
 // shorten copies, so that an exception does not hold on to a change's bytes.
-func shorten(text string) string {
-	if len(text) > maxMessageBytes {
-		return strings.ToValidUTF8(text[:maxMessageBytes], "") + "…"
-	}
-	return strings.Clone(text)
-}
+func shorten(text string) string { return strings.Clone(usertext.Shorten(text, maxMessageBytes)) }
 
 // formatStack writes the script's innermost frames in V8's layout.
 func (s *source) formatStack(heading string, frames []goja.StackFrame) string {

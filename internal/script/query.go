@@ -13,6 +13,7 @@ import (
 	"millrace/internal/script/document"
 	"millrace/internal/script/sqlpp"
 	"millrace/internal/store"
+	"millrace/internal/usertext"
 )
 
 // QueryHost runs queries.
@@ -153,7 +154,7 @@ func (s *source) contextID(id string, frames []goja.StackFrame) string {
 		}
 	}
 	id = unfitForContextID.Replace(id)
-	return strings.ToValidUTF8(id[:min(len(id), maxContextIDBytes)], "")
+	return usertext.Cut(id, maxContextIDBytes)
 }
 
 // newOldQuery is new N1qlQuery(statement, {namedParams, consistency}).

@@ -1,4 +1,4 @@
-// Package usertext reads the text and JSON that people save, and says where it is wrong.
+// Package usertext reads the text and JSON that people save, says where it is wrong, and shortens it.
 package usertext
 
 import (

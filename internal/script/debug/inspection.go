@@ -10,6 +10,7 @@ import (
 	"github.com/dop251/goja/parser"
 
 	"millrace/internal/script/instrument"
+	"millrace/internal/usertext"
 	"millrace/schema"
 )
 
@@ -93,7 +94,7 @@ func (in *inspection) guarded(work func()) (failure string) {
 	// Only a call catches an interrupt, and puts the runtime back as it was.
 	_, err := call(vm.ToValue(func(goja.FunctionCall) goja.Value {
 		if thrown := vm.Try(work); thrown != nil {
-			failure = shorten(in.engine.Describe(thrown), longestText)
+			failure = usertext.Shorten(in.engine.Describe(thrown), longestText)
 		}
 		return goja.Undefined()
 	}))

@@ -6,6 +6,7 @@ import (
 	"github.com/dop251/goja"
 
 	"millrace/internal/script/instrument"
+	"millrace/internal/usertext"
 	"millrace/schema"
 )
 
@@ -101,7 +102,7 @@ func (in *inspection) describeStack(pause *schema.Pause, frames []goja.StackFram
 				frame.Scopes = append(frame.Scopes, schema.Variable{Name: name, Ref: in.newRef(func() members { return listed(variables) })})
 			}
 		}
-		frame.Function = shorten(frame.Function, shortText)
+		frame.Function = usertext.Shorten(frame.Function, shortText)
 		pause.Stack, in.stack = append(pause.Stack, frame), append(in.stack, scopes)
 	}
 }

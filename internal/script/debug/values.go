@@ -9,6 +9,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"millrace/internal/usertext"
 	"millrace/schema"
 )
 
@@ -38,7 +39,7 @@ func builtinsOf(vm *goja.Runtime) builtins {
 }
 
 func (in *inspection) describe(name string, value goja.Value, limit int) schema.Variable {
-	variable := schema.Variable{Name: shorten(name, shortText), Type: in.typeOf(value), Value: in.text(value, limit, true)}
+	variable := schema.Variable{Name: usertext.Shorten(name, shortText), Type: in.typeOf(value), Value: in.text(value, limit, true)}
 	if object, ok := value.(*goja.Object); ok && variable.Type == "object" && !is[goja.Proxy](object) {
 		variable.Ref = in.newRef(func() members { return in.membersOf(object) })
 	}
@@ -80,15 +81,15 @@ func (in *inspection) text(value goja.Value, limit int, open bool) string {
 	case "accessor":
 		return "(getter or setter)"
 	case "string":
-		return shorten(strconv.Quote(shorten(value.String(), limit)), limit)
+		return usertext.Shorten(strconv.Quote(usertext.Shorten(value.String(), limit)), limit)
 	case "bigint":
-		return shorten(value.String(), limit) + "n"
+		return usertext.Shorten(value.String(), limit) + "n"
 	case "symbol":
-		return "Symbol(" + shorten(value.String(), limit) + ")"
+		return "Symbol(" + usertext.Shorten(value.String(), limit) + ")"
 	case "function":
 		return strings.TrimSpace("function " + in.nameOf(value.(*goja.Object)))
 	case "object":
-		return shorten(in.objectText(value.(*goja.Object), open), limit)
+		return usertext.Shorten(in.objectText(value.(*goja.Object), open), limit)
 	}
 	return value.String()
 }
@@ -140,7 +141,7 @@ func (in *inspection) nameOf(function *goja.Object) string {
 		return ""
 	}
 	if name := in.own(function, "name"); goja.IsString(name) {
-		return shorten(name.String(), shortText)
+		return usertext.Shorten(name.String(), shortText)
 	}
 	return ""
 }
@@ -156,7 +157,7 @@ func (in *inspection) preview(object *goja.Object, named bool) string {
 		m := all.at(i)
 		part := in.text(m.read(), shortText, false)
 		if named {
-			part = shorten(m.name, shortText) + ": " + part
+			part = usertext.Shorten(m.name, shortText) + ": " + part
 		}
 		parts = append(parts, part)
 	}
@@ -231,10 +232,3 @@ func (in *inspection) own(object *goja.Object, name string) goja.Value {
 }
 
 func is[T any](object *goja.Object) bool { return object.ExportType() == reflect.TypeFor[T]() }
-
-func shorten(text string, limit int) string {
-	if len(text) > limit {
-		return strings.ToValidUTF8(text[:limit], "") + "…"
-	}
-	return text
-}
