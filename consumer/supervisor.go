@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// shutdownGrace is how long a worker may drain once the service stops. In a
-	// pause, it has that on top of the time that an invocation may take.
-	shutdownGrace = 10 * time.Second
 	// undeployGrace is short, since the checkpoint is about to be deleted.
 	undeployGrace = time.Second
 	// deathWarning is the kind of warning that tells of the last death, until a worker has lived for recoveredAfter.
@@ -91,14 +88,14 @@ func (s *supervisor) awaitDrain(running context.Context, job assignment) {
 // grace can shrink while a worker drains: an undeploy or a shutdown may follow a pause.
 func (s *supervisor) grace(ctx context.Context, job assignment) time.Duration {
 	if s.serving.Err() != nil {
-		return shutdownGrace
+		return schema.DrainGrace
 	}
 	if now, err := s.Catalog.Functions.Get(ctx, s.key); err == nil && now.Value.State == schema.Undeploying {
 		return undeployGrace
 	}
 	// Events that wait for a store have no timeout, and a pause may be the way to mend their binding.
 	if beat, err := s.Catalog.Heartbeats.Get(ctx, catalog.WorkerKey(job.Deployment, job.Worker)); err == nil && beat.Value.Problem != "" {
-		return shutdownGrace
+		return schema.DrainGrace
 	}
-	return shutdownGrace + time.Duration(s.record.Function.Settings.Int("execution_timeout"))*time.Second
+	return schema.DrainGrace + time.Duration(s.record.Function.Settings.Int("execution_timeout"))*time.Second
 }

@@ -2,6 +2,10 @@ package schema
 
 import "time"
 
+// DrainGrace is how long a worker may drain once its service stops. In a
+// pause, it has that on top of the time that an invocation may take.
+const DrainGrace = 10 * time.Second
+
 // Heartbeat says that a worker is alive. It expires unless it is renewed.
 type Heartbeat struct {
 	Deployment string `json:"deployment"`

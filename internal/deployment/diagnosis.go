@@ -11,9 +11,6 @@ import (
 	"millrace/schema"
 )
 
-// drainSlack is what a supervisor adds to execution_timeout before it kills a worker.
-const drainSlack = 10 * time.Second
-
 // Diagnose returns what is holding one function up, or why its last transition was given up. It never waits.
 func (m *Manager) Diagnose(record *schema.FunctionRecord) (findings schema.Findings) {
 	if atRest(record) {
@@ -153,7 +150,7 @@ func allowance(record *schema.FunctionRecord) time.Duration {
 	if record.State == schema.Deploying {
 		setting = "on_deploy_timeout"
 	}
-	return drainSlack + time.Duration(record.Function.Settings.Int(setting))*time.Second
+	return schema.DrainGrace + time.Duration(record.Function.Settings.Int(setting))*time.Second
 }
 
 // reported returns what the services and the workers say of a function.
