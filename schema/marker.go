@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"fmt"
 	"math/bits"
 	"strconv"
 )
@@ -83,3 +84,10 @@ func ParseHex(text string) uint64 {
 
 // ParseMacroCAS reads what ${Mutation.CAS} expands to, whose bytes are reversed.
 func ParseMacroCAS(text string) uint64 { return bits.ReverseBytes64(ParseHex(text)) }
+
+// Xattrs gives the version of a row that has this CAS the marker that a document would carry.
+func (m Mark) Xattrs(cas uint64) Xattrs {
+	marker := m.AppendJSON(nil)
+	marker = fmt.Appendf(marker[:len(marker)-1], `,"cas":"0x%016x"}`, bits.ReverseBytes64(cas))
+	return Xattrs(nil).Append(MarkerXattr, marker)
+}

@@ -185,3 +185,9 @@ func between(least, most float64) func(any) (any, error) {
 		return value, nil
 	}
 }
+
+// IsSetting reports whether a function's setting is one that is checked, and not merely kept.
+func IsSetting(name string) bool {
+	_, known := settingRules[name]
+	return known
+}

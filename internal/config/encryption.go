@@ -16,7 +16,7 @@ type EncryptionKey struct {
 const minKeySize = 32
 
 func (f file) encryptionKey(getenv func(string) string) (string, error) {
-	key, err := Password(f.Storage.EncryptionKey).read("encryption_key", getenv)
+	key, err := Password(f.Storage.EncryptionKey).Read("encryption_key", getenv)
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("storage: %w", err)

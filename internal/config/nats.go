@@ -56,8 +56,8 @@ func (n nats) resolve(getenv func(string) string) (address broker.Address, err e
 	if address.Replicas, address.SyncInterval, err = n.durability(); err != nil {
 		return address, err
 	}
-	if address.Token, err = Password(n.Token).read("token", getenv); err == nil {
-		address.Password, err = n.read("password", getenv)
+	if address.Token, err = Password(n.Token).Read("token", getenv); err == nil {
+		address.Password, err = n.Read("password", getenv)
 	}
 	ways := slices.DeleteFunc([]string{address.Token, n.User, n.CredentialsFile}, func(way string) bool { return way == "" })
 	switch {

@@ -27,8 +27,8 @@ type Token struct {
 // variableName tells a name from a secret that was put under the wrong key.
 var variableName = regexp.MustCompile(`^[A-Z_][A-Z0-9_]*$`)
 
-// read returns nothing if the secret is not given. key is its name in the file.
-func (p Password) read(key string, getenv func(string) string) (string, error) {
+// Read returns nothing if the secret is not given. key is its name in the file.
+func (p Password) Read(key string, getenv func(string) string) (string, error) {
 	switch p {
 	case Password{Text: p.Text}:
 		return p.Text, nil

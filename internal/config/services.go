@@ -64,7 +64,7 @@ type API struct {
 
 func (a api) resolve(getenv func(string) string) (API, error) {
 	return API{a.Listen, a.KVListen, a.AllowedHosts, a.Pair, func() (string, error) {
-		password, err := a.read("password", getenv)
+		password, err := a.Read("password", getenv)
 		if err != nil {
 			return "", fmt.Errorf("api: %w", err)
 		}

@@ -103,7 +103,7 @@ func (c cluster) resolve(getenv func(string) string) (resolved couchbase.Cluster
 	if err := c.checkOptions(); err != nil {
 		return resolved, err
 	}
-	resolved.Password, err = c.read("password", getenv)
+	resolved.Password, err = c.Read("password", getenv)
 	return resolved, err
 }
 
@@ -131,7 +131,7 @@ func (c connection) resolve(getenv func(string) string) (resolved postgres.Conne
 	if err := schema.NewKeyspace(c.Name, "", "").CheckNames(); err != nil {
 		return resolved, fmt.Errorf("name stands where a bucket's does: %w", err)
 	}
-	password, err := c.read("password", getenv)
+	password, err := c.Read("password", getenv)
 	if err != nil {
 		return resolved, err
 	}

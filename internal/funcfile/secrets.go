@@ -56,7 +56,7 @@ func (r *shortReader) urlBinding(alias string, node outline.Node) schema.URLBind
 
 func (d *Definition) readSecrets() error {
 	for _, s := range d.secrets {
-		value, err := config.ReadSecret(s.Password, s.key, os.Getenv)
+		value, err := s.Read(s.key, os.Getenv)
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.place, err)
 		}

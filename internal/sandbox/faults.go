@@ -87,3 +87,7 @@ func (s *Server) EndStreams(bucket string, code uint32) {
 		b.EndStreams(memd.StreamEndStatus(code), func(uint16) bool { return true })
 	}
 }
+
+// DenySystemXattrs makes the user one with data_writer and not bucket_full_access, or undoes that:
+// a write to an xattr that starts with _ is denied, on the connections that are open too.
+func (s *Server) DenySystemXattrs(deny bool) { s.outages.NoSystemXattrs.Store(deny) }

@@ -116,3 +116,9 @@ func (n *Node) FailOver() (err error) {
 	cluster.Edit(func(m *topology.Map) { m.Nodes, m.Active = m.Nodes[:1], [topology.MaxPartitions]uint8{} })
 	return err
 }
+
+// AdvertiseExternal has each node give inside as its name, and outside as its alternate
+// address on the network "external", as a cluster behind NAT does.
+func (s *Server) AdvertiseExternal(inside, outside string) {
+	s.cluster.Edit(func(m *topology.Map) { m.Inside, m.Outside = inside, outside })
+}
