@@ -50,6 +50,7 @@ type Reader struct {
 	begun map[string]schema.Place
 	// last is the stream's last sequence number when the reader opened.
 	last uint64
+	acks bool
 
 	mu sync.Mutex
 	// unacked are the reply subjects of delivered messages, oldest first.
@@ -65,6 +66,12 @@ type receipt struct {
 // holds another. It ends earlier readers of that name. Its JetStream consumer is a
 // new one, so that they can neither take its messages nor acknowledge them.
 func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Reader, error) {
+	return s.read(ctx, name, after, jetstream.AckAllPolicy)
+}
+
+// read without acks spares the server a record of each message. But only such
+// records keep it from abandoning a reader that is held up for long.
+func (s Stream) read(ctx context.Context, name string, after schema.Place, acks jetstream.AckPolicy) (*Reader, error) {
 	stream, err := s.open(ctx)
 	if err != nil {
 		return nil, err
@@ -83,12 +90,15 @@ func (s Stream) Read(ctx context.Context, name string, after schema.Place) (*Rea
 	if state.Consumers > 0 {
 		deleteConsumers(ctx, stream, name+"_")
 	}
-	r.consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+	config := jetstream.ConsumerConfig{
 		Name: name + "_" + schema.NewID(), DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.next,
+		AckPolicy: acks, InactiveThreshold: abandonAfter, MemoryStorage: true, Replicas: 1,
+	}
+	if r.acks = acks != jetstream.AckNonePolicy; r.acks {
 		// Acks follow checkpoints, which may be slow. Neither may hold up or repeat deliveries.
-		AckPolicy: jetstream.AckAllPolicy, MaxAckPending: -1, AckWait: 24 * time.Hour,
-		InactiveThreshold: abandonAfter, MemoryStorage: true, Replicas: 1,
-	})
+		config.MaxAckPending, config.AckWait = -1, 24*time.Hour
+	}
+	r.consumer, err = stream.CreateConsumer(ctx, config)
 	return r, s.explain("read", err)
 }
 
@@ -169,9 +179,11 @@ func (r *Reader) deliver(message jetstream.Msg, handle func(Delivery) error) err
 			place = before
 		}
 	}
-	r.mu.Lock()
-	r.unacked = append(r.unacked, receipt{seq, message.Reply()})
-	r.mu.Unlock()
+	if r.acks {
+		r.mu.Lock()
+		r.unacked = append(r.unacked, receipt{seq, message.Reply()})
+		r.mu.Unlock()
+	}
 	return handle(Delivery{frame, seq, place, seq + about.NumPending})
 }
 
@@ -204,7 +216,7 @@ func (s Stream) Scan(ctx context.Context, name string, after schema.Place, visit
 
 // Walk is Scan for every message.
 func (s Stream) Walk(ctx context.Context, name string, after schema.Place, visit func(Delivery) bool) (uint64, error) {
-	r, err := s.Read(ctx, name+"-scan", after)
+	r, err := s.read(ctx, name+"-scan", after, jetstream.AckNonePolicy)
 	if err != nil {
 		return 0, err
 	}
@@ -215,9 +227,6 @@ func (s Stream) Walk(ctx context.Context, name string, after schema.Place, visit
 	err = r.Each(ctx, func(delivery Delivery) error {
 		if !visit(delivery) || delivery.Seq >= r.last {
 			return io.EOF
-		}
-		if delivery.Seq%4096 == 0 {
-			return r.Ack(delivery.Seq)
 		}
 		return nil
 	})
