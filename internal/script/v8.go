@@ -41,6 +41,7 @@ func newV8Plan(script *analysis.Script) *v8Plan {
 	// This one slows every match, so neither a computed name nor the "$1" of a replacement counts.
 	include(script.Names("RegExp") && script.NamesProperty(matchProperties...), (*engine).imitateLastMatch)
 	include(script.HookErrors(), (*engine).installErrorHook)
+	include(script.AllowsViews() && script.HookEnumerations(), (*engine).installKeysHook)
 	return p
 }
 
@@ -69,6 +70,15 @@ func builtinOf(owner *goja.Object, name string) builtin { return owner.Get(name)
 
 func (e *engine) replace(owner *goja.Object, name string, implementation builtin) {
 	defineHidden(owner, name, e.native(name, implementation))
+}
+
+// installHook defines a global that the rewritten tree calls.
+func (e *engine) installHook(name string, hook builtin) {
+	document.Must(e.vm.GlobalObject().DefineDataProperty(name, e.vm.ToValue(hook), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+}
+
+func (e *engine) installKeysHook() {
+	e.installHook(analysis.KeysHook, func(call goja.FunctionCall) goja.Value { return e.codec.Enumerable(call.Argument(0)) })
 }
 
 // defineHidden defines a property that is not enumerable, as those of built-ins are.

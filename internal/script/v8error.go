@@ -61,11 +61,10 @@ func (p *v8Plan) reword(message string, frames []goja.StackFrame) string {
 }
 
 func (e *engine) installErrorHook() {
-	hook := e.vm.ToValue(func(call goja.FunctionCall) goja.Value {
+	e.installHook(analysis.ErrorHook, func(call goja.FunctionCall) goja.Value {
 		e.adaptError(call.Argument(0))
 		return call.Argument(0)
 	})
-	document.Must(e.vm.GlobalObject().DefineDataProperty(analysis.ErrorHook, hook, goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
 }
 
 // adaptError gives a native error V8's message and stack. It may be repeated, and

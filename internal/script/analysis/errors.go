@@ -18,7 +18,7 @@ func (s *Script) HookErrors() (hooked bool) {
 		switch node := p.node.(type) {
 		case *ast.CatchStatement:
 			if caught, ok := node.Parameter.(*ast.Identifier); ok && slices.ContainsFunc(s.uses[nameOf(caught)], isRead) {
-				node.Body.List = slices.Insert(node.Body.List, 0, ast.Statement(&ast.ExpressionStatement{Expression: hook(caught)}))
+				node.Body.List = slices.Insert(node.Body.List, 0, ast.Statement(&ast.ExpressionStatement{Expression: hook(ErrorHook, caught)}))
 				hooked = true
 			}
 		case *ast.DotExpression:
@@ -27,7 +27,7 @@ func (s *Script) HookErrors() (hooked bool) {
 				owner = &optional.Expression
 			}
 			if node.Identifier.Name == "stack" && isRead(p) && endsNoChain(*owner) {
-				*owner, hooked = hook(*owner), true
+				*owner, hooked = hook(ErrorHook, *owner), true
 			}
 		}
 	}
@@ -49,10 +49,10 @@ func endsNoChain(expression ast.Expression) bool {
 	return is[*ast.Identifier](expression) || is[*ast.NewExpression](expression) || is[*ast.ThisExpression](expression)
 }
 
-func hook(value ast.Expression) ast.Expression {
+func hook(name unistring.String, value ast.Expression) ast.Expression {
 	at := value.Idx0()
 	return &ast.CallExpression{
-		Callee:          &ast.Identifier{Name: unistring.String(ErrorHook), Idx: at},
+		Callee:          &ast.Identifier{Name: name, Idx: at},
 		LeftParenthesis: at, ArgumentList: []ast.Expression{value}, RightParenthesis: at,
 	}
 }

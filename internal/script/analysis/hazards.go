@@ -25,6 +25,8 @@ const (
 	keepsComputed
 	// callsComputed: calls such a value on the spot.
 	callsComputed
+	// keepsEnumerated: keeps one whose name comes from a loop over its owner's keys, which is no hazard to views.
+	keepsEnumerated
 )
 
 var hazardousGlobals = map[string]hazard{
@@ -49,7 +51,7 @@ var hazardousProperties = map[string]hazard{
 }
 
 // AllowsViews reports whether lazy views are sure to behave like plain objects.
-func (s *Script) AllowsViews() bool { return s.hazards == 0 }
+func (s *Script) AllowsViews() bool { return s.hazards&^keepsEnumerated == 0 }
 
 func (s *Script) findHazards() {
 	for name := range s.uses {
@@ -76,6 +78,9 @@ func (s *Script) findHazards() {
 		case *ast.DotExpression, *ast.BracketExpression:
 			s.hazards |= s.memberHazards(p)
 		}
+	}
+	if s.hazards&keepsEnumerated != 0 && s.mayUncover() {
+		s.hazards |= keepsComputed
 	}
 }
 
@@ -140,6 +145,8 @@ func (s *Script) memberHazards(p *place) hazard {
 		return 0
 	case !known && p.isCalled():
 		return found | callsComputed
+	case !known && s.isEnumerated(p):
+		return keepsEnumerated
 	}
 	return found
 }

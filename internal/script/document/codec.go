@@ -26,6 +26,8 @@ type Codec struct {
 	vm            *goja.Runtime
 	lazy          bool
 	roundsNumbers bool
+	// objectPrototype is set if lazy is.
+	objectPrototype *goja.Object
 
 	numbers numberTexts
 	// decoded is the bytes of text in this epoch, and keptNumbers what the last trim left.
@@ -42,10 +44,21 @@ type Codec struct {
 // are views of their text, which cannot be frozen or given accessors or symbol
 // keys, and which ignore a toJSON that is added to a built-in prototype.
 func NewCodec(vm *goja.Runtime, lazy bool) *Codec {
+	c := &Codec{vm: vm, lazy: lazy, epoch: 1}
 	if lazy {
-		refusePrototypeCycles(vm)
+		c.objectPrototype = vm.NewObject().Prototype()
+		c.refusePrototypeCycles()
 	}
-	return &Codec{vm: vm, lazy: lazy, epoch: 1}
+	return c
+}
+
+// Enumerable returns what a for-in may go through in a value's place. For a view that
+// leaves out Object.prototype, whose hidden names take goja longer than a small object's own.
+func (c *Codec) Enumerable(value goja.Value) goja.Value {
+	if object, ok := value.(*goja.Object); ok && object.ExportType() == viewType && object.Prototype() == c.objectPrototype {
+		return goja.NewSharedDynamicObject(object.Export().(*view))
+	}
+	return value
 }
 
 // Reset ends an invocation. Values decoded so far stay usable, but their numbers
@@ -86,12 +99,13 @@ func call(function goja.Callable, this goja.Value, args ...goja.Value) goja.Valu
 // refusePrototypeCycles adds to the __proto__ setter the check that goja makes
 // only for plain objects. A computed key can reach that setter, and a lookup in
 // a cycle would overflow the Go stack.
-func refusePrototypeCycles(vm *goja.Runtime) {
-	get := func(c goja.FunctionCall) goja.Value { return vm.ToValue(c.This.ToObject(vm).Prototype()) }
-	set := func(c goja.FunctionCall) goja.Value {
-		object, isObject := c.This.(*goja.Object)
-		prototype, isPrototype := c.Argument(0).(*goja.Object)
-		if isObject && (isPrototype || goja.IsNull(c.Argument(0))) {
+func (c *Codec) refusePrototypeCycles() {
+	vm := c.vm
+	get := func(call goja.FunctionCall) goja.Value { return vm.ToValue(call.This.ToObject(vm).Prototype()) }
+	set := func(call goja.FunctionCall) goja.Value {
+		object, isObject := call.This.(*goja.Object)
+		prototype, isPrototype := call.Argument(0).(*goja.Object)
+		if isObject && (isPrototype || goja.IsNull(call.Argument(0))) {
 			for ancestor := prototype; ancestor != nil; ancestor = ancestor.Prototype() {
 				if ancestor == object {
 					panic(vm.NewTypeError("Cyclic __proto__ value"))
@@ -101,6 +115,6 @@ func refusePrototypeCycles(vm *goja.Runtime) {
 		}
 		return goja.Undefined()
 	}
-	Must(vm.NewObject().Prototype().DefineAccessorProperty(
+	Must(c.objectPrototype.DefineAccessorProperty(
 		"__proto__", vm.ToValue(get), vm.ToValue(set), goja.FLAG_TRUE, goja.FLAG_FALSE))
 }

@@ -21,7 +21,7 @@ func (e *encoder) view(v *view, self *holder) {
 		v.expand()
 	}
 	e.out = append(e.out, '{')
-	if v.byName == nil {
+	if !v.expanded {
 		e.sparseView(v, self)
 	} else {
 		for _, name := range v.Keys() {

@@ -25,7 +25,7 @@ const (
 //
 // It starts sparse: slots holds only the properties that the script has touched,
 // and the rest are found by searching members. Once expanded, slots holds every
-// property in creation order and byName indexes the live ones.
+// property in creation order, and byName indexes them if there are many.
 type view struct {
 	codec *Codec
 	text  string
@@ -41,6 +41,7 @@ type view struct {
 	version    uint32
 	searches   uint8
 	level      uint8
+	expanded   bool
 	spaced     bool
 	escapedKey bool
 	firstSlots [3]slot
@@ -85,19 +86,10 @@ func (v *view) nameOf(m jsonscan.Member) string { return jsonscan.Unquote(v.text
 // find returns the live slot for name, or nil. The pointer is good until the next find.
 func (v *view) find(name string) *slot {
 	v.ensureIndexed()
-	if v.byName != nil {
-		if i, ok := v.byName[name]; ok {
-			return &v.slots[i]
-		}
+	if s := v.lastSlot(name); s != nil && !s.deleted {
+		return s
+	} else if s != nil || v.expanded {
 		return nil
-	}
-	for i := len(v.slots) - 1; i >= 0; i-- {
-		if s := &v.slots[i]; s.name == name {
-			if s.deleted {
-				return nil
-			}
-			return s
-		}
 	}
 	member, ok := v.search(name)
 	if !ok {
@@ -109,6 +101,22 @@ func (v *view) find(name string) *slot {
 	}
 	v.slots = append(v.slots, slot{name: name, member: member})
 	return &v.slots[len(v.slots)-1]
+}
+
+// lastSlot returns the latest slot with that name, which may be deleted, or nil.
+func (v *view) lastSlot(name string) *slot {
+	if v.byName != nil {
+		if i, ok := v.byName[name]; ok {
+			return &v.slots[i]
+		}
+		return nil
+	}
+	for i := len(v.slots) - 1; i >= 0; i-- {
+		if s := &v.slots[i]; s.name == name {
+			return s
+		}
+	}
+	return nil
 }
 
 // search returns the one member with that name, or added. It is not ok when the
@@ -139,16 +147,15 @@ func (v *view) search(name string) (member int32, ok bool) {
 
 func (v *view) expand() {
 	v.ensureIndexed()
-	if v.byName != nil {
+	if v.expanded {
 		return
 	}
 	touched := v.slots
-	v.slots = make([]slot, 0, len(v.members)+len(touched))
-	v.byName = make(map[string]int, len(v.members))
+	v.expanded, v.slots = true, make([]slot, 0, len(v.members)+len(touched))
 	for i, m := range v.members {
 		name := v.nameOf(m)
-		if first, duplicate := v.byName[name]; duplicate {
-			v.slots[first].member = int32(i)
+		if twin := v.lastSlot(name); twin != nil {
+			twin.member = int32(i)
 		} else {
 			v.add(slot{name: name, member: int32(i)})
 		}
@@ -157,19 +164,21 @@ func (v *view) expand() {
 		if s.member == added {
 			v.add(s)
 		} else {
-			v.slots[v.byName[s.name]] = s
-		}
-		if s.deleted {
-			delete(v.byName, s.name)
+			*v.lastSlot(s.name) = s
 		}
 	}
 }
 
 func (v *view) add(s slot) {
-	if v.byName != nil {
-		v.byName[s.name] = len(v.slots)
-	}
 	v.slots = append(v.slots, s)
+	if v.byName != nil {
+		v.byName[s.name] = len(v.slots) - 1
+	} else if v.expanded && len(v.slots) > maxSparseSlots {
+		v.byName = make(map[string]int, cap(v.slots))
+		for i := range v.slots {
+			v.byName[v.slots[i].name] = i
+		}
+	}
 }
 
 // Get implements goja.DynamicObject.
@@ -217,7 +226,6 @@ func (v *view) Delete(name string) bool {
 	if s := v.find(name); s != nil {
 		v.version++
 		s.value, s.deleted = nil, true
-		delete(v.byName, name)
 	}
 	return true
 }
@@ -225,7 +233,7 @@ func (v *view) Delete(name string) bool {
 // Keys implements goja.DynamicObject: array indexes ascending, then creation order.
 func (v *view) Keys() []string {
 	v.expand()
-	names := make([]string, 0, len(v.byName))
+	names := make([]string, 0, len(v.slots))
 	hasIndex := false
 	for _, s := range v.slots {
 		if !s.deleted {
