@@ -41,7 +41,7 @@ var cases = slices.Concat([]benchCase{
 	{"admin", admin},
 	{"deploy", deploy},
 	{"scale-out", scaleOut},
-}, postgresCases, callCases())
+}, postgresCases, growthCases, callCases())
 
 // slowCases run only when they are named.
 var slowCases = []benchCase{{"backfill-scale", backfillScale}}
