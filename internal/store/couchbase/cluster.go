@@ -17,6 +17,7 @@ import (
 
 	"millrace/internal/certs"
 	"millrace/internal/store"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -115,7 +116,15 @@ func (c *cluster) dial(ctx context.Context, bucket string, auth gocbcore.AuthPro
 	if err != nil {
 		return nil, err
 	}
-	return agent, c.awaitReady(context.WithoutCancel(ctx), bucket, agent)
+	ctx = context.WithoutCancel(ctx)
+	if err := c.awaitReady(ctx, bucket, agent); err != nil {
+		return nil, err
+	}
+	// gocbcore is ready once its KV side has the first config, which its HTTP side gets a moment later.
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = tasks.Poll(ctx, func() (bool, error) { return len(agent.MgmtEps()) > 0, nil }) // A call that needs one says so.
+	return agent, nil
 }
 
 func (b *bucket) dialDCP(ctx context.Context, window int) (*gocbcore.DCPAgent, error) {
