@@ -59,6 +59,7 @@ var growthCases = []benchCase{
 	growth("log-lines", job.backlog, perLine(100), perLine(1000)),
 	growth("log-size", job.backlog, perKB(20, logDocument), perKB(200, logDocument)),
 	growth("load", job.load, job{count: 40_000, size: 1000}, job{count: 400_000, size: 1000}),
+	growth("load-size", job.load, perKB(500, ""), perKB(5000, "")),
 }
 
 // growth runs the baseline first, so the other job finds its documents.
@@ -75,6 +76,8 @@ func growth(name string, measure func(job, context.Context, *rig) (cost, error),
 		return against(costs[1], costs[0]), nil
 	}}
 }
+
+func (j job) amount() int { return j.count * max(j.units, 1) }
 
 func (j job) deploy(ctx context.Context, r *rig, paused bool) error {
 	if err := r.save(ctx, j.code); err != nil {
@@ -110,7 +113,7 @@ func (j job) backlog(ctx context.Context, r *rig) (measured cost, err error) {
 	err = steps(
 		func() error { return j.deploy(ctx, r, true) },
 		func() error { return inParallel(min(writers, bytesInFlight/max(j.size, 1)), j.count, write) },
-		func() (err error) { measured, err = meter(ctx, j.count*max(j.units, 1), work); return err },
+		func() (err error) { measured, err = meter(ctx, j.amount(), work); return err },
 		func() error { return r.checkCounted(ctx, success, j.count) },
 		func() error { return r.client.Undeploy(ctx, functionName) })
 	return measured, err
@@ -151,14 +154,14 @@ func (j job) load(ctx context.Context, r *rig) (cost, error) {
 	if err := steps(lines.Flush, file.Sync, func() error { _, err := file.Seek(0, 0); return err }); err != nil {
 		return cost{}, err
 	}
-	measured, err := meter(ctx, j.count, func() error { _, err := r.client.Load(ctx, source.String(), file); return err })
+	measured, err := meter(ctx, j.amount(), func() error { _, err := r.client.Load(ctx, source.String(), file); return err })
 	return measured, errors.Join(err, r.checkStored(ctx, source, key(j.count-1), document(j.count-1, j.size)))
 }
 
 func (r *rig) checkStored(ctx context.Context, keyspace schema.Keyspace, key, want []byte) error {
 	got, _, err := r.client.GetDocument(ctx, keyspace.String(), string(key))
 	if err == nil && !bytes.Equal(got, want) {
-		err = fmt.Errorf("%s in %s is %s, not %s", key, keyspace, got, want)
+		err = fmt.Errorf("%s in %s is %.80s, not %.80s", key, keyspace, got, want)
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package doclines
 import (
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,4 +37,17 @@ func TestADocumentTooDeepForTheQuickScanStillRoundTrips(t *testing.T) {
 	write, err := Parse(Append(nil, &schema.Change{Key: []byte("k"), JSON: true, Body: []byte(open + "\n" + shut)}))
 	require.NoError(t, err)
 	assert.Equal(t, open+shut, string(write.Body))
+}
+
+func TestLinesOfAnyLengthAreSplitWhereverReadsEnd(t *testing.T) {
+	var input string
+	var want, got []int
+	for _, size := range []int{300_000, 2, 4096, 5000, 3} {
+		input, want = input+`{"id":1,"doc":"`+strings.Repeat("x", size-2)+"\"}\r\n\n", append(want, size)
+	}
+	require.NoError(t, read(iotest.HalfReader(strings.NewReader(strings.TrimSpace(input))), func(w numberedWrite) error {
+		got = append(got, len(w.Body))
+		return nil
+	}))
+	assert.Equal(t, want, got)
 }
