@@ -115,6 +115,7 @@ func ReadBackup(r io.Reader, visit func(*BackupSummary, *BackupLine) error) (sum
 	}
 	lines := bufio.NewScanner(unpacked)
 	lines.Buffer(make([]byte, 64<<10), maxBackupLine)
+	lines.Split(SplitLines())
 	if lines.Scan() && json.Unmarshal(lines.Bytes(), &summary.BackupHeader) == nil && summary.Version > BackupVersion {
 		return refuse("it has format version %d, which this millrace cannot read: upgrade it", summary.Version)
 	} else if summary.Version < 1 || !isID(summary.ID) {

@@ -16,6 +16,7 @@ import (
 
 	"millrace/internal/store"
 	"millrace/internal/usertext"
+	"millrace/schema"
 )
 
 const (
@@ -88,7 +89,7 @@ func read(input io.Reader, visit func(numberedWrite) error) error {
 	}
 	lines := bufio.NewScanner(usertext.NewReader(text))
 	lines.Buffer(make([]byte, 256<<10), maxLineBytes)
-	lines.Split(splitLines())
+	lines.Split(schema.SplitLines())
 	for ; lines.Scan(); number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
@@ -108,19 +109,6 @@ func read(input io.Reader, visit func(numberedWrite) error) error {
 		return bad(lines.Err())
 	}
 	return nil
-}
-
-// splitLines is bufio.ScanLines, which by itself would search all of a long line again after each small read.
-func splitLines() bufio.SplitFunc {
-	searched := 0
-	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
-		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
-			searched = len(data)
-			return 0, nil, nil
-		}
-		searched = 0
-		return bufio.ScanLines(data, atEOF)
-	}
 }
 
 func unzipped(input io.Reader) (io.Reader, error) {
