@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"reflect"
 	"time"
 
@@ -37,9 +38,12 @@ func (r *reading) startCheckpoints(pass context.Context, fail context.CancelCaus
 	r.window.moved.Raise()
 	go func() {
 		defer close(ended)
-		var last time.Time
-		for r.window.moved.Wait(ctx) == nil && r.awaitReason(ctx, last, asked) == nil {
-			last = time.Now()
+		// Each lane has its own moment in the interval. Together, their questions would hold up events.
+		var due time.Duration
+		phase := rand.N(checkpointEvery)
+		for r.window.moved.Wait(ctx) == nil && r.awaitReason(ctx, due, asked) == nil {
+			now := r.beat.now()
+			due = now + checkpointEvery - (now+phase)%checkpointEvery
 			_ = r.keepTrying(ctx, r.name+" checkpoint", func() error {
 				err := r.storeProgress(ctx, pass)
 				if errors.Is(err, store.ErrHistoryChanged) || errors.Is(err, errLaneLost) {
@@ -62,20 +66,33 @@ func (r *reading) startCheckpoints(pass context.Context, fail context.CancelCaus
 
 // awaitReason returns when a checkpoint is due, when a catch-up queue needs the
 // room, or when someone is waiting for a lane that has nothing left to do.
-func (r *reading) awaitReason(ctx context.Context, last time.Time, asked tasks.Signal) error {
-	for {
-		if err := tasks.Sleep(ctx, checkpointPoll); err != nil {
-			return err
-		}
+func (r *reading) awaitReason(ctx context.Context, due time.Duration, asked tasks.Signal) (err error) {
+	for err = tasks.Sleep(ctx, checkpointPoll); err == nil; err = r.awaitNews(ctx, due, asked) {
 		settledSize, idle := r.window.state()
 		if idle && len(asked) > 0 {
 			<-asked
 			return nil
 		}
-		if time.Since(last) >= checkpointEvery || r.isolation.hurried() || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/2 {
+		if r.beat.now() >= due || r.isolation.hurried() || r.now.CatchUp != nil && settledSize >= eventlog.QueueBytes/2 {
 			return nil
 		}
 	}
+	return err
+}
+
+// awaitNews polls only while an early checkpoint is in prospect.
+func (r *reading) awaitNews(ctx context.Context, due time.Duration, asked tasks.Signal) error {
+	if len(asked) > 0 || r.now.CatchUp != nil || r.isolation.calm.Err() != nil {
+		return tasks.Sleep(ctx, checkpointPoll)
+	}
+	select {
+	case <-asked:
+		asked.Raise()
+	case <-time.After(due - r.beat.now()):
+	case <-r.isolation.calm.Done():
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 func (r *reading) storeProgress(ctx, pass context.Context) error {

@@ -55,12 +55,13 @@ func (h *heartbeat) leased(now time.Duration) bool { return int64(now) < h.lease
 
 // run renews the lease until ctx ends or it lapses. A lapsed lease is never taken up again.
 func (h *heartbeat) run(ctx context.Context) error {
-	tick := time.NewTicker(beatEvery)
+	tick := time.NewTimer(tasks.UntilTick(beatEvery))
 	defer tick.Stop()
 	var err error
 	for {
 		select {
 		case <-tick.C:
+			tick.Reset(tasks.UntilTick(beatEvery))
 		case <-h.changed:
 		case <-ctx.Done():
 			return nil

@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -31,17 +32,24 @@ type isolation struct {
 	// settledAt belongs to the holder of the whole floor.
 	settledAt  time.Time
 	hurryUntil atomic.Pointer[time.Time]
+	// calm ends with the first hurry.
+	calm    context.Context
+	endCalm context.CancelFunc
 }
 
 func newIsolation(p *child, before past) *isolation {
 	i := &isolation{child: p, past: before}
+	i.calm, i.endCalm = context.WithCancel(context.Background())
 	if len(before.Cases) > 0 {
 		i.hurry()
 	}
 	return i
 }
 
-func (i *isolation) hurry() { i.hurryUntil.Store(new(time.Now().Add(hurryFor))) }
+func (i *isolation) hurry() {
+	i.hurryUntil.Store(new(time.Now().Add(hurryFor)))
+	i.endCalm()
+}
 
 // hurried reports whether the worker may die soon, which repeats all that it has not checkpointed.
 func (i *isolation) hurried() bool {

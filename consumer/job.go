@@ -101,8 +101,8 @@ func (j job[O]) launch(wanted context.Context, c *Consumer, function *schema.Fun
 
 const (
 	// fastestGrowth is about as many bytes as a process can touch in a second.
-	fastestGrowth               = 2 << 30
-	shortestCheck, longestCheck = 10 * time.Millisecond, 500 * time.Millisecond
+	fastestGrowth                          = 2 << 30
+	shortestCheck, checkStep, longestCheck = 10 * time.Millisecond, 250 * time.Millisecond, 500 * time.Millisecond
 )
 
 // awaitExcess reports true once a process has more than limit bytes resident, or false when running ends.
@@ -116,7 +116,9 @@ func awaitExcess(running context.Context, pid int, limit uint64) bool {
 		if used > limit {
 			return true
 		}
-		wait = min(max(time.Duration(float64(limit-used)/fastestGrowth*float64(time.Second)), shortestCheck), longestCheck)
+		safe := time.Duration(float64(limit-used) / fastestGrowth * float64(time.Second))
+		// Whole steps let the checks of all workers fall together.
+		wait = tasks.UntilTick(min(max(safe.Truncate(checkStep), min(safe, checkStep), shortestCheck), longestCheck))
 	}
 	return false
 }

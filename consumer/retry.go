@@ -3,6 +3,7 @@ package consumer
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
@@ -25,24 +26,24 @@ func (r *reading) serveRetries(pass context.Context) (stop func()) {
 	if err := errors.Join(r.letterIndex().Refresh(pass), r.sweepLetters(pass)); err != nil && pass.Err() == nil {
 		r.logger.Warn("reading the dead letters failed", "error", err)
 	}
-	requests, err := r.js.Conn().SubscribeSync(schema.RetrySubject(r.Deployment, r.number))
+	ctx, cancel := context.WithCancel(r.alive)
+	var answering sync.Mutex
+	// A synchronous subscription would take 512 KiB for its channel.
+	requests, err := r.js.Conn().Subscribe(schema.RetrySubject(r.Deployment, r.number), func(message *nats.Msg) {
+		answering.Lock()
+		defer answering.Unlock()
+		if ctx.Err() == nil {
+			r.answer(ctx, message)
+		}
+	})
 	if err != nil {
 		// The connection is closed, which ends the pass too.
-		return func() {}
+		return cancel
 	}
-	ctx, cancel := context.WithCancel(r.alive)
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		for ctx.Err() == nil && requests.IsValid() {
-			if message, err := requests.NextMsgWithContext(ctx); err == nil {
-				r.answer(ctx, message)
-			}
-		}
-	}()
 	return func() {
 		cancel()
-		<-ended
+		answering.Lock()
+		defer answering.Unlock()
 		_ = requests.Unsubscribe()
 	}
 }

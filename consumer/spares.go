@@ -30,7 +30,7 @@ func (p *pool) lendSpares() (stop func()) {
 		var lent, added int
 		var batches int64
 		var moving time.Duration
-		for wasFull := false; tasks.Sleep(ctx, lendAfter) == nil; {
+		for wasFull := false; tasks.Tick(ctx, lendAfter) == nil; {
 			full, before := len(p.cpu) == cap(p.cpu), batches
 			batches = p.batches.Load()
 			moving += lendAfter

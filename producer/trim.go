@@ -51,7 +51,7 @@ func (p *Producer) keepTrimmed(ctx context.Context, log schema.Log, writers []*w
 	var ageCheckAt time.Time
 	var checked uint64
 	var again bool
-	for tasks.Sleep(ctx, sizeCheckEvery) == nil {
+	for tasks.Tick(ctx, sizeCheckEvery) == nil {
 		var err error
 		var written uint64
 		for _, w := range writers {

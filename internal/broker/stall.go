@@ -24,7 +24,8 @@ var ErrStalled = errors.New("JetStream has stopped delivering")
 // number, or ctx's cause. In a cluster, a reader's node can die, fall behind or lose a message on
 // a route, and the client is told late or never. A single server does that only with the connection.
 func AwaitStall(ctx context.Context, conn *nats.Conn, every time.Duration, reached func() uint64, last func(context.Context) (uint64, error)) error {
-	for before := reached(); tasks.Sleep(ctx, every) == nil; before = reached() {
+	// A new reader gets a whole interval for its first message.
+	for before, wait := reached(), every; tasks.Sleep(ctx, wait) == nil; before, wait = reached(), tasks.UntilTick(every) {
 		if before == Busy || reached() != before || conn.ConnectedClusterName() == "" {
 			continue
 		}

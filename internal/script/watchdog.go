@@ -9,6 +9,8 @@ import (
 	"weak"
 
 	"github.com/dop251/goja"
+
+	"millrace/internal/tasks"
 )
 
 // watchdog interrupts the invocations of one Program that run too long. It polls,
@@ -81,13 +83,12 @@ func (d *watchdog) close() {
 }
 
 func (d *watchdog) run() {
-	ticker := time.NewTicker(max(shortestPoll, min(d.timeout/20, usualPoll), min(d.timeout/120, longestPoll)))
-	defer ticker.Stop()
+	every := max(shortestPoll, min(d.timeout/20, usualPoll), min(d.timeout/120, longestPoll))
 	for {
 		select {
 		case <-d.stopped:
 			return
-		case <-ticker.C:
+		case <-time.After(tasks.UntilTick(every)):
 			d.poll()
 		}
 	}

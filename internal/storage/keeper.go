@@ -94,7 +94,7 @@ type remedy func(context.Context, *census) []owner
 
 func (k *Keeper) check(ctx context.Context, remedies ...remedy) {
 	warn := tasks.Warn(k.Logger, "keeping to the storage budget")
-	for tasks.Sleep(ctx, budgetCheckEvery) == nil {
+	for tasks.Tick(ctx, budgetCheckEvery) == nil {
 		// A trim must write before it frees anything.
 		if k.Disk.Stuck() {
 			continue

@@ -127,6 +127,15 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return context.Cause(ctx)
 }
 
+// UntilTick is the time to the clock's next multiple of every, and never more than every.
+// Waking an idle process costs more than most periodic work, so loops that use it share their wake-ups.
+func UntilTick(every time.Duration) time.Duration {
+	return every - time.Duration(time.Now().UnixNano())%every
+}
+
+// Tick sleeps for UntilTick.
+func Tick(ctx context.Context, every time.Duration) error { return Sleep(ctx, UntilTick(every)) }
+
 // Signal wakes one waiter. Raising it twice is the same as raising it once.
 type Signal chan struct{}
 

@@ -44,7 +44,7 @@ func Announce(ctx context.Context, c *catalog.Catalog, service schema.Service) (
 
 // Run renews the heartbeat until ctx ends.
 func (b *Board) Run(ctx context.Context) {
-	for b.beat(ctx); tasks.Sleep(ctx, beatEvery) == nil; {
+	for b.beat(ctx); tasks.Tick(ctx, beatEvery) == nil; {
 		b.beat(ctx)
 	}
 }

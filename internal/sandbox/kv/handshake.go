@@ -19,7 +19,7 @@ var servedFeatures = []memd.HelloFeature{
 	memd.FeatureTCPNoDelay, memd.FeatureSeqNo, memd.FeatureXattr, memd.FeatureXerror, memd.FeatureSelectBucket,
 	memd.FeatureSnappy, memd.FeatureJSON, memd.FeatureAltRequests, memd.FeatureSyncReplication,
 	memd.FeatureCollections, memd.FeaturePreserveExpiry, featureVirtualXattrs, memd.FeatureCreateAsDeleted,
-	memd.FeatureReplaceBodyWithXattr, memd.FeatureDurations,
+	memd.FeatureReplaceBodyWithXattr, memd.FeatureDurations, memd.FeatureClusterMapKnownVersion,
 }
 
 type featureSet uint64
@@ -76,7 +76,13 @@ func (c *conn) selectBucket() error {
 	return c.acknowledge()
 }
 
-func (c *conn) config() error { return c.replyJSON(c.clusterConfig()) }
+// config sends nothing to a client that names the present version, as those that poll do.
+func (c *conn) config() error {
+	if known := c.request.Extras; len(known) > 0 && !c.server.Node.Superseded(c.bucket, be.Uint64(known), be.Uint64(known[8:])) {
+		return c.acknowledge()
+	}
+	return c.replyJSON(c.clusterConfig())
+}
 
 func (c *conn) clusterConfig() ([]byte, error) {
 	// Clients replace $HOST with the address that they dialled.

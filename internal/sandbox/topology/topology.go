@@ -46,6 +46,13 @@ func (n Node) members(m *Map, host string) (members []Object) {
 	return members
 }
 
+// Superseded reports whether Config has changed since the version that a client holds.
+func (n Node) Superseded(bucket *engine.Bucket, epoch, revision uint64) bool {
+	return bucket == nil || epoch != uint64(n.epoch) || revision != n.Map().revisionWith(bucket.Manifest())
+}
+
+func (m *Map) revisionWith(manifest *engine.Manifest) uint64 { return m.revision + 1 + manifest.UID }
+
 // Config is the cluster's configuration, with the bucket's unless that is nil.
 func (n Node) Config(host string, bucket *engine.Bucket) Object {
 	m := n.Map()
@@ -63,7 +70,7 @@ func (n Node) Config(host string, bucket *engine.Bucket) Object {
 		return config
 	}
 	manifest, name := bucket.Manifest(), url.PathEscape(bucket.Name())
-	config["rev"] = m.revision + 1 + manifest.UID
+	config["rev"] = m.revisionWith(manifest)
 	config["name"] = bucket.Name()
 	config["uuid"] = bucket.UUID()
 	config["uri"] = "/pools/default/buckets/" + name
