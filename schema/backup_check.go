@@ -2,14 +2,13 @@ package schema
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 )
 
 // Ids become parts of subjects, keys and stream names.
 var (
-	isID  = regexp.MustCompile(`^[a-z0-9]{1,64}$`).MatchString
-	isKey = regexp.MustCompile(`^[-/_=a-zA-Z0-9]+(\.[-/_=a-zA-Z0-9]+)*$`).MatchString
+	isID  = Matcher(`^[a-z0-9]{1,64}$`)
+	isKey = Matcher(`^[-/_=a-zA-Z0-9]+(\.[-/_=a-zA-Z0-9]+)*$`)
 )
 
 // backupCheck holds a backup's lines to what the services take for granted in the catalog.

@@ -88,7 +88,7 @@ func ParsePrintedName(printed string) (FunctionScope, string, error) {
 	if parts := strings.Split(printed, "/"); len(parts) == 3 {
 		scope, name = FunctionScope{parts[0], parts[1]}, parts[2]
 	}
-	if !functionName.MatchString(name) {
+	if !isFunctionName(name) {
 		return scope, name, fmt.Errorf("%q is not a function's name: write NAME or BUCKET/SCOPE/NAME", printed)
 	}
 	return scope, name, nil

@@ -18,10 +18,10 @@ var (
 )
 
 var (
-	functionName   = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}$`)
-	aliasName      = regexp.MustCompile(`^[a-zA-Z_$][a-zA-Z0-9_$]{0,63}$`)
-	bucketName     = regexp.MustCompile(`^[a-zA-Z0-9_%-][a-zA-Z0-9._%-]{0,99}$`)
-	collectionName = regexp.MustCompile(`^([a-zA-Z0-9_%-]{1,251}|\*)$`)
+	isFunctionName   = Matcher(`^[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}$`)
+	isAliasName      = Matcher(`^[a-zA-Z_$][a-zA-Z0-9_$]{0,63}$`)
+	isBucketName     = Matcher(`^[a-zA-Z0-9_%-][a-zA-Z0-9._%-]{0,99}$`)
+	isCollectionName = Matcher(`^([a-zA-Z0-9_%-]{1,251}|\*)$`)
 	// versionBeforeCompatibility matches the releases that had no language_compatibility.
 	versionBeforeCompatibility = regexp.MustCompile(`^evt-(5\.|6\.0\.)`)
 
@@ -38,7 +38,7 @@ var (
 // Normalized returns a checked copy of f in its one stored spelling, with every
 // default filled in. Errors name the field. It does not look at the code's syntax.
 func (f Function) Normalized() (Function, error) {
-	if !functionName.MatchString(f.Name) {
+	if !isFunctionName(f.Name) {
 		return f, fmt.Errorf("appname %q must be 1 to 100 letters, digits, _ and -, and start with a letter or digit", f.Name)
 	}
 	if strings.TrimSpace(f.Code) == "" {
@@ -160,9 +160,9 @@ func checkKeyspace(field, bucketField string, k Keyspace) error {
 // CheckNames refuses a keyspace that no store can have, or that users may not reach.
 func (k Keyspace) CheckNames() error {
 	switch {
-	case !bucketName.MatchString(k.Bucket):
+	case !isBucketName(k.Bucket):
 		return fmt.Errorf("bucket %q must be 1 to 100 letters, digits, ., _, - and %%", k.Bucket)
-	case !collectionName.MatchString(k.Scope) || !collectionName.MatchString(k.Collection):
+	case !isCollectionName(k.Scope) || !isCollectionName(k.Collection):
 		return fmt.Errorf("the scope and collection of %q must each be 1 to 251 letters, digits, _, - and %%", k)
 	case k.Scope == SystemScope:
 		return fmt.Errorf("the scope of %s belongs to Couchbase itself", k)
@@ -175,7 +175,7 @@ type aliases map[string]string
 
 func (taken aliases) claim(field, alias string) error {
 	switch {
-	case !aliasName.MatchString(alias):
+	case !isAliasName(alias):
 		return fmt.Errorf("%s %q must be a JavaScript name of 1 to 64 letters, digits, _ and $", field, alias)
 	case slices.Contains(reservedAliases, alias):
 		return fmt.Errorf("%s %q is a reserved word of JavaScript or SQL++", field, alias)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,7 +20,7 @@ const (
 )
 
 // validName leaves out what basic authentication, SCRAM or a URL's path gives a meaning.
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,127}$`).MatchString
+var validName = schema.Matcher(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,127}$`)
 
 // List returns the stored users, by name.
 func (u *Users) List(ctx context.Context) ([]wire.Account, error) {

@@ -41,7 +41,7 @@ func (s *server) showingStats(part func(wire.Stats) any) handler {
 		if err != nil {
 			return err
 		}
-		stats, err := s.statsOf(r.Context(), record, s.Deployments.CountTimers(r.Context(), record))
+		stats, err := s.statsOf(r.Context(), &deployment.Survey{Manager: s.Deployments}, record, s.Deployments.CountTimers(r.Context(), record))
 		if err != nil {
 			return err
 		}
@@ -59,11 +59,12 @@ func (s *server) allStats(w http.ResponseWriter, r *http.Request) error {
 	for i, record := range records {
 		pending[i] = s.Deployments.CountTimers(r.Context(), record)
 	}
+	survey := &deployment.Survey{Manager: s.Deployments}
 	var group errgroup.Group
 	group.SetLimit(16)
 	for i, record := range records {
 		group.Go(func() (err error) {
-			all[i], err = s.statsOf(r.Context(), record, pending[i])
+			all[i], err = s.statsOf(r.Context(), survey, record, pending[i])
 			return err
 		})
 	}
@@ -73,7 +74,7 @@ func (s *server) allStats(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, all)
 }
 
-func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pending deployment.PendingTimers) (wire.Stats, error) {
+func (s *server) statsOf(ctx context.Context, survey *deployment.Survey, record *schema.FunctionRecord, pending deployment.PendingTimers) (wire.Stats, error) {
 	progress, err := s.Deployments.Progress(ctx, record)
 	if err != nil {
 		return wire.Stats{}, err
@@ -105,13 +106,13 @@ func (s *server) statsOf(ctx context.Context, record *schema.FunctionRecord, pen
 		return wire.Stats{}, err
 	}
 	// An undeploy may have deleted the log meanwhile.
-	if stats.ReplayFrom, err = s.Deployments.ReplayFrom(ctx, record); err != nil && !errors.Is(err, eventlog.ErrMissing) {
+	if stats.ReplayFrom, err = survey.ReplayFrom(ctx, record); err != nil && !errors.Is(err, eventlog.ErrMissing) {
 		return wire.Stats{}, err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, backlogPatience)
 	defer cancel()
-	if backlog, err := s.Deployments.Backlog(ctx, record); err != nil {
+	if backlog, err := survey.Backlog(ctx, record, progress.Lanes); err != nil {
 		stats.Problems = append(stats.Problems, "cannot measure the backlog: "+err.Error())
 	} else {
 		stats.Remaining = &wire.Remaining{Backlog: backlog}

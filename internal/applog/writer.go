@@ -19,8 +19,8 @@ const (
 	timeLayout = "2006-01-02T15:04:05.000-07:00"
 	// maxLine cuts a line that a message could not hold.
 	maxLine = 256 << 10
-	// linger lets lines gather, so that steady logging does not cost a message a line.
-	linger = 10 * time.Millisecond
+	// Lines gather for linger, and under steady logging for rest too: a message costs as much as an event.
+	linger, rest = 10 * time.Millisecond, 40 * time.Millisecond
 	// maxWaiting is how much may wait for JetStream before Print does too.
 	maxWaiting = 4 << 20
 )
@@ -76,6 +76,7 @@ func (w *Writer) Print(ctx context.Context, text []byte) {
 func (w *Writer) Run(ctx context.Context, failed func(error)) {
 	for w.printed.Wait(ctx) == nil && tasks.Sleep(ctx, linger) == nil {
 		_ = tasks.Retry(ctx, failed, func() error { return w.Flush(ctx) })
+		_ = tasks.Sleep(ctx, rest) // The next wait sees the end of ctx.
 	}
 }
 

@@ -56,12 +56,11 @@ func (m *Meter) readLagsOf(ctx context.Context, log schema.Log, functions []*Fun
 		return false
 	}
 	// Functions often stand at the same place.
-	var lookups sync.Map
+	var lookups once[[2]uint64, time.Time]
 	next := func(lane *schema.LaneRecord) (time.Time, error) {
-		lookup, _ := lookups.LoadOrStore([2]uint64{uint64(lane.Lane), lane.Read.Seq}, sync.OnceValues(func() (time.Time, error) {
+		return lookups.get([2]uint64{uint64(lane.Lane), lane.Read.Seq}, func() (time.Time, error) {
 			return nextStored(ctx, eventlog.Lane(m.Manager.JetStream, log, lane.Lane), lane.Read.Seq)
-		}))
-		return lookup.(func() (time.Time, error))()
+		})
 	}
 	var group errgroup.Group
 	group.SetLimit(atOnce)

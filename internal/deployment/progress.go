@@ -13,7 +13,8 @@ import (
 
 // Progress is how a deployment is doing.
 type Progress struct {
-	// Counters are those of the last checkpoints, up to a second old.
+	// Lanes are the last checkpoints, up to a second old, and Counters are theirs.
+	Lanes    []schema.LaneRecord
 	Counters schema.Counters
 	// Lateness is that of the timers that have fired.
 	Lateness schema.Lateness
@@ -31,11 +32,11 @@ func (m *Manager) Progress(ctx context.Context, record *schema.FunctionRecord) (
 	if deployment == nil || deployment.Log == nil {
 		return p, nil
 	}
-	lanes, err := m.lanes(ctx, deployment)
-	if err != nil {
+	var err error
+	if p.Lanes, err = m.lanes(ctx, deployment); err != nil {
 		return p, err
 	}
-	for _, lane := range lanes {
+	for _, lane := range p.Lanes {
 		p.Counters.Add(lane.Counters)
 	}
 	if deployment.Timers {
@@ -85,28 +86,4 @@ func (m *Manager) lastChanges(ctx context.Context, log schema.Log) ([]uint64, er
 		return nil, err
 	}
 	return source.LastChanges(ctx)
-}
-
-// Backlog counts the seqnos between the function's checkpoints and its source's
-// last changes. Replaced versions and other collections use seqnos too.
-func (m *Manager) Backlog(ctx context.Context, record *schema.FunctionRecord) (backlog uint64, err error) {
-	if record.Deployment == nil || record.Deployment.Log == nil {
-		return 0, nil
-	}
-	log := *record.Deployment.Log
-	last, err := m.lastChanges(ctx, log)
-	if errors.Is(err, store.ErrReplaced) {
-		return 0, nil
-	} else if err != nil {
-		return 0, err
-	}
-	lanes, err := m.lanes(ctx, record.Deployment)
-	if err != nil {
-		return 0, err
-	}
-	backlogs, err := m.backlogs(ctx, log, last, lanes)
-	for _, lane := range backlogs {
-		backlog += lane
-	}
-	return backlog, err
 }

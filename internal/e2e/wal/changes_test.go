@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"millrace/internal/deployment"
 	"millrace/internal/lifecycle"
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/pgtest"
@@ -31,7 +32,7 @@ func TestEveryChangeRuns(t *testing.T) {
 		w.Exec("UPDATE t SET v = v || '!'")
 	}
 	w.Until("the backlog is 5", func() bool {
-		backlog, err := w.Deployments.Backlog(w.Ctx, w.Record("all"))
+		backlog, err := (&deployment.Survey{Manager: w.Deployments}).Backlog(w.Ctx, w.Record("all"), w.Progress("all").Lanes)
 		return err == nil && backlog == 5
 	})
 	w.Move("all", lifecycle.Resume, schema.Deployed)

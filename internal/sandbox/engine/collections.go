@@ -70,7 +70,7 @@ func checkNewName(kind, name string, exists bool) error {
 	if exists {
 		return &NameError{kind, name, ErrExists}
 	}
-	if !childName.MatchString(name) {
+	if !isChildName(name) {
 		return &NameError{kind, name, errChildName}
 	}
 	return nil

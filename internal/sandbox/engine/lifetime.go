@@ -17,7 +17,7 @@ type BucketSpec struct {
 
 // CreateBucket adds a bucket that has the default scope and collection.
 func (e *Engine) CreateBucket(name string, spec BucketSpec) error {
-	if !bucketName.MatchString(name) {
+	if !isBucketName(name) {
 		return &NameError{"bucket", name, errBucketName}
 	}
 	e.mu.Lock()

@@ -3,7 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"regexp"
+
+	"millrace/schema"
 )
 
 // Causes of a NameError. Any other cause is a name that is not allowed.
@@ -15,8 +16,8 @@ var (
 	errChildName  = errors.New("must be 1 to 251 letters, digits or _ - % and not start with _ or %")
 	errPermanent  = errors.New("cannot be dropped")
 
-	bucketName = regexp.MustCompile(`^[\w%-][\w%.-]{0,99}$`)
-	childName  = regexp.MustCompile(`^[A-Za-z0-9-][\w%-]{0,250}$`)
+	isBucketName = schema.Matcher(`^[\w%-][\w%.-]{0,99}$`)
+	isChildName  = schema.Matcher(`^[A-Za-z0-9-][\w%-]{0,250}$`)
 )
 
 // NameError refuses a request because of the bucket, scope or collection it names.
