@@ -114,10 +114,7 @@ func (o *Offline) try(t *task) error {
 		if len(w.bindings) > 0 {
 			w.bindings[0].cache.open().InvalidateAll()
 		}
-		inv := &invocation{executor: &executor{worker: w}, task: t}
-		_, failure := inv.rehearse()
-		inv.stand()
-		inv.leaveCPU()
+		_, failure := w.loneInvocation(t).rehearse()
 		if failure == nil || !policyOf(w.function.Settings).triesAgain(attempts, failure) {
 			return failure
 		}

@@ -28,7 +28,7 @@ func (w *worker) rearmTwin() (*worker, error) {
 	if w.rearm.twin != nil {
 		return w.rearm.twin, nil
 	}
-	timers, err := (&invocation{executor: &executor{worker: w}}).reachMetadata()
+	timers, err := w.loneInvocation(nil).reachMetadata()
 	if err != nil {
 		return nil, err
 	}
@@ -56,10 +56,7 @@ func (e *executor) passOver(t *task) {
 	}) != nil {
 		return
 	}
-	inv := &invocation{executor: &executor{worker: twin}, task: t}
-	outcome, failure := inv.rehearse()
-	inv.stand()
-	inv.leaveCPU()
+	outcome, failure := twin.loneInvocation(t).rehearse()
 	if e.alive.Err() != nil {
 		return
 	}

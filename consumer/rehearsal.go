@@ -31,7 +31,7 @@ type rehearsal struct {
 
 // try runs one task. It makes no retry and no dead letter.
 func (rh *rehearsal) try(t *task) error {
-	inv := &invocation{executor: &executor{worker: rh.worker}, task: t}
+	inv := rh.loneInvocation(t)
 	// Effects are told afterwards, so that a slow listener does not use up the handler's time.
 	var listed []schema.Effect
 	t.held = func(effect holdback.Effect) {
@@ -43,8 +43,6 @@ func (rh *rehearsal) try(t *task) error {
 		}
 	}
 	outcome, failure := inv.rehearse()
-	inv.stand()
-	inv.leaveCPU()
 	if err := rh.alive.Err(); err != nil {
 		return err
 	}
@@ -63,8 +61,15 @@ func (rh *rehearsal) try(t *task) error {
 	return nil
 }
 
-// rehearse takes the steps of begin and end that a handler can observe.
+// loneInvocation has an executor of its own, outside the pool's loops.
+func (w *worker) loneInvocation(t *task) *invocation {
+	return &invocation{executor: &executor{worker: w}, task: t}
+}
+
+// rehearse takes the steps of begin and end that a handler can observe, and gives back its seat and its CPU token.
 func (inv *invocation) rehearse() (_ outcome, err error) {
+	defer inv.leaveCPU()
+	defer inv.stand()
 	t := inv.task
 	switch {
 	case inv.skips.include(t.change):

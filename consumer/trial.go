@@ -102,7 +102,7 @@ func (tr *trial) run(ctx context.Context, p *child) (err error) {
 	}
 	tr.tellProgress(schema.TrialNews{Event: &schema.TrialEvent{Kind: eventKinds[t.change.Op], Keyspace: t.change.Collection.String(), Key: string(t.change.Key)}})
 	t.held, t.repeat, tr.effects.event = tr.held, true, t.change
-	result := resultOf((&invocation{executor: &executor{worker: tr.worker}, task: t}).rehearse())
+	result := resultOf(tr.loneInvocation(t).rehearse())
 	result.Unlisted = tr.effects.unlisted
 	tr.tellProgress(schema.TrialNews{Result: result})
 	return nil
