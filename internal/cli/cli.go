@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +17,7 @@ import (
 	"millrace/internal/client"
 	"millrace/internal/datadir"
 	"millrace/internal/storage"
+	"millrace/internal/version"
 )
 
 // Process is what a command is given by the process that runs it.
@@ -134,11 +134,7 @@ func misuse(command *cobra.Command, err error) error {
 
 func (a *app) versionCommand() *cobra.Command {
 	return leaf("version", "Print the version", func(context.Context, []string) error {
-		version := "(devel)"
-		if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-			version = build.Main.Version
-		}
-		a.printf("millrace %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		a.printf("millrace %s %s %s/%s\n", version.Name(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		return nil
 	})
 }

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	"millrace/internal/api/wire"
 	"millrace/internal/client"
 	"millrace/internal/usertext"
+	"millrace/internal/version"
 )
 
 const (
@@ -41,11 +41,7 @@ var (
 
 // New returns a server whose tools call rest.
 func New(rest *client.Client) *mcp.Server {
-	version := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		version = build.Main.Version
-	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "millrace", Version: version}, &mcp.ServerOptions{Instructions: instructions, SchemaCache: schemas})
+	server := mcp.NewServer(&mcp.Implementation{Name: "millrace", Version: version.Name()}, &mcp.ServerOptions{Instructions: instructions, SchemaCache: schemas})
 	for _, add := range tools {
 		add(server, rest)
 	}
