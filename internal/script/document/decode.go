@@ -54,7 +54,7 @@ func (c *Codec) decode(s *jsonscan.Scanner, i int, level uint8) (value goja.Valu
 	case '"':
 		end, escaped := s.String(i)
 		if escaped {
-			return unescape(s.Text[i+1 : end-1]), end
+			return c.unescape(s.Text[i:end]), end
 		}
 		return c.vm.ToValue(s.Text[i+1 : end-1]), end
 	case 't':
@@ -92,8 +92,12 @@ func (c *Codec) decodeArray(s *jsonscan.Scanner, i int, level uint8) (goja.Value
 	return c.vm.NewArray(items...), i
 }
 
-// unescape goes by way of UTF-16, which can hold lone surrogates.
-func unescape(content string) goja.Value {
+// unescape goes by way of UTF-16 only if there may be a lone surrogate, which UTF-8 cannot hold.
+func (c *Codec) unescape(quoted string) goja.Value {
+	if text := jsonscan.Unquote(quoted); !mayHideSurrogate(text) {
+		return c.vm.ToValue(text)
+	}
+	content := quoted[1 : len(quoted)-1]
 	units := make([]uint16, 0, len(content))
 	for content != "" {
 		r, size := jsonscan.NextRune(content)

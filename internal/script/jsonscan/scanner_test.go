@@ -74,3 +74,17 @@ func TestDepthLimit(t *testing.T) {
 func TestAppendQuotedRepairsBadBytes(t *testing.T) {
 	assert.Equal(t, "\"a\ufffd/\\u001f\\n\"", string(AppendQuoted(nil, "a\xff/\x1f\n")))
 }
+
+func TestEveryByteInAnEscapeOrAfterACharacter(t *testing.T) {
+	for c := range 256 {
+		for _, around := range [][2]string{{`\u`, `0e9`}, {`\u0`, `E9`}, {`\u00`, `9`}, {`\u00e`, ``}, {"é港", "é"}, {"é\xc3", " and more"}} {
+			quoted := `"` + around[0] + string([]byte{byte(c)}) + around[1] + `"`
+			var want string
+			valid := json.Unmarshal([]byte(quoted), &want) == nil && utf8.ValidString(quoted)
+			if require.Equal(t, valid, Valid(quoted), "%q", quoted); valid {
+				require.Equal(t, want, Unquote(quoted))
+				require.Equal(t, want, Unquote(string(AppendQuoted(nil, want))))
+			}
+		}
+	}
+}

@@ -3,8 +3,8 @@ package jsonscan
 import (
 	"encoding/binary"
 	"math/bits"
-	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 	"unsafe"
@@ -52,15 +52,27 @@ func (s *Scanner) restOfString(i int) (end int, escaped bool) {
 			i += size
 			escaped = true
 		case c >= utf8.RuneSelf:
-			_, size := utf8.DecodeRuneInString(text[i:])
-			if size == 1 {
+			next := skipNonASCII(text, i)
+			if next == i {
 				return Invalid, false
 			}
-			i += size
+			i = next
 		default:
 			i++
 		}
 	}
+}
+
+// skipNonASCII passes over characters of several bytes, as far as they are valid.
+func skipNonASCII(text string, i int) int {
+	for i < len(text) && text[i] >= utf8.RuneSelf {
+		_, size := utf8.DecodeRuneInString(text[i:])
+		if size == 1 {
+			break
+		}
+		i += size
+	}
+	return i
 }
 
 // specialBytes marks the quotes, backslashes, control and non-ASCII bytes among
@@ -76,11 +88,13 @@ const (
 	shortEscaped = "\"\\\b\f\n\r\t/"
 )
 
+const hex = "0123456789abcdef"
+
 // escape reads the escape that text starts with. A size of 0 means a bad one.
 func escape(text string) (unit rune, size int) {
 	if len(text) >= 6 && text[1] == 'u' {
-		if n, err := strconv.ParseUint(text[2:6], 16, 16); err == nil {
-			return rune(n), 6
+		if unit = hexDigit(text[2])<<12 | hexDigit(text[3])<<8 | hexDigit(text[4])<<4 | hexDigit(text[5]); unit >= 0 {
+			return unit, 6
 		}
 	} else if len(text) >= 2 {
 		if i := strings.IndexByte(shortEscapes, text[1]); i >= 0 {
@@ -89,6 +103,16 @@ func escape(text string) (unit rune, size int) {
 	}
 	return 0, 0
 }
+
+// hexDigit is negative for any other byte.
+func hexDigit(c byte) rune { return rune(hexDigits[c]) - 1 }
+
+var hexDigits = func() (plusOne [256]uint8) {
+	for i, c := range hex {
+		plusOne[c], plusOne[unicode.ToUpper(c)] = uint8(i+1), uint8(i+1)
+	}
+	return plusOne
+}()
 
 // NextRune decodes the first character of a valid string's content. An escaped
 // surrogate with no partner is returned as it is.
@@ -109,12 +133,14 @@ func NextRune(content string) (r rune, size int) {
 // AppendUnescaped appends a valid string's content as UTF-8, in which a lone
 // surrogate is U+FFFD. It never appends more bytes than content has.
 func AppendUnescaped(dst []byte, content string) []byte {
-	for content != "" {
-		r, size := NextRune(content)
-		dst = utf8.AppendRune(dst, r)
-		content = content[size:]
+	for {
+		i := strings.IndexByte(content, '\\')
+		if i < 0 {
+			return append(dst, content...)
+		}
+		r, size := NextRune(content[i:])
+		dst, content = utf8.AppendRune(append(dst, content[:i]...), r), content[i+size:]
 	}
-	return dst
 }
 
 // Unquote is like AppendUnescaped for a whole valid string, quotes included.
@@ -130,9 +156,12 @@ func Unquote(quoted string) string {
 func AppendQuoted(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	from := 0
-	for i := 0; i < len(text); {
+	for i := skipOrdinary(text, 0); i < len(text); i = skipOrdinary(text, i) {
 		if c := text[i]; c >= ' ' && c < utf8.RuneSelf && c != '"' && c != '\\' {
 			i++
+			continue
+		} else if next := skipNonASCII(text, i); next > i {
+			i = next
 			continue
 		}
 		r, size := utf8.DecodeRuneInString(text[i:])
@@ -165,6 +194,5 @@ func AppendEscaped(dst []byte, r rune) []byte {
 			return append(dst, '\\', shortEscapes[i])
 		}
 	}
-	const hex = "0123456789abcdef"
 	return append(dst, '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
 }

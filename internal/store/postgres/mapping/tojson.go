@@ -40,16 +40,6 @@ func (t *Type) AppendJSON(dst, value []byte) []byte {
 			return whole
 		}
 	}
-	return appendString(dst, text)
-}
-
-// appendString is jsonscan.AppendQuoted, but quicker for text that needs no escape.
-func appendString(dst []byte, text string) []byte {
-	quoted := append(append(append(dst, '"'), text...), '"')
-	s := jsonscan.Scanner{Text: jsonscan.Borrow(quoted)}
-	if end, escaped := s.String(len(dst)); end == len(quoted) && !escaped {
-		return quoted
-	}
 	return jsonscan.AppendQuoted(dst, text)
 }
 
