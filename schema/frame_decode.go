@@ -8,6 +8,9 @@ import (
 // ErrDamagedFrame is a message that Frame.Encode cannot have written.
 var ErrDamagedFrame = errors.New("damaged frame")
 
+// maxReservedParts is enough messages for the largest document.
+const maxReservedParts = 32
+
 // minChange is the least that a change takes in a frame.
 const minChange = 19
 
@@ -70,8 +73,9 @@ func (a *Assembler) Add(subject string, message []byte) (*Frame, error) {
 		a.unfinished = map[string]Part{}
 	}
 	if part.Index == 0 {
-		// Appending must not write past the message's end.
-		part.payload = part.payload[:len(part.payload):len(part.payload)]
+		// Parts are of one size. The cap keeps a damaged count from asking for any amount of memory.
+		size := len(part.payload) * min(part.Count, maxReservedParts)
+		part.payload = append(make([]byte, 0, size), part.payload...)
 	}
 	a.unfinished[subject] = part
 	return nil, nil
