@@ -3,7 +3,6 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"strconv"
 
 	fastjson "github.com/segmentio/encoding/json"
@@ -30,10 +29,6 @@ func DecodeRecord[T any](data []byte) (T, error) {
 		err = errNewerFormat("record", stored.Version)
 	}
 	return stored.Record, err
-}
-
-func errNewerFormat(what string, version int) error {
-	return fmt.Errorf("stored %s has format version %d, which this millrace cannot read: upgrade it", what, version)
 }
 
 // EncodeTimer is EncodeRecord without a second look at the context, which must be JSON.

@@ -40,7 +40,7 @@ type Catalog struct {
 	Heartbeats Table[schema.Heartbeat]
 }
 
-// Open creates the buckets if they are missing.
+// Open creates the buckets if they are missing. It fails with schema.ErrNewerFormat on a later release's data.
 func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 	var buckets []bucket
 	for _, config := range []jetstream.KeyValueConfig{
@@ -59,7 +59,7 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 		buckets = append(buckets, bucket{kv, js})
 	}
 	definitions, positions, heartbeats := buckets[0], buckets[1], buckets[2]
-	return &Catalog{
+	c := &Catalog{
 		Functions:  Table[schema.FunctionRecord]{definitions, "function."},
 		server:     Table[schema.ServerConfig]{definitions, "server."},
 		Logs:       Table[schema.LogRecord]{definitions, "log."},
@@ -68,7 +68,8 @@ func Open(ctx context.Context, js jetstream.JetStream) (*Catalog, error) {
 		Lanes:      Table[schema.LaneRecord]{positions, "lane."},
 		Warnings:   Table[schema.Warning]{positions, "warning."},
 		Heartbeats: Table[schema.Heartbeat]{heartbeats, "worker."},
-	}, nil
+	}
+	return c, c.checkFormat(ctx)
 }
 
 // Warn records a loss against a log's or a deployment's id, replacing the last of its kind.

@@ -43,7 +43,7 @@ type Address struct {
 	Password string `json:"password"`
 }
 
-// Open creates the folder if need be, locks it and makes it private.
+// Open creates the folder if need be, locks it and makes it private. It leaves a later release's as it is.
 func Open(ctx context.Context, path string) (*Dir, error) {
 	if err := create(path); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
@@ -56,7 +56,11 @@ func Open(ctx context.Context, path string) (*Dir, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("lock the data folder: %w", err)
 	}
-	if err := errors.Join(d.withdraw(), makePrivate(path)); err != nil {
+	err := settleFormat(path)
+	if err == nil {
+		err = errors.Join(d.withdraw(), makePrivate(path))
+	}
+	if err != nil {
 		return nil, errors.Join(err, d.lock.Close())
 	}
 	return d, nil

@@ -46,7 +46,7 @@ func isOurs(path string) (bool, error) {
 		return true, nil
 	}
 	entries, err := os.ReadDir(path)
-	known := append([]string{lockFile, addressFile, "demo", "lost+found"}, stores...)
+	known := append([]string{lockFile, formatFile, addressFile, "demo", "lost+found"}, stores...)
 	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !slices.Contains(known, entry.Name()) }), err
 }
 

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"millrace/internal/store/couchbase"
 	"millrace/internal/store/postgres"
 	"millrace/internal/tasks"
+	"millrace/schema"
 )
 
 // joinPatience bounds one attempt: a cluster that is choosing a leader does not answer.
@@ -107,18 +109,21 @@ func (s *Stack) join(ctx context.Context, o Options) error {
 		return err
 	}
 	s.onClose(s.JetStream.Conn().Close)
+	var newer error
 	if err := tasks.Retry(ctx, waiting, func() (err error) {
 		ctx, cancel := context.WithTimeout(ctx, joinPatience)
 		defer cancel()
 		if s.Disk, err = storage.OpenAccount(s.JetStream, o.NATS.Replicas, o.Logger); err != nil {
 			return fmt.Errorf("JetStream is not enabled, or its cluster has no leader yet: %w", err)
 		}
-		if s.Catalog, err = catalog.Open(ctx, s.JetStream); err != nil {
+		if s.Catalog, err = catalog.Open(ctx, s.JetStream); errors.Is(err, schema.ErrNewerFormat) {
+			newer = err // No waiting mends that.
+		} else if err != nil {
 			return fmt.Errorf("with nats.replicas at %d: %w", o.NATS.Replicas, err)
 		}
 		return nil
-	}); err != nil {
-		return err
+	}); err != nil || newer != nil {
+		return cmp.Or(newer, err)
 	}
 	s.run(s.Disk.Watch)
 	s.run(s.Catalog.AvoidCutOffNode)

@@ -22,6 +22,7 @@ import (
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
 	"millrace/internal/store/postgres"
+	"millrace/internal/tasks"
 	"millrace/producer"
 	"millrace/scheduler"
 	"millrace/schema"
@@ -117,6 +118,10 @@ func (s *Stack) start(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
+	// A full disk takes no write, and must not hold up the start.
+	s.run(func(ctx context.Context) {
+		_ = tasks.Retry(ctx, tasks.Warn(o.Logger, "marking the data's format"), func() error { return s.Catalog.MarkFormat(ctx) })
+	})
 	s.NATS, s.Store = reach.NATS, reach.openStore()
 	s.closers = append(s.closers, s.Store.Close)
 

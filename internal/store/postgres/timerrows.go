@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -22,7 +23,13 @@ type timerRows struct {
 // timersOf is a key of Store.tables.
 type timersOf schema.Keyspace
 
-func (t *timerTable) Records(context.Context) (store.Documents, error) {
+// Records takes a later release's table for unavailable, so that events wait and nothing is written to it.
+func (t *timerTable) Records(ctx context.Context) (store.Documents, error) {
+	if err := t.Check(ctx); errors.Is(err, schema.ErrNewerFormat) {
+		return nil, fmt.Errorf("%w: %w", store.ErrUnavailable, err)
+	} else if errors.Is(err, store.ErrUnavailable) {
+		return nil, err
+	}
 	rows := &timerRows{timerTable: t}
 	rows.reads.run, rows.writes.run, rows.writes.distinct = rows.read, rows.write, true
 	known, _ := t.store.tables.LoadOrStore(timersOf(t.keyspace), rows)
