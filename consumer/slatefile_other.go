@@ -9,10 +9,9 @@ func newSlateFile() (file *os.File, remove func(), err error) {
 	if file, err = os.CreateTemp("", "millrace-slate-"); err != nil {
 		return nil, nil, err
 	}
-	remove = func() {
-		_ = file.Close()
-		_ = os.Remove(file.Name())
-	}
+	// Both processes use it by descriptor, and with no name it cannot outlast them.
+	_ = os.Remove(file.Name())
+	remove = func() { _ = file.Close() }
 	if _, err := file.Write(make([]byte, slateBytes)); err != nil {
 		remove()
 		return nil, nil, err
