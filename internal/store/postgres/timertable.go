@@ -107,7 +107,7 @@ func (t *timerTable) Each(ctx context.Context, deployment string, visit func(sch
 	if err != nil {
 		return err
 	}
-	if comment, err := t.comment(ctx, pool); comment == "" {
+	if comment, err := t.comment(ctx, pool); comment == "" || err != nil {
 		if _, foreign := errors.AsType[*store.Refusal](err); foreign {
 			return nil
 		}
