@@ -10,7 +10,7 @@ import (
 	"millrace/schema"
 )
 
-var tableLine = regexp.MustCompile(`(?m)^//[ \t]*@table\b(.*)$`)
+var tableLine = regexp.MustCompile(`(?:^|[\r\n])//[ \t]*@table\b([^\r\n]*)`)
 
 // tableOf returns the table that bare code names, or the zero value.
 func tableOf(code string) (table schema.Keyspace, err error) {

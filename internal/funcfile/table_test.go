@@ -22,6 +22,7 @@ func readBare(t *testing.T, code string) (*Definition, error) {
 func TestBareCodeNamesItsTable(t *testing.T) {
 	for line, want := range map[string]string{
 		"// @table orders\r":       "postgres.public.orders",
+		"//\r// @table t\r// more": "postgres.public.t",
 		"//@table Shop.orders":     "postgres.Shop.orders",
 		"// @table crm.shop.lines": "crm.shop.lines",
 		"// @tables are not this":  "default._default._default",
