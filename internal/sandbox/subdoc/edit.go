@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/couchbase/gocbcore/v10/memd"
 
@@ -44,14 +43,8 @@ func (e Edit) Apply(doc []byte) (edited, result []byte, err error) {
 
 // checkValue accepts one JSON value that is to sit inside depth containers.
 func checkValue(value []byte, depth int) error {
-	end := skipDocument(value, maxDepth-depth)
-	if end == tooDeep {
-		return wire.ValueTooDeep
-	}
-	if end != len(value) || !utf8.Valid(value) {
-		return wire.CannotInsert
-	}
-	return nil
+	_, err := whole(value, maxDepth-depth, wire.ValueTooDeep, wire.CannotInsert)
+	return err
 }
 
 // asArray brackets the edit's value, a list of elements for the array at the given depth.
@@ -68,7 +61,7 @@ var comma = []byte(",")
 // appendMember adds text at the end of a container.
 func appendMember(doc []byte, container member, text []byte) []byte {
 	closer, separator := container.end-1, comma
-	if skipSpace(doc, container.value+1) == closer {
+	if scan(doc).Space(container.value+1) == closer {
 		separator = nil
 	}
 	return slices.Concat(doc[:closer], separator, text, doc[closer:])
@@ -137,7 +130,7 @@ func (e Edit) remove(doc []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if after := skipSpace(doc, m.end); doc[after] == ',' {
+	if after := scan(doc).Space(m.end); doc[after] == ',' {
 		return slices.Concat(doc[:m.start], doc[after+1:]), nil
 	}
 	before := bytes.TrimSuffix(bytes.TrimRight(doc[:m.start], " \t\r\n"), comma)

@@ -5,6 +5,7 @@ import (
 	"iter"
 
 	"millrace/internal/sandbox/wire"
+	"millrace/internal/script/jsonscan"
 )
 
 // member is a value's place in a document. In an object, start is where its key begins.
@@ -18,17 +19,17 @@ func (m member) isContainer(doc []byte) bool { return doc[m.value] == '{' || doc
 // members yields the contents of a container that root has checked.
 func members(doc []byte, container member) iter.Seq[member] {
 	return func(yield func(member) bool) {
-		for i := skipSpace(doc, container.value+1); i < container.end-1; {
+		s, closer := scan(doc), doc[container.end-1]
+		for i, more := s.First(container.value, closer); more; {
 			m := member{start: i, value: i}
-			if doc[container.value] == '{' {
-				keyEnd := skipString(doc, i)
-				m.key, m.value = doc[i+1:keyEnd-1], skipSpace(doc, skipSpace(doc, keyEnd)+1)
+			if closer == '}' {
+				keyEnd, _ := s.String(i)
+				m.key, m.value = doc[i+1:keyEnd-1], s.Colon(keyEnd)
 			}
-			m.end = skipValue(doc, m.value, maxDepth)
-			if !yield(m) {
+			if m.end = s.Value(m.value, 0); m.end == jsonscan.Invalid || !yield(m) {
 				return
 			}
-			i = skipSpace(doc, skipSpace(doc, m.end)+1)
+			i, more = s.Next(m.end, closer)
 		}
 	}
 }
@@ -41,17 +42,7 @@ func count(doc []byte, container member) (n int) {
 }
 
 // root checks the whole document, so that nothing after it meets bad JSON.
-func root(doc []byte) (member, error) {
-	start := skipSpace(doc, 0)
-	end := skipValue(doc, start, maxDepth)
-	if end == tooDeep {
-		return member{}, wire.DocTooDeep
-	}
-	if end < 0 || skipSpace(doc, end) != len(doc) {
-		return member{}, wire.NotJSON
-	}
-	return member{start: start, value: start, end: end}, nil
-}
+func root(doc []byte) (member, error) { return whole(doc, maxDepth, wire.DocTooDeep, wire.NotJSON) }
 
 // descend follows the path as far as it exists, and returns the steps that do not.
 func descend(doc []byte, path Path) (deepest member, missing Path, err error) {

@@ -71,7 +71,7 @@ func cutKey(text []byte) (key, rest []byte, ok bool) {
 	end, quoted, plain := 0, false, true
 	for ; end < len(text) && (quoted || text[end] != '.' && text[end] != '[' && text[end] != ']'); end++ {
 		quoted = quoted != (text[end] == '`')
-		plain = plain && text[end] != '`' && plainInString[text[end]] && text[end] < 0x80
+		plain = plain && text[end] != '`' && text[end] != '"' && text[end] != '\\' && ' ' <= text[end] && text[end] < 0x80
 	}
 	key, rest = text[:end], text[end:]
 	if plain {
@@ -88,7 +88,7 @@ func withoutBackticks(text []byte) []byte {
 		switch {
 		case text[i] != '`':
 			key = append(key, text[i])
-		case quoted && at(text, i+1) == '`':
+		case quoted && i+1 < len(text) && text[i+1] == '`':
 			key = append(key, '`')
 			i++
 		default:
