@@ -7,6 +7,7 @@ import (
 
 	"github.com/dop251/goja"
 
+	"millrace/internal/script/document"
 	"millrace/internal/script/jsonscan"
 )
 
@@ -45,6 +46,8 @@ func (e *engine) quickenJSONStringify() {
 		}
 		return e.codec.Stringify(call.Arguments[0])
 	})
+	replaced := e.global("JSON").Get("stringify").(*goja.Object)
+	document.Must(replaced.DefineDataProperty("length", e.vm.ToValue(3), goja.FLAG_FALSE, goja.FLAG_TRUE, goja.FLAG_FALSE))
 }
 
 // escapeSurrogates keeps the lone ones, which UTF-8 cannot hold.
