@@ -102,7 +102,7 @@ func (j job[O]) launch(wanted context.Context, c *Consumer, function *schema.Fun
 const (
 	// fastestGrowth is about as many bytes as a process can touch in a second.
 	fastestGrowth                          = 2 << 30
-	shortestCheck, checkStep, longestCheck = 10 * time.Millisecond, 250 * time.Millisecond, 500 * time.Millisecond
+	shortestCheck, checkStep, longestCheck = 10 * time.Millisecond, 100 * time.Millisecond, 500 * time.Millisecond
 )
 
 // awaitExcess reports true once a process has more than limit bytes resident, or false when running ends.

@@ -122,6 +122,7 @@ func runWorker(wanted context.Context, p *child, job assignment) error {
 	go w.applog.Run(w.alive, tasks.Warn(w.logger, "writing the function's log"))
 	w.failures = newFailureLog(w.function.PrintedName(), func(line []byte) { w.applog.Print(w.alive, line) })
 	go w.failures.run(w.alive)
+	go releaseAtRest(w.alive)
 	if job.Past.LastDeath != "" {
 		w.applog.Print(w.alive, []byte(job.Past.LastDeath))
 		_ = w.applog.Flush(w.alive) // The writer tries again.

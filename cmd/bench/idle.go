@@ -9,7 +9,11 @@ import (
 	"millrace/internal/tasks"
 )
 
-const idleFunctions, idleDocuments, idleTime = 20, 1000, 20 * time.Second
+const (
+	idleFunctions, idleDocuments = 20, 1000
+	// settleTime lets workers give back the memory of their last events.
+	settleTime, idleTime = 5 * time.Second, 15 * time.Second
+)
 
 // rest is what deployed functions cost while nothing changes.
 type rest struct {
@@ -39,6 +43,7 @@ func idle(ctx context.Context, r *rig) (result, error) {
 		func() error { return r.load(ctx, source, idleDocuments, 500) },
 		func() error { return inTurn(ctx, functions, r.client.Wait) },
 		func() error { return r.checkHandled(ctx, idleDocuments) },
+		func() error { return tasks.Sleep(ctx, settleTime) },
 		func() error { return awaitQuiet(ctx) },
 	); err != nil {
 		return result{}, err
