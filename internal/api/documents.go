@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxDocumentBytes = 20 << 20
+	maxDocumentBytes = store.MaxBody
 	dumpChunkBytes   = 256 << 10
 )
 

@@ -80,7 +80,7 @@ func wayOut(err error) string {
 	case wire.HasCode(err, wire.Unauthenticated):
 		return "Set MILLRACE_PASSWORD, and MILLRACE_USER if that is not " + wire.User + "."
 	case wire.HasCode(err, wire.BucketMissing), wire.HasCode(err, wire.CollectionMissing):
-		return "Create it with: millrace keyspace create KEYSPACE..."
+		return "Create it with: millrace keyspace create KEYSPACE... That needs a running server, such as dev with no FILE."
 	case wire.HasCode(err, wire.FunctionNotFound):
 		return "For the names, see: millrace function list. A function with a function_scope is called BUCKET/SCOPE/NAME."
 	}

@@ -9,6 +9,8 @@ import (
 const (
 	// SafeKeySize is the longest key that every collection takes.
 	SafeKeySize = 246
+	// MaxBody is the largest document that any store takes.
+	MaxBody = 20 << 20
 	// MaxPaths bounds a lookup or a write, with the paths that the store adds itself.
 	MaxPaths = 16
 	// CounterField is the field of the body that Increment and Decrement change.

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	maxBody = 20 << 20
 	maxPath = 1024
 	// maxKey is for the default collection. Another's id takes up to four of those bytes.
 	maxKey = 250
@@ -82,7 +81,7 @@ func (d *documents) check(w *store.Write) error {
 	switch {
 	case d.badKey(w.Key):
 		return store.ErrBadKey
-	case size > maxBody:
+	case size > store.MaxBody:
 		return store.ErrTooLarge
 	case w.Durability != store.NotDurable && w.Durability != store.Replicated &&
 		d.agent().Internal().BucketCapabilityStatus(gocbcore.BucketCapabilityDurableWrites) == gocbcore.CapabilityStatusUnsupported:

@@ -3,30 +3,17 @@ package postgres
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 )
-
-// sqlState returns the code of a server's error, and "" for any other.
-func sqlState(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code
-	}
-	return ""
-}
-
-func inState(err error, codesOrClasses ...string) bool {
-	code := sqlState(err)
-	return len(code) == 5 && (slices.Contains(codesOrClasses, code) || slices.Contains(codesOrClasses, code[:2]))
-}
 
 // isOutage reports whether the server would refuse any write: it is full, stopping, failing or a standby.
 func isOutage(err error) bool {
-	return inState(err, "08", "53100", "53300", "57P01", "57P02", "57P03", "58030", "25006", "25P03") && !inState(err, "08P01")
+	return pgsql.InState(err, "08", "53100", "53300", "57P01", "57P02", "57P03", "58030", "25006", "25P03") && !pgsql.InState(err, "08P01")
 }
 
 const (
@@ -35,7 +22,7 @@ const (
 )
 
 // isContention reports whether a statement lost to others, or to the server's load, and may pass if it is repeated.
-func isContention(err error) bool { return inState(err, "40", "55P03", "57014", "53") }
+func isContention(err error) bool { return pgsql.InState(err, "40", "55P03", "57014", "53") }
 
 // explain returns a server's error with its detail and its hint.
 func explain(err error) string {
@@ -54,7 +41,7 @@ func explain(err error) string {
 
 func asRefusal(err error) error {
 	name := "LCB_ERR_GENERIC"
-	if inState(err, dataException, "23", "428C9") {
+	if pgsql.InState(err, dataException, "23", "428C9") {
 		name = invalidArgument
 	}
 	return refusal(name, "%s", explain(err))

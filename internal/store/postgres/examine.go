@@ -11,6 +11,7 @@ import (
 
 	"millrace/internal/certs"
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -61,13 +62,13 @@ func (s *Store) adviceOn(err error) string {
 	switch {
 	case unusable != nil:
 		return "mend the URL"
-	case inState(err, "28P01"):
-		return fmt.Sprintf("check the user and password in the URL, with any punctuation escaped; or set one: ALTER ROLE %s LOGIN PASSWORD '...';", quoted(config.ConnConfig.User))
-	case inState(err, "28"):
+	case pgsql.InState(err, "28P01"):
+		return fmt.Sprintf("check the user and password in the URL, with any punctuation escaped; or set one: ALTER ROLE %s LOGIN PASSWORD '...';", pgsql.Quoted(config.ConnConfig.User))
+	case pgsql.InState(err, "28"):
 		return "check the user in the URL, and that pg_hba.conf admits it from this host with this sslmode"
-	case inState(err, "3D000"):
-		return fmt.Sprintf("check the database in the URL; or make it: CREATE DATABASE %s OWNER %s;", quoted(config.ConnConfig.Database), quoted(config.ConnConfig.User))
-	case inState(err, "53300"):
+	case pgsql.InState(err, "3D000"):
+		return fmt.Sprintf("check the database in the URL; or make it: CREATE DATABASE %s OWNER %s;", pgsql.Quoted(config.ConnConfig.Database), pgsql.Quoted(config.ConnConfig.User))
+	case pgsql.InState(err, "53300"):
 		return "close some connections, or raise max_connections or the role's CONNECTION LIMIT"
 	}
 	return cmp.Or(certs.Advice(err, caSetting), "check the URL, and that the server is up and can be reached from this machine")

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -61,8 +61,8 @@ func (s *Store) CreateKeyspace(ctx context.Context, keyspace schema.Keyspace) er
 		return refusal(invalidArgument, "PostgreSQL's names have at most %d bytes", maxNameBytes)
 	}
 	for _, step := range []struct{ collection, sql string }{
-		{schema.Wildcard, "CREATE SCHEMA IF NOT EXISTS " + quoted(keyspace.Scope)},
-		{keyspace.Collection, "CREATE TABLE IF NOT EXISTS " + quoted(keyspace.Scope, keyspace.Collection) + " (id text PRIMARY KEY, doc jsonb)"},
+		{schema.Wildcard, "CREATE SCHEMA IF NOT EXISTS " + pgsql.Quoted(keyspace.Scope)},
+		{keyspace.Collection, "CREATE TABLE IF NOT EXISTS " + pgsql.Quoted(keyspace.Scope, keyspace.Collection) + " (id text PRIMARY KEY, doc jsonb)"},
 	} {
 		// The check comes first because IF NOT EXISTS needs the privilege even when there is nothing to make.
 		made := schema.Keyspace{Scope: keyspace.Scope, Collection: step.collection}
@@ -78,5 +78,3 @@ func (s *Store) CreateKeyspace(ctx context.Context, keyspace schema.Keyspace) er
 	}
 	return nil
 }
-
-func quoted(parts ...string) string { return pgx.Identifier(parts).Sanitize() }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"millrace/internal/store/postgres/pgsql"
+
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -72,7 +74,7 @@ var copyEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `
 func (r *round) copyText(group []*request) (names []string, rows []byte) {
 	columns, size := r.given(group[0].change.columns), 0
 	for _, column := range columns {
-		names = append(names, quoted(column.Name))
+		names = append(names, pgsql.Quoted(column.Name))
 	}
 	for _, q := range group {
 		size += len(q.Key) + len(q.Body)

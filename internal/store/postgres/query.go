@@ -16,6 +16,7 @@ import (
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -109,7 +110,7 @@ func queryError(err error) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(map[string][]problem{"errors": {{sqlState(err), explain(err)}}}) // Strings always encode.
+	_ = encoder.Encode(map[string][]problem{"errors": {{pgsql.State(err), explain(err)}}}) // Strings always encode.
 	return &store.QueryError{Message: " Query error : " + strings.TrimSpace(text.String())}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 )
 
 const (
@@ -100,7 +101,7 @@ func (r *round) settle(group []*request, lockWait string, run transaction) {
 		return
 	}
 	err := r.attempt(group, lockWait, run)
-	if len(group) == 1 && inState(err, uniqueViolation) {
+	if len(group) == 1 && pgsql.InState(err, uniqueViolation) {
 		// If another transaction has just inserted the row, it can be seen now.
 		err = r.attempt(group, lockWait, run)
 	}
@@ -170,7 +171,7 @@ func (r *round) fetch(ctx context.Context, conn *pgconn.PgConn, statements *pgco
 		body, cas := r.Document(values)
 		group[place].result = store.Document{Body: body, CAS: cas, JSON: true}
 	})
-	if inState(err, dataException) {
+	if pgsql.InState(err, dataException) {
 		return fmt.Errorf("%w: %w", errImpossibleKey, err)
 	}
 	return err

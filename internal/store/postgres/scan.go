@@ -10,6 +10,7 @@ import (
 
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -30,7 +31,7 @@ func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*s
 	}
 	names := described.KeyNames()
 	for i := range names {
-		names[i] = quoted(names[i])
+		names[i] = pgsql.Quoted(names[i])
 	}
 	clauses := fmt.Sprintf(" ORDER BY %s LIMIT %d", strings.Join(names, ", "), limit)
 	if after == nil {
@@ -41,7 +42,7 @@ func (t *table) Page(ctx context.Context, after []byte, limit int, visit func(*s
 		return store.ErrBadCursor
 	}
 	clauses = " WHERE " + described.CompareKey(">", 1) + clauses
-	if err = t.scan(ctx, described, clauses, values, visit); inState(err, dataException) {
+	if err = t.scan(ctx, described, clauses, values, visit); pgsql.InState(err, dataException) {
 		return store.ErrBadCursor
 	}
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 )
 
 // placeColumn is the first column of selectRows: which request a row is for, from 1.
@@ -47,7 +48,7 @@ func (r *round) given(columns string) (all []givenColumn) {
 func (r *round) input(group []*request, columns string) (in input) {
 	var columnsOfU, matches []string
 	for i, column := range r.given(columns) {
-		in.names, in.casts = append(in.names, quoted(column.Name)), append(in.casts, fmt.Sprintf("u.c%d::%s", i+1, column.Type.SQL))
+		in.names, in.casts = append(in.names, pgsql.Quoted(column.Name)), append(in.casts, fmt.Sprintf("u.c%d::%s", i+1, column.Type.SQL))
 		columnsOfU = append(columnsOfU, fmt.Sprintf("unnest($%d) AS c%[1]d", i+1))
 		in.arrays = append(in.arrays, textArray(group, column.value))
 		if i < len(r.Key) {

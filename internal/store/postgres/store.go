@@ -13,6 +13,7 @@ import (
 
 	"millrace/internal/certs"
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 )
 
 const (
@@ -109,7 +110,7 @@ func (s *Store) unavailable(err error) error {
 	if errors.Is(err, store.ErrUnavailable) {
 		return err
 	}
-	if inState(err, "28", "3D000") {
+	if pgsql.InState(err, "28", "3D000") {
 		err = refusedSignIn{err}
 	}
 	return fmt.Errorf("%w: %s: %w", store.ErrUnavailable, s, certs.Explain(err, caSetting))

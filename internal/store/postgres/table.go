@@ -11,8 +11,6 @@ import (
 	"millrace/schema"
 )
 
-const maxBody = 20 << 20
-
 var (
 	errNoExpiry = refusal(unsupported, "a table's rows do not expire: leave out expiry_date, and delete the row from a timer")
 	errNoXattrs = refusal(unsupported, "a table's rows have no xattrs: use a column")
@@ -83,7 +81,7 @@ func checkWrite(w *store.Write) error {
 		return errNoExpiry
 	case slices.ContainsFunc(w.Edits, func(edit store.Edit) bool { return edit.Path.Xattr }):
 		return errNoXattrs
-	case len(w.Body) > maxBody:
+	case len(w.Body) > store.MaxBody:
 		return store.ErrTooLarge
 	}
 	return nil

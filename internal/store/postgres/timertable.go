@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -23,7 +24,7 @@ type timerTable struct {
 
 // Timers implements store.TimerKeeper.
 func (s *Store) Timers(metadata schema.Keyspace) store.Timers {
-	name := quoted(metadata.Scope, metadata.Collection)
+	name := pgsql.Quoted(metadata.Scope, metadata.Collection)
 	sum := sha256.Sum256([]byte(name))
 	return &timerTable{s, metadata, name, fmt.Sprintf("millrace_timers_%x", sum[:8])}
 }
@@ -67,9 +68,9 @@ func (t *timerTable) Prepare(ctx context.Context) error {
 		return err
 	}
 	err = pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error { return t.migrate(ctx, tx) })
-	if inState(err, "42501") {
+	if pgsql.InState(err, "42501") {
 		return refusal(invalidArgument, "the table of timers %s cannot be made: %s. Run: CREATE SCHEMA IF NOT EXISTS %s; GRANT USAGE, CREATE ON SCHEMA %[3]s TO %s",
-			t.name, err, quoted(t.keyspace.Scope), quoted(pool.Config().ConnConfig.User))
+			t.name, err, pgsql.Quoted(t.keyspace.Scope), pgsql.Quoted(pool.Config().ConnConfig.User))
 	}
 	return err
 }
@@ -97,7 +98,7 @@ func (t *timerTable) migrate(ctx context.Context, tx pgx.Tx) error {
 		// A scheduler may know of timers in an earlier table of this name.
 		steps = append(steps, "NOTIFY {channel}")
 	}
-	names := strings.NewReplacer("{schema}", quoted(t.keyspace.Scope), "{table}", t.name, "{channel}", t.channel)
+	names := strings.NewReplacer("{schema}", pgsql.Quoted(t.keyspace.Scope), "{table}", t.name, "{channel}", t.channel)
 	_, err = tx.Exec(ctx, names.Replace(strings.Join(steps, ";\n")))
 	return err
 }

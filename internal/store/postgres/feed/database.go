@@ -6,17 +6,15 @@ package feed
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 )
 
 // Database is what the feed needs of a store.
@@ -48,7 +46,7 @@ func (d *Database) connect(ctx context.Context, settings map[string]string) (*pg
 		maps.Copy(config.RuntimeParams, more)
 	}
 	conn, err := pgconn.ConnectConfig(ctx, config)
-	if inState(err, protocolViolation) {
+	if pgsql.InState(err, protocolViolation) {
 		return nil, fmt.Errorf("a database behind a pooler %w: connect to the server itself: %w", store.ErrUnusable, err)
 	} else if err != nil {
 		return nil, d.Unavailable(err)
@@ -69,23 +67,6 @@ func exec(ctx context.Context, conn *pgconn.PgConn, sql string) error {
 	return conn.Exec(ctx, sql).Close()
 }
 
-// ask decodes the one JSON value that a query returns. Its arguments are JSON too, unless they are strings.
-func ask(ctx context.Context, conn *pgconn.PgConn, into any, sql string, arguments ...any) (err error) {
-	values := make([][]byte, len(arguments))
-	for i, argument := range arguments {
-		if text, ok := argument.(string); ok {
-			values[i] = append([]byte{}, text...)
-		} else if values[i], err = json.Marshal(argument); err != nil {
-			return err
-		}
-	}
-	result := conn.ExecParams(ctx, sql, values, nil, nil, nil).Read()
-	if result.Err != nil || len(result.Rows) == 0 || result.Rows[0][0] == nil {
-		return result.Err
-	}
-	return json.Unmarshal(result.Rows[0][0], into)
-}
-
 // The SQLSTATEs that the feed acts on.
 const (
 	protocolViolation = "08P01"
@@ -94,10 +75,3 @@ const (
 	objectInUse       = "55006"
 	noFreeSlot        = "53400"
 )
-
-func inState(err error, code string) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && refusal.Code == code
-}
-
-func quoted(parts ...string) string { return pgx.Identifier(parts).Sanitize() }

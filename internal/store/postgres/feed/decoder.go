@@ -7,6 +7,7 @@ import (
 
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -81,7 +82,7 @@ func (d *decoder) takeOutput(in *input) error {
 		if r := d.relations[oid]; r != nil {
 			return d.redefine(r, identity == fullIdentity, in)
 		} else if d.root != nil {
-			d.root.notePartition(oid, quoted(namespace, name), identity == fullIdentity)
+			d.root.notePartition(oid, pgsql.Quoted(namespace, name), identity == fullIdentity)
 			d.root = nil
 		}
 	case 'M':

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -54,7 +55,7 @@ type examination struct {
 func (d *Database) Examine(ctx context.Context, sources []schema.Keyspace, reader string, pooled bool) (schema.Findings, error) {
 	e := &examination{kept: reader != ""}
 	err := d.Lend(ctx, func(conn *pgconn.PgConn) error {
-		if err := ask(ctx, conn, &e.facts, factsQuery, append([]schema.Keyspace{}, sources...)); err != nil {
+		if err := pgsql.Ask(ctx, conn, &e.facts, factsQuery, append([]schema.Keyspace{}, sources...)); err != nil {
 			return err
 		}
 		own := ownName(reader, e.OID)
@@ -133,7 +134,7 @@ func (e *examination) checkReplication(ctx context.Context, pooled bool) {
 		err = exec(ctx, conn, "IDENTIFY_SYSTEM")
 	}
 	switch {
-	case inState(err, noPrivilege):
+	case pgsql.InState(err, noPrivilege):
 		e.lacks("the role may not replicate", "ALTER ROLE %s REPLICATION; or on Amazon RDS: GRANT rds_replication TO %[1]s;", e.Role)
 	case err != nil && pooled:
 		e.lacks("the connection goes through a pooler that does not pass replication", direct)

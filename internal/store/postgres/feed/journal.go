@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/internal/tasks"
 	"millrace/schema"
 )
@@ -123,7 +124,7 @@ func (j *journal) keepReporting(ctx context.Context, s *stream) error {
 
 func (j *journal) checkSlot(ctx context.Context, from uint64) error {
 	var now server
-	err := j.Lend(ctx, func(conn *pgconn.PgConn) error { return ask(ctx, conn, &now, serverQuery, j.slot, j.publication) })
+	err := j.Lend(ctx, func(conn *pgconn.PgConn) error { return pgsql.Ask(ctx, conn, &now, serverQuery, j.slot, j.publication) })
 	if err == nil && (now.Slot == nil || now.Slot.Start > from) {
 		err = fmt.Errorf("the slot %s has been moved by another reader", j.slot)
 	}
@@ -137,7 +138,7 @@ func (j *journal) lookAgain(ctx context.Context) error {
 	defer cancel()
 	return j.Lend(ctx, func(conn *pgconn.PgConn) error {
 		var end uint64
-		if err := ask(ctx, conn, &end, "SELECT to_json(pg_current_wal_flush_lsn() - '0/0')"); err != nil {
+		if err := pgsql.Ask(ctx, conn, &end, "SELECT to_json(pg_current_wal_flush_lsn() - '0/0')"); err != nil {
 			return err
 		}
 		j.end.Store(end)

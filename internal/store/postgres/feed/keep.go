@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/internal/tasks"
 	"millrace/schema"
 )
@@ -57,7 +58,7 @@ func (d *Database) KeepJournal(ctx context.Context, reader store.JournalReader) 
 	}
 	defer hangUp(conn)
 	var database string
-	err = ask(ctx, conn, &database, "SELECT to_json(oid::text) FROM pg_database, pg_advisory_lock(hashtextextended($1, 0)) WHERE datname = current_database()",
+	err = pgsql.Ask(ctx, conn, &database, "SELECT to_json(oid::text) FROM pg_database, pg_advisory_lock(hashtextextended($1, 0)) WHERE datname = current_database()",
 		"millrace "+reader.Name())
 	own := ownName(reader.Name(), database)
 	k := &keeper{newJournal(d, cmp.Or(d.Slot, own), cmp.Or(d.Publication, own)), conn, reader}
@@ -77,7 +78,7 @@ func ownName(reader, databaseOID string) string {
 
 func (k *keeper) look(ctx context.Context) (err error) {
 	k.server = server{}
-	if err := ask(ctx, k.conn, &k.server, serverQuery, k.slot, k.publication); err != nil || k.server.Version < 150000 {
+	if err := pgsql.Ask(ctx, k.conn, &k.server, serverQuery, k.slot, k.publication); err != nil || k.server.Version < 150000 {
 		return err
 	}
 	k.tables, err = describe(ctx, k.conn, k.publication, k.wanted...)
@@ -98,7 +99,7 @@ func (k *keeper) keep(ctx context.Context) (err error) {
 		return fmt.Errorf("the database of %q %w: %w", k.wanted[0].Bucket, store.ErrUnusable, err)
 	}
 	for _, step := range []func(context.Context) error{k.keepPublication, k.keepSlot} {
-		if err := step(ctx); inState(err, noPrivilege) || inState(err, noFreeSlot) {
+		if err := step(ctx); pgsql.InState(err, noPrivilege, noFreeSlot) {
 			return fmt.Errorf("the database of %q %w: %w: the role %s needs REPLICATION, CREATE on the database, and room under max_replication_slots",
 				k.wanted[0].Bucket, store.ErrUnusable, err, k.server.Role)
 		} else if err != nil {
@@ -115,7 +116,7 @@ func (k *keeper) checkServer() error {
 	case k.server.WALLevel != "logical":
 		return errors.New("run ALTER SYSTEM SET wal_level = logical; and restart the server")
 	case k.Publication != "" && !k.server.Publication:
-		return fmt.Errorf("it has no such publication; run CREATE PUBLICATION %s WITH (publish_via_partition_root); and then create the slot", quoted(k.publication))
+		return fmt.Errorf("it has no such publication; run CREATE PUBLICATION %s WITH (publish_via_partition_root); and then create the slot", pgsql.Quoted(k.publication))
 	case k.Slot != "" && (slot == nil || slot.Lost || !slot.Fit):
 		return fmt.Errorf("the slot is missing, invalidated or not pgoutput's; drop any of that name, and run SELECT pg_create_logical_replication_slot('%s', 'pgoutput');", k.slot)
 	case k.Slot != "" && k.Publication == "":
@@ -128,7 +129,7 @@ func (k *keeper) remove(ctx context.Context) error {
 	if err := k.dropSlot(ctx); err != nil || k.Publication != "" || !k.server.Publication {
 		return err
 	}
-	return exec(ctx, k.conn, "DROP PUBLICATION "+quoted(k.publication))
+	return exec(ctx, k.conn, "DROP PUBLICATION "+pgsql.Quoted(k.publication))
 }
 
 // dropSlot ends the slot's reader, if it has one. It leaves a ready-made slot alone.
@@ -138,9 +139,9 @@ func (k *keeper) dropSlot(ctx context.Context) error {
 	}
 	k.server.Slot = nil
 	return tasks.Poll(ctx, func() (bool, error) {
-		err := ask(ctx, k.conn, new(any), `SELECT to_json(pg_terminate_backend(active_pid, 1000)), pg_drop_replication_slot(slot_name)
+		err := pgsql.Ask(ctx, k.conn, new(any), `SELECT to_json(pg_terminate_backend(active_pid, 1000)), pg_drop_replication_slot(slot_name)
 			FROM pg_replication_slots WHERE slot_name = $1::text`, k.slot)
-		if inState(err, objectInUse) {
+		if pgsql.InState(err, objectInUse) {
 			return false, nil
 		}
 		return true, err
@@ -155,7 +156,7 @@ func (k *keeper) keepSlot(ctx context.Context) error {
 	if err := k.dropSlot(ctx); err != nil || !slices.ContainsFunc(k.tables, func(t table) bool { return t.Published }) {
 		return err
 	}
-	return ask(ctx, k.conn, new(any), "SELECT to_json(pg_create_logical_replication_slot($1, 'pgoutput'))", k.slot)
+	return pgsql.Ask(ctx, k.conn, new(any), "SELECT to_json(pg_create_logical_replication_slot($1, 'pgoutput'))", k.slot)
 }
 
 func (k *keeper) keepPublication(ctx context.Context) error {
@@ -167,13 +168,13 @@ func (k *keeper) keepPublication(ctx context.Context) error {
 		if err := k.dropSlot(ctx); err != nil {
 			return err
 		}
-		if err := exec(ctx, k.conn, "CREATE PUBLICATION "+quoted(k.publication)+" WITH (publish_via_partition_root)"); err != nil {
+		if err := exec(ctx, k.conn, "CREATE PUBLICATION "+pgsql.Quoted(k.publication)+" WITH (publish_via_partition_root)"); err != nil {
 			return err
 		}
 	}
 	for oid, name := range k.server.Members {
 		if !slices.ContainsFunc(k.tables, func(t table) bool { return t.OID == oid && t.Published && t.refusal() == nil }) {
-			if err := exec(ctx, k.conn, "ALTER PUBLICATION "+quoted(k.publication)+" DROP TABLE ONLY "+name); err != nil {
+			if err := exec(ctx, k.conn, "ALTER PUBLICATION "+pgsql.Quoted(k.publication)+" DROP TABLE ONLY "+name); err != nil {
 				return err
 			}
 		}
@@ -199,11 +200,11 @@ func (k *keeper) publish(ctx context.Context, t *table) error {
 	}
 	// The lock waits out the transactions that have written to the table, since their changes would not be published.
 	err := exec(ctx, k.conn, fmt.Sprintf("SET LOCAL lock_timeout = '%s'; LOCK TABLE %s IN SHARE MODE; ALTER PUBLICATION %s ADD TABLE %s",
-		publishPatience, t.only(), quoted(k.publication), t.only()))
+		publishPatience, t.only(), pgsql.Quoted(k.publication), t.only()))
 	switch {
-	case inState(err, noPrivilege):
+	case pgsql.InState(err, noPrivilege):
 		k.refused[t.Keyspace] = unusable(t.Keyspace, "only its owner can publish it; run ALTER TABLE %s OWNER TO %s; or supply a ready-made publication", t.name(), k.server.Role)
-	case inState(err, lockNotAvailable):
+	case pgsql.InState(err, lockNotAvailable):
 		k.refused[t.Keyspace] = fmt.Errorf("%s can be published once the transactions that are writing to it have ended", t.Keyspace)
 	default:
 		t.Published = err == nil
@@ -228,7 +229,7 @@ func (j *journal) Identity(keyspace schema.Keyspace) (string, error) {
 	err := cmp.Or(t.refusal(), j.refused[keyspace])
 	if err == nil && !t.Published {
 		err = unusable(keyspace, "the publication must have its inserts, updates and deletes, with no filter or column list, and publish_via_partition_root for partitions; "+
-			"run ALTER PUBLICATION %s ADD TABLE %s;", quoted(j.publication), t.name())
+			"run ALTER PUBLICATION %s ADD TABLE %s;", pgsql.Quoted(j.publication), t.name())
 	}
 	return t.identity(), err
 }

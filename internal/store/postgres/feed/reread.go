@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/internal/tasks"
 )
 
@@ -66,7 +67,7 @@ func (t *toastReader) awaitVisible(ctx context.Context, xid uint32) (running []u
 		}
 	}
 	err = tasks.Poll(ctx, func() (bool, error) {
-		err := ask(ctx, t.conn, &running, `SELECT to_json(ARRAY(
+		err := pgsql.Ask(ctx, t.conn, &running, `SELECT to_json(ARRAY(
 			SELECT transactionid::text::bigint FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock'))`)
 		return !slices.Contains(running, xid), err
 	})

@@ -10,6 +10,7 @@ import (
 
 	"millrace/internal/store"
 	"millrace/internal/store/postgres/mapping"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -30,7 +31,7 @@ func (s *source) Snapshot(ctx context.Context) (_ store.Snapshot, err error) {
 	defer hangUp(exporter)
 	// The server would not notice that a wait has been given up, and would keep the slot.
 	defer context.AfterFunc(ctx, func() { _ = exporter.CancelRequest(context.WithoutCancel(ctx)) })()
-	created, err := exporter.Exec(context.WithoutCancel(ctx), "CREATE_REPLICATION_SLOT "+quoted("millrace_copy_"+strings.ToLower(schema.NewID()))+" TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')").ReadAll()
+	created, err := exporter.Exec(context.WithoutCancel(ctx), "CREATE_REPLICATION_SLOT "+pgsql.Quoted("millrace_copy_"+strings.ToLower(schema.NewID()))+" TEMPORARY LOGICAL pgoutput (SNAPSHOT 'export')").ReadAll()
 	if err != nil {
 		return nil, fmt.Errorf("take a snapshot of %s, which needs a spare replication slot: %w", s.table.Keyspace, err)
 	}
@@ -60,7 +61,7 @@ func (s *snapshot) begin(ctx context.Context, name string) error {
 	err := exec(ctx, s.conn, fmt.Sprintf("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '%s'; LOCK TABLE %s IN ACCESS SHARE MODE", name, s.table.only()))
 	var rewritten bool
 	if err == nil {
-		err = ask(ctx, s.conn, &rewritten, rewrittenQuery, s.table.OID)
+		err = pgsql.Ask(ctx, s.conn, &rewritten, rewrittenQuery, s.table.OID)
 	}
 	if err == nil {
 		s.rows, err = mapping.Describe(ctx, s.conn, s.table.Keyspace.Scope, s.table.Keyspace.Collection)
@@ -94,7 +95,7 @@ func (s *snapshot) Order(ctx context.Context, keys [][]byte) (order []int, err e
 	for i, place := range s.rows.Key {
 		by += fmt.Sprintf("(key->>%d)::%s %s, ", i, s.rows.Columns[place].Type.SQL, s.table.Collations[i])
 	}
-	err = ask(ctx, s.conn, &order, "SELECT json_agg(place - 1 ORDER BY "+by+"place) FROM json_array_elements($1::json) WITH ORDINALITY keys(key, place)", lists)
+	err = pgsql.Ask(ctx, s.conn, &order, "SELECT json_agg(place - 1 ORDER BY "+by+"place) FROM json_array_elements($1::json) WITH ORDINALITY keys(key, place)", lists)
 	return order, err
 }
 
@@ -131,7 +132,7 @@ func (s *snapshot) Copy(ctx context.Context, after, upTo schema.CopyMark, visit 
 func list(names []string) string {
 	all := make([]string, len(names))
 	for i, name := range names {
-		all[i] = quoted(name)
+		all[i] = pgsql.Quoted(name)
 	}
 	return strings.Join(all, ", ")
 }

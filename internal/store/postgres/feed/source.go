@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -54,7 +55,7 @@ const presentQuery = `SELECT to_json(CASE WHEN pg_current_wal_insert_lsn() = pg_
 
 func (s *source) HighSeqs(ctx context.Context) ([]uint64, error) {
 	var present uint64
-	err := s.Lend(ctx, func(conn *pgconn.PgConn) error { return ask(ctx, conn, &present, presentQuery) })
+	err := s.Lend(ctx, func(conn *pgconn.PgConn) error { return pgsql.Ask(ctx, conn, &present, presentQuery) })
 	return slices.Repeat([]uint64{present}, partitions), err
 }
 

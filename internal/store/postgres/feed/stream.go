@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"millrace/internal/store/postgres/pgsql"
+
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 )
@@ -43,7 +45,7 @@ func (j *journal) startStream(ctx context.Context, from uint64) (*stream, error)
 	defer context.AfterFunc(ctx, s.close)()
 	// With protocol 1 the server keeps a transaction, on disk if need be, until it has committed.
 	query, err := (&pgproto3.Query{String: fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %X/%X (proto_version '1', messages 'true', publication_names '%s')",
-		quoted(j.slot), from>>32, uint32(from), strings.ReplaceAll(quoted(j.publication), "'", "''"))}).Encode(nil)
+		pgsql.Quoted(j.slot), from>>32, uint32(from), strings.ReplaceAll(pgsql.Quoted(j.publication), "'", "''"))}).Encode(nil)
 	if err == nil {
 		_, err = s.socket.Write(query)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store"
+	"millrace/internal/store/postgres/pgsql"
 	"millrace/schema"
 )
 
@@ -65,14 +66,14 @@ func describe(ctx context.Context, conn *pgconn.PgConn, publication string, keys
 	if len(keyspaces) == 0 {
 		return nil, nil
 	}
-	err = ask(ctx, conn, &tables, tablesQuery, keyspaces, publication)
+	err = pgsql.Ask(ctx, conn, &tables, tablesQuery, keyspaces, publication)
 	for i := range tables {
 		tables[i].Keyspace = keyspaces[i]
 	}
 	return tables, err
 }
 
-func (t *table) name() string { return quoted(t.Keyspace.Scope, t.Keyspace.Collection) }
+func (t *table) name() string { return pgsql.Quoted(t.Keyspace.Scope, t.Keyspace.Collection) }
 
 // only leaves out the tables that inherit from this one, as its changes do.
 func (t *table) only() string {

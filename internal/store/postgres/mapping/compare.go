@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jackc/pgx/v5"
+	"millrace/internal/store/postgres/pgsql"
 )
 
 // CompareKey is a condition on the key, whose values are the parameters from first on.
@@ -17,7 +17,7 @@ func (t *Table) CompareKey(operator string, first int) string {
 		if !strings.HasPrefix(column.Type.SQL, "pg_catalog.") {
 			cast = "::" + column.Type.SQL
 		}
-		parts, values = append(parts, pgx.Identifier{column.Name}.Sanitize()+cast), append(values, fmt.Sprint("$", first+i, cast))
+		parts, values = append(parts, pgsql.Quoted(column.Name)+cast), append(values, fmt.Sprint("$", first+i, cast))
 	}
 	return fmt.Sprintf("(%s) %s (%s)", strings.Join(parts, ", "), operator, strings.Join(values, ", "))
 }

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/script/jsonscan"
+	"millrace/internal/store/postgres/pgsql"
 )
 
 // Why a table cannot be described.
@@ -84,8 +84,8 @@ func Describe(ctx context.Context, conn *pgconn.PgConn, schema, name string) (*T
 		Columns []catalogColumn
 		Key     []string
 	}
-	sql := pgx.Identifier{schema, name}.Sanitize()
-	switch err := queryJSON(ctx, conn, &found, tableQuery, schema, name); {
+	sql := pgsql.Quoted(schema, name)
+	switch err := pgsql.Ask(ctx, conn, &found, tableQuery, schema, name); {
 	case err != nil:
 		return nil, err
 	case found.OID == 0:

@@ -4,9 +4,10 @@ package mapping
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"sync"
+
+	"millrace/internal/store/postgres/pgsql"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -95,7 +96,7 @@ func (ts *Types) load(ctx context.Context, conn *pgconn.PgConn, oid uint32) (*Ty
 		Fields                []catalogColumn
 	}
 	found.Delimiter = ","
-	if err := queryJSON(ctx, conn, &found, typeQuery, fmt.Sprint(oid)); err != nil {
+	if err := pgsql.Ask(ctx, conn, &found, typeQuery, fmt.Sprint(oid)); err != nil {
 		return nil, err
 	}
 	t := &Type{OID: oid, SQL: found.SQL, kind: kindsByOID[oid], delimiter: found.Delimiter[0]}
@@ -142,17 +143,4 @@ func (ts *Types) columns(ctx context.Context, conn *pgconn.PgConn, found []catal
 		columns[i].Type = types[0]
 	}
 	return labelled(columns), nil
-}
-
-// queryJSON decodes the one value that a query returns. Without a row, it leaves into as it is.
-func queryJSON(ctx context.Context, conn *pgconn.PgConn, into any, sql string, arguments ...string) error {
-	values := make([][]byte, len(arguments))
-	for i, argument := range arguments {
-		values[i] = []byte(argument)
-	}
-	result := conn.ExecParams(ctx, sql, values, nil, nil, nil).Read()
-	if result.Err != nil || len(result.Rows) == 0 {
-		return result.Err
-	}
-	return json.Unmarshal(result.Rows[0][0], into)
 }
