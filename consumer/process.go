@@ -91,6 +91,7 @@ func workerMain[C any](connect func(C) (jetstream.JetStream, store.Store, error)
 		debug.SetMemoryLimit(int64(start.MemoryLimit / 2))
 	}
 	debug.SetMaxStack(maxStack)
+	waitTurns()
 	wanted, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() {
