@@ -18,15 +18,23 @@ const (
 	minCopyRows = 100
 	// copyPause is how long a table gets no such look after COPY was no use.
 	copyPause = time.Second
+	// nearLook is the most that a look can take on a server near enough for its round trip to pay.
+	nearLook = 4 * time.Millisecond
 )
 
 // upsert makes writes of one shape that need no look at their rows. If all are new, as in a
-// backfill, it uses COPY, which costs the server a sixth less and takes no more round trips.
+// backfill, it uses COPY, which costs the server a sixth less.
 func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn.Batch, group []*request) error {
 	if !r.mayCopy(group) {
 		return r.commit(ctx, conn, opening, group)
 	}
+	began := time.Now()
 	hindered, err := r.lookBeforeCopy(ctx, conn, opening, group)
+	if time.Since(began) < nearLook {
+		r.near.Store(true)
+	} else if !r.near.Load() {
+		r.pauseCopying()
+	}
 	if err != nil {
 		return err
 	} else if hindered {
@@ -35,10 +43,11 @@ func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn
 	}
 	// If a row has appeared since the look, the group fails, and its halves are upserted.
 	names, rows := r.copyText(group)
-	if _, err = conn.CopyFrom(ctx, bytes.NewReader(rows), fmt.Sprintf("COPY %s (%s) FROM STDIN; COMMIT", r.SQL, list(names))); err != nil {
+	if _, err = conn.CopyFrom(ctx, bytes.NewReader(rows), fmt.Sprintf("COPY %s (%s) FROM STDIN", r.SQL, list(names))); err != nil {
 		r.pauseCopying()
+		return err
 	}
-	return err
+	return r.confirm(ctx, conn, group)
 }
 
 // lookBeforeCopy checks the columns, and keeps needless errors out of the server's log. COPY fails on a row that
@@ -65,7 +74,7 @@ func (r *round) mayCopy(group []*request) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(group, func(q *request) bool { return q.wantsCAS || q.Mark != nil || q.Confirm != nil })
+	return !slices.ContainsFunc(group, func(q *request) bool { return q.wantsCAS || q.Mark != nil })
 }
 
 var copyEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)

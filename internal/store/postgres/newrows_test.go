@@ -95,3 +95,19 @@ func TestABadRowAmongManyNewOnesFailsAlone(t *testing.T) {
 	assert.Equal(t, 119, pgtest.Value[int](db, "SELECT count(*) FROM checked"))
 	assert.Contains(t, serverLog(t, db), `COPY "public"."checked"`)
 }
+
+func TestCopiedRowsAreConfirmedBeforeTheyCommit(t *testing.T) {
+	db := pgtest.New(t)
+	db.Exec(verbLog)
+	createLogged(db, "t", "id int PRIMARY KEY, n int")
+	for _, leased := range []bool{false, true} {
+		failures := bindTable(t, db, "t").sendBacklog(120, func(i int) store.Write {
+			w := numberedRow(store.Upsert, i, i)
+			w.Confirm = func(uint64) bool { return leased }
+			return w
+		})
+		assert.Equal(t, leased, len(failures) == 0)
+		assert.Equal(t, leased, pgtest.Value[bool](db, "SELECT count(*) > 0 FROM t"))
+		assert.Equal(t, leased, copied(db, "t"))
+	}
+}

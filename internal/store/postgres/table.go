@@ -24,6 +24,8 @@ type table struct {
 	reads, writes queue
 	// copyAfter, unless nil, is when COPY may next be tried.
 	copyAfter atomic.Pointer[time.Time]
+	// near is set once the server has answered within nearLook.
+	near atomic.Bool
 }
 
 // Documents implements store.Store.

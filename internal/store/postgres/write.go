@@ -110,6 +110,11 @@ func (r *round) commit(ctx context.Context, conn *pgconn.PgConn, statements *pgc
 	if err != nil {
 		return err
 	}
+	return r.confirm(ctx, conn, group)
+}
+
+// confirm ends a transaction that has made its changes, and so holds its rows.
+func (r *round) confirm(ctx context.Context, conn *pgconn.PgConn, group []*request) error {
 	for _, q := range group {
 		if q.err == nil && q.Confirm != nil && !q.Confirm(q.result.CAS) {
 			return r.store.unavailable(errFenced)
