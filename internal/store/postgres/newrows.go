@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"millrace/internal/store/postgres/mapping"
 	"millrace/internal/store/postgres/pgsql"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,44 +18,78 @@ import (
 const (
 	// minCopyRows is enough for COPY to repay the look that comes before it.
 	minCopyRows = 100
-	// copyPause is how long a table gets no such look after COPY was no use.
+	// copyPause is how long a table is left to upserts after COPY was no use.
 	copyPause = time.Second
 	// nearLook is the most that a look can take on a server near enough for its round trip to pay.
 	nearLook = 4 * time.Millisecond
+	// trustedStreak new rows in a row end the looking for keys, until a COPY fails.
+	// Each failure puts an error in the server's log, and so doubles the streak that is needed.
+	trustedStreak = 20_000
 )
 
-// upsert makes writes of one shape that need no look at their rows. If all are new, as in a
-// backfill, it uses COPY, which costs the server a sixth less.
+// copyRecord is how COPY has fared on a table.
+type copyRecord struct {
+	mu               sync.Mutex
+	pausedUntil      time.Time
+	near             bool
+	streak, failures int
+}
+
+func (c *copyRecord) advise() (try, trusted bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return time.Now().After(c.pausedUntil), c.streak>>c.failures >= trustedStreak
+}
+
+// note takes the rows that an attempt copied, which may be none.
+func (c *copyRecord) note(look time.Duration, copied int, failed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.streak += copied; copied == 0 {
+		c.streak = 0
+	}
+	if failed {
+		c.failures++
+	}
+	if c.near = c.near || look < nearLook; copied == 0 || !c.near {
+		c.pausedUntil = time.Now().Add(copyPause)
+	}
+}
+
+// upsert makes writes of one shape that need no look at their rows. If all are new,
+// as in a backfill, it uses COPY, which costs the server a quarter less.
 func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn.Batch, group []*request) error {
-	if !r.mayCopy(group) {
+	try, trusted := r.copies.advise()
+	if !try || !r.mayCopy(group) {
 		return r.commit(ctx, conn, opening, group)
 	}
-	began := time.Now()
-	hindered, err := r.lookBeforeCopy(ctx, conn, opening, group)
-	if time.Since(began) < nearLook {
-		r.near.Store(true)
-	} else if !r.near.Load() {
-		r.pauseCopying()
+	doubted := group
+	if trusted {
+		doubted = nil
 	}
+	began := time.Now()
+	hindered, err := r.lookBeforeCopy(ctx, conn, opening, doubted)
+	look := time.Since(began)
 	if err != nil {
 		return err
 	} else if hindered {
-		r.pauseCopying()
+		r.copies.note(look, 0, false)
 		return r.commit(ctx, conn, &pgconn.Batch{}, group)
 	}
-	// If a row has appeared since the look, the group fails, and its halves are upserted.
 	names, rows := r.copyText(group)
 	if _, err = conn.CopyFrom(ctx, bytes.NewReader(rows), fmt.Sprintf("COPY %s (%s) FROM STDIN", r.SQL, list(names))); err != nil {
-		r.pauseCopying()
+		// The group's halves will be upserted.
+		r.copies.note(look, 0, true)
 		return err
 	}
+	r.copies.note(look, len(group), false)
 	return r.confirm(ctx, conn, group)
 }
 
-// lookBeforeCopy checks the columns, and keeps needless errors out of the server's log. COPY fails on a row that
-// exists and on row security, and ignores rules. Without OFFSET, the planner may scan the table for an early match.
-func (r *round) lookBeforeCopy(ctx context.Context, conn *pgconn.PgConn, statements *pgconn.Batch, group []*request) (hindered bool, err error) {
-	keys := r.input(group, "")
+// lookBeforeCopy checks the columns, and reports what hinders COPY: it fails on a row that exists and on
+// row security, and ignores rules. Without OFFSET, the planner may scan the table for an early match.
+func (r *round) lookBeforeCopy(ctx context.Context, conn *pgconn.PgConn, statements *pgconn.Batch, doubted []*request) (hindered bool, err error) {
+	keys := r.input(doubted, "")
 	keys.queue(statements, fmt.Sprintf(`SELECT 1 AS %s, t.* FROM (VALUES (1)) one LEFT JOIN %s t ON false
 		WHERE (SELECT relrowsecurity OR relhasrules FROM pg_catalog.pg_class WHERE oid = %d) IS NOT FALSE
 		OR EXISTS (SELECT FROM %s WHERE EXISTS (SELECT FROM %[2]s t WHERE %[5]s OFFSET 0))`,
@@ -62,19 +98,11 @@ func (r *round) lookBeforeCopy(ctx context.Context, conn *pgconn.PgConn, stateme
 	return hindered, err
 }
 
-func (r *round) pauseCopying() { r.copyAfter.Store(new(time.Now().Add(copyPause))) }
-
 func (r *round) mayCopy(group []*request) bool {
-	if after := r.copyAfter.Load(); len(group) < minCopyRows || after != nil && time.Now().Before(*after) {
-		return false
-	}
-	for i := range r.Columns {
-		// COPY reads "5" as five hours for an "interval hour", and a cast as five seconds.
-		if strings.Contains(r.Columns[i].Type.SQL, "interval") {
-			return false
-		}
-	}
-	return !slices.ContainsFunc(group, func(q *request) bool { return q.wantsCAS || q.Mark != nil })
+	// COPY reads "5" as five hours for an "interval hour", and a cast as five seconds.
+	isInterval := func(column mapping.Column) bool { return strings.Contains(column.Type.SQL, "interval") }
+	return len(group) >= minCopyRows && !slices.ContainsFunc(r.Columns, isInterval) &&
+		!slices.ContainsFunc(group, func(q *request) bool { return q.wantsCAS || q.Mark != nil })
 }
 
 var copyEscapes = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)

@@ -111,3 +111,12 @@ func TestCopiedRowsAreConfirmedBeforeTheyCommit(t *testing.T) {
 		assert.Equal(t, leased, copied(db, "t"))
 	}
 }
+
+func TestARowThatExistsAfterALongRunOfNewOnesIsOverwritten(t *testing.T) {
+	db := pgtest.New(t)
+	const rows = 30_000
+	db.Exec(fmt.Sprintf("CREATE TABLE long (id int PRIMARY KEY, n int); INSERT INTO long VALUES (%d, -1)", rows-500))
+	assert.Empty(t, bindTable(t, db, "long").sendBacklog(rows, func(i int) store.Write { return numberedRow(store.Upsert, i, i) }))
+	assert.Equal(t, rows, pgtest.Value[int](db, "SELECT count(*) FROM long WHERE n = id"))
+	assert.LessOrEqual(t, strings.Count(serverLog(t, db), `unique constraint "long_pkey"`), 1)
+}

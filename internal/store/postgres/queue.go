@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"hash/maphash"
 	"sync"
 
 	"millrace/internal/store"
@@ -24,8 +25,8 @@ type request struct {
 	// abandoned, unless nil, is closed once the caller has stopped waiting.
 	abandoned <-chan struct{}
 	done      func(cas uint64, err error)
-	// heldKey is its entry in the queue's keys.
-	heldKey string
+	// hash is that of its key.
+	hash uint64
 
 	// key has a value for each column of the key, and change is what to do to the row.
 	key    [][]byte
@@ -44,11 +45,14 @@ type queue struct {
 	mu      sync.Mutex
 	waiting []*request
 	running int
-	// keys are those of the running batches, if distinct is set.
-	keys map[string]bool
+	// keys are the hashes of the running batches' keys, if distinct is set. Keys that share one merely take turns.
+	keys map[uint64]bool
 }
 
+var keySeed = maphash.MakeSeed()
+
 func (q *queue) add(r *request) {
+	r.hash = maphash.Bytes(keySeed, r.Key)
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.waiting = append(q.waiting, r); q.running == 0 || q.running < maxBatches && len(q.waiting)%anotherBatchRows == 0 {
@@ -99,7 +103,7 @@ func (q *queue) take() (batch []*request) {
 		q.running--
 		return nil
 	} else if q.keys == nil {
-		q.keys = map[string]bool{}
+		q.keys = map[uint64]bool{}
 	}
 	later, size := q.waiting[:0], 0
 	for _, r := range q.waiting {
@@ -108,13 +112,12 @@ func (q *queue) take() (batch []*request) {
 			continue
 		default:
 		}
-		if len(batch) == maxBatchRows || size >= maxBatchBytes || q.keys[string(r.Key)] {
+		if len(batch) == maxBatchRows || size >= maxBatchBytes || q.keys[r.hash] {
 			later = append(later, r)
 			continue
 		}
 		if batch, size = append(batch, r), size+len(r.Body); q.distinct {
-			r.heldKey = string(r.Key)
-			q.keys[r.heldKey] = true
+			q.keys[r.hash] = true
 		}
 	}
 	clear(q.waiting[len(later):])
@@ -128,6 +131,6 @@ func (q *queue) release(batch []*request) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for _, r := range batch {
-		delete(q.keys, r.heldKey)
+		delete(q.keys, r.hash)
 	}
 }

@@ -3,8 +3,6 @@ package postgres
 import (
 	"context"
 	"slices"
-	"sync/atomic"
-	"time"
 
 	"millrace/internal/store"
 	"millrace/internal/store/couchbase"
@@ -22,10 +20,7 @@ type table struct {
 	keyspace      schema.Keyspace
 	description   description
 	reads, writes queue
-	// copyAfter, unless nil, is when COPY may next be tried.
-	copyAfter atomic.Pointer[time.Time]
-	// near is set once the server has answered within nearLook.
-	near atomic.Bool
+	copies        copyRecord
 }
 
 // Documents implements store.Store.
