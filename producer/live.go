@@ -18,10 +18,15 @@ import (
 // moved are stored. Left alone, they would fall below the source's purge seqno.
 const quietAdvanceEvery = time.Minute
 
+// framesInFlight keeps JetStream busy. Under heavy traffic, more would only make each frame
+// smaller, and a frame costs as much as a dozen changes in it.
+const framesInFlight = 64
+
 // feedLog follows every partition of the source over one feed, until something fails.
 func (p *Producer) feedLog(ctx context.Context, log schema.Log, job *trouble.Job) error {
 	out := newOutlet(ctx, log.Traits, func(ctx context.Context) error { return p.warnPurged(ctx, log.ID, log.Source) })
 	defer out.close()
+	out.turns = make(chan struct{}, framesInFlight)
 	ctx = out.ctx
 	writers, err := p.resumeWriters(out, log)
 	if err != nil {

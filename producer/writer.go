@@ -26,9 +26,11 @@ type outlet struct {
 	// fail ends ctx. After a frame is refused, none may follow it.
 	fail     context.CancelCauseFunc
 	unstored *semaphore.Weighted
-	sending  sync.WaitGroup
-	purged   func()
-	traits   schema.Traits
+	// turns, unless nil, has a token for each frame in flight.
+	turns   chan struct{}
+	sending sync.WaitGroup
+	purged  func()
+	traits  schema.Traits
 }
 
 func newOutlet(ctx context.Context, traits schema.Traits, warnPurged func(context.Context) error) *outlet {
@@ -49,7 +51,7 @@ func (o *outlet) close() {
 }
 
 // writer is the store.Sink of one partition. It keeps one frame in flight; the
-// next never waits to fill, and grows only meanwhile.
+// next never waits to fill, and grows only meanwhile, or until it has a turn.
 type writer struct {
 	*outlet
 	partition uint16
@@ -168,6 +170,7 @@ func (w *writer) sendFrames() {
 	defer w.mu.Unlock()
 	defer w.progress.Broadcast()
 	for w.due && w.ctx.Err() == nil {
+		w.takeTurn()
 		weight, after := w.weight, w.stored.Seq
 		frame := w.next.Seal()
 		w.due, w.weight = false, 0
@@ -179,6 +182,7 @@ func (w *writer) sendFrames() {
 		}
 		seq, err := w.append(w.ctx, &frame, after)
 		w.unstored.Release(weight)
+		w.endTurn()
 
 		w.mu.Lock()
 		if err != nil {
@@ -188,4 +192,19 @@ func (w *writer) sendFrames() {
 		w.stored = eventlog.Head{Seq: seq, Position: frame.To}
 	}
 	w.busy = false
+}
+
+// takeTurn needs w.mu, and lets the next frame grow while it waits.
+func (w *writer) takeTurn() {
+	if w.turns != nil {
+		w.mu.Unlock()
+		defer w.mu.Lock()
+		w.turns <- struct{}{}
+	}
+}
+
+func (w *writer) endTurn() {
+	if w.turns != nil {
+		<-w.turns
+	}
 }
