@@ -42,10 +42,16 @@ func backfillEnrich(ctx context.Context, r *rig) (result, error) {
 // liveEnrich times a load, as fast as the store takes it, until its last copy is stored. Each pass has collections of its own.
 func liveEnrich(ctx context.Context, r *rig) (result, error) {
 	count := r.scaled(backfillCount / 2)
+	// Making documents on the clock would add to both times, and so raise the ratio.
+	bodies := make([][]byte, 4096)
+	for n := range bodies {
+		bodies[n] = document(n, backfillSize)
+	}
+	body := func(n int) []byte { return bodies[n%len(bodies)] }
 	var before, ours, after cost
 	copyWhileLoading := func(name string, measured *cost) (err error) {
 		from, to := collection(name+"_source"), collection(name)
-		load := func() error { return r.load(ctx, from, count, backfillSize) }
+		load := func() error { return r.loadWith(ctx, from, count, body) }
 		if err = errors.Join(r.Store.CreateKeyspace(ctx, from), r.Store.CreateKeyspace(ctx, to)); err == nil {
 			*measured, err = meter(ctx, count, func() error { return bareCopy(ctx, r, from, to, count, load) })
 		}
@@ -53,7 +59,7 @@ func liveEnrich(ctx context.Context, r *rig) (result, error) {
 	}
 	enrich := func() error {
 		return steps(
-			func() error { return r.load(ctx, source, count, backfillSize) },
+			func() error { return r.loadWith(ctx, source, count, body) },
 			func() error { return r.client.Wait(ctx, functionName) })
 	}
 	err := steps(

@@ -48,7 +48,8 @@ func perLine(lines int) job {
 }
 
 // growthCases each set a job against one of a tenth of the size, or of a plainer shape. A ratio of 1 means that neither matters.
-var growthCases = []benchCase{
+var growthCases = append([]benchCase{
+	growth("size-1kb", job.backlog, job{count: 200_000, spell: shortened, code: renameAndWrite}, job{count: 200_000, size: 1000, units: 10, code: renameAndWrite}),
 	growth("size-50kb", job.backlog, perKB(5, renameAndWrite), perKB(50, renameAndWrite)),
 	growth("size-5mb", job.backlog, perKB(500, renameAndWrite), perKB(5000, renameAndWrite)),
 	growth("pretty", job.backlog, spelled(nil), spelled(indented)),
@@ -60,7 +61,7 @@ var growthCases = []benchCase{
 	growth("log-size", job.backlog, perKB(20, logDocument), perKB(200, logDocument)),
 	growth("load", job.load, job{count: 40_000, size: 1000}, job{count: 400_000, size: 1000}),
 	growth("load-size", job.load, perKB(500, ""), perKB(5000, "")),
-}
+}, realCases()...)
 
 // growth runs the baseline first, so the other job finds its documents.
 func growth(name string, measure func(job, context.Context, *rig) (cost, error), baseline, grown job) benchCase {

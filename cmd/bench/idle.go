@@ -12,7 +12,9 @@ import (
 const (
 	idleFunctions, idleDocuments = 20, 1000
 	// settleTime lets workers give back the memory of their last events.
-	settleTime, idleTime = 5 * time.Second, 15 * time.Second
+	settleTime = 5 * time.Second
+	// idleTime takes in the producer's slowest chores.
+	idleTime = time.Minute
 )
 
 // rest is what deployed functions cost while nothing changes.
@@ -43,8 +45,8 @@ func idle(ctx context.Context, r *rig) (result, error) {
 		func() error { return r.load(ctx, source, idleDocuments, 500) },
 		func() error { return inTurn(ctx, functions, r.client.Wait) },
 		func() error { return r.checkHandled(ctx, idleDocuments) },
+		// Not awaitQuiet, which would free memory that a server keeps.
 		func() error { return tasks.Sleep(ctx, settleTime) },
-		func() error { return awaitQuiet(ctx) },
 	); err != nil {
 		return result{}, err
 	}

@@ -90,12 +90,16 @@ func (r *rig) record(ctx context.Context) (*schema.FunctionRecord, error) {
 
 // load writes the first count documents.
 func (r *rig) load(ctx context.Context, keyspace schema.Keyspace, count, size int) error {
+	return r.loadWith(ctx, keyspace, count, func(n int) []byte { return document(n, size) })
+}
+
+func (r *rig) loadWith(ctx context.Context, keyspace schema.Keyspace, count int, body func(n int) []byte) error {
 	documents, err := r.Store.Documents(ctx, keyspace)
 	if err != nil {
 		return err
 	}
 	return inParallel(writers, count, func(n int) error {
-		_, err := documents.Write(ctx, store.Write{Key: key(n), Body: document(n, size)})
+		_, err := documents.Write(ctx, store.Write{Key: key(n), Body: body(n)})
 		return err
 	})
 }

@@ -12,6 +12,9 @@ import (
 // foreignWords take the places of words, with characters of two, three and four bytes.
 var foreignWords = []string{"琥珀", "brücke", "медь", "δέλτα", "braise🔥", "pôle", "곡물", "港町", "żelazo", "ardıç", "窯", "fenêtre"}
 
+// shortened leaves the first 100 bytes or so of a document, which end with its customer.
+func shortened(doc []byte) []byte { return append(doc[:bytes.IndexByte(doc, '}')+1], '}') }
+
 func indented(doc []byte) []byte {
 	var text bytes.Buffer
 	_ = json.Indent(&text, doc, "", "  ") // It is valid.
