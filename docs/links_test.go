@@ -20,6 +20,8 @@ var (
 	relativeLink = regexp.MustCompile(`\]\(([^):]+)\)`)
 	pageFromRoot = regexp.MustCompile(`\bdocs/[\w-]+\.md(#[\w-]+)?`)
 	pageBeside   = regexp.MustCompile(`\b[\w-]+\.md(#[\w-]+)?`)
+	// released is what deploy/release puts in an archive.
+	released = regexp.MustCompile(`^(LICENSE|README\.md|CHANGELOG\.md|millrace\.d\.ts|(deploy|docs|examples)(/.*)?)$`)
 )
 
 func TestLinksAndNamedPagesExist(t *testing.T) {
@@ -39,6 +41,8 @@ func TestLinksAndNamedPagesExist(t *testing.T) {
 			page, anchor, _ := strings.Cut(target, "#")
 			if _, err := fs.Stat(repository, page); err != nil {
 				t.Errorf("%s names %s, which does not exist", file, page)
+			} else if released.MatchString(file) && (!released.MatchString(page) || path.Ext(page) == ".go") {
+				t.Errorf("%s links to %s, which a release archive lacks", file, page)
 			} else if anchor != "" && !slices.Contains(anchors(t, page), anchor) {
 				t.Errorf("%s names %s, but that page has no such heading", file, target)
 			}
