@@ -2,6 +2,7 @@ package script
 
 import (
 	"fmt"
+	goruntime "runtime"
 	"strings"
 	"testing"
 
@@ -32,4 +33,28 @@ func TestStringifyingBuildsNoValues(t *testing.T) {
 	require.NoError(t, err)
 	change := mutation(`{"items": [` + strings.Repeat(`{"name": "caf\u00e9\n", "price": 2.5, "tags": [1, true]}, `, 500) + `null]}`)
 	assert.Less(t, testing.AllocsPerRun(5, func() { require.NoError(t, runtime.Run(change)) }), 50.0)
+}
+
+func TestStringifyingAgainHoldsNoMoreMemory(t *testing.T) {
+	var byID strings.Builder
+	for id := range 500 {
+		fmt.Fprintf(&byID, `"%d":1,`, id)
+	}
+	var held []int64
+	runtime, host := start(t, compile(t, updating(`for (let i = 0; i < 2; i++) { for (let j = 0; j < 500; j++) JSON.stringify(doc); dst.out = i }`)))
+	host.before = func() error {
+		var stats goruntime.MemStats
+		goruntime.GC()
+		goruntime.ReadMemStats(&stats)
+		held = append(held, int64(stats.HeapAlloc))
+		return nil
+	}
+	require.NoError(t, runtime.Run(mutation(`{"byID":{`+byID.String()+`"last":1}}`)))
+	assert.Less(t, held[1]-held[0], int64(1<<20))
+}
+
+func TestALoneSurrogateIsNotTakenForAnotherName(t *testing.T) {
+	host := run(t, updating(`var o = {"\ud800": 1, "\ufffd": 2}; dst.out = o; dst.text = [JSON.stringify(o)]`), `{}`)
+	assert.Equal(t, `{"\ud800":1,"`+"\ufffd"+`":2}`, host.docs["out"].body)
+	assert.Equal(t, `["{\"\\ud800\":1,\"`+"\ufffd"+`\":2}"]`, host.docs["text"].body)
 }

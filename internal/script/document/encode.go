@@ -231,8 +231,7 @@ func (e *encoder) array(self *holder) {
 
 func (e *encoder) properties(self *holder) {
 	names := self.object.Keys()
-	unreachable := func(name string) bool { return mayHideSurrogate(name) && self.object.Get(name) == nil }
-	if slices.ContainsFunc(names, unreachable) {
+	if slices.ContainsFunc(names, mayHideSurrogate) && hasSurrogateName(self.object, names) {
 		e.leaveToEngine(self.object)
 		return
 	}
@@ -241,6 +240,12 @@ func (e *encoder) properties(self *holder) {
 		e.property(name, self.object.Get(name), self)
 	}
 	e.out = append(e.out, '}')
+}
+
+// hasSurrogateName reports whether one of the names, as a Go string, leads to no property or to another's.
+func hasSurrogateName(object *goja.Object, names []string) bool {
+	return len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) ||
+		slices.ContainsFunc(names, func(name string) bool { return mayHideSurrogate(name) && object.Get(name) == nil })
 }
 
 func (e *encoder) property(name string, value goja.Value, self *holder) {

@@ -86,7 +86,8 @@ func (e *encoder) copyMembers(v *view, run []jsonscan.Member, self *holder) {
 			start := len(e.out)
 			if e.separate(); !e.respell(v.text[m.KeyStart:m.End]) {
 				e.out = e.out[:start]
-				e.property(v.nameOf(m), v.valueOf(m), self)
+				// The view keeps the value, since each new one would hold its members until the invocation ends.
+				e.property(v.nameOf(m), v.Get(v.nameOf(m)), self)
 			}
 		}
 		return
