@@ -19,7 +19,8 @@ const (
 	// minCopyRows is enough for COPY to repay the look that comes before it.
 	minCopyRows = 100
 	// copyPause is how long a table is left to upserts after COPY was no use.
-	copyPause = time.Second
+	// After a failure it is doubled for each so far, up to maxDoublings.
+	copyPause, maxDoublings = time.Second, 6
 	// nearLook is the most that a look can take on a server near enough for its round trip to pay.
 	nearLook = 4 * time.Millisecond
 	// trustedStreak new rows in a row end the looking for keys, until a COPY fails.
@@ -48,11 +49,13 @@ func (c *copyRecord) note(look time.Duration, copied int, failed bool) {
 	if c.streak += copied; copied == 0 {
 		c.streak = 0
 	}
+	pause := copyPause
 	if failed {
+		pause <<= min(c.failures, maxDoublings)
 		c.failures++
 	}
 	if c.near = c.near || look < nearLook; copied == 0 || !c.near {
-		c.pausedUntil = time.Now().Add(copyPause)
+		c.pausedUntil = time.Now().Add(pause)
 	}
 }
 
@@ -77,7 +80,9 @@ func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn
 		return r.commit(ctx, conn, &pgconn.Batch{}, group)
 	}
 	names, rows := r.copyText(group)
-	if _, err = conn.CopyFrom(ctx, bytes.NewReader(rows), fmt.Sprintf("COPY %s (%s) FROM STDIN", r.SQL, list(names))); err != nil {
+	// Deferred triggers would otherwise run after the fence, and with no time limit.
+	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN; SET CONSTRAINTS ALL IMMEDIATE", r.SQL, list(names))
+	if _, err = conn.CopyFrom(ctx, bytes.NewReader(rows), sql); err != nil {
 		// The group's halves will be upserted.
 		r.copies.note(look, 0, true)
 		return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -119,4 +120,20 @@ func TestARowThatExistsAfterALongRunOfNewOnesIsOverwritten(t *testing.T) {
 	assert.Empty(t, bindTable(t, db, "long").sendBacklog(rows, func(i int) store.Write { return numberedRow(store.Upsert, i, i) }))
 	assert.Equal(t, rows, pgtest.Value[int](db, "SELECT count(*) FROM long WHERE n = id"))
 	assert.LessOrEqual(t, strings.Count(serverLog(t, db), `unique constraint "long_pkey"`), 1)
+}
+
+func TestDeferredTriggersOfCopiedRowsRunBeforeTheFence(t *testing.T) {
+	db := pgtest.New(t)
+	db.Exec(verbLog)
+	createLogged(db, "t", "id int PRIMARY KEY, n int")
+	db.Exec(`CREATE SEQUENCE fired;
+		CREATE FUNCTION fire() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM nextval('fired'); RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER fire AFTER INSERT ON t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION fire()`)
+	fired := sync.OnceValue(func() bool { return pgtest.Value[bool](db, "SELECT is_called FROM fired") })
+	assert.Empty(t, bindTable(t, db, "t").sendBacklog(120, func(i int) store.Write {
+		w := numberedRow(store.Upsert, i, i)
+		w.Confirm = func(uint64) bool { return fired() }
+		return w
+	}))
+	assert.True(t, copied(db, "t"))
 }
