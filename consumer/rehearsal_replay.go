@@ -86,7 +86,7 @@ func (rh *rehearsal) fromLog(ctx context.Context, r *reading) (failure error) {
 		return nil
 	}
 	// Looking ahead would end a reader of the same name.
-	_, err := eventlog.Lane(r.js, r.log, r.number).Walk(ctx, r.readerName()+"-rehearsal", r.now.Replay.Start, func(delivery eventlog.Delivery) bool {
+	_, err := eventlog.Lane(r.js, r.log, r.number).WalkSlowly(ctx, r.readerName()+"-rehearsal", r.now.Replay.Start, func(delivery eventlog.Delivery) bool {
 		failure = step(delivery)
 		return failure == nil && r.now.Replaying()
 	})

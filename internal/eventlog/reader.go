@@ -18,11 +18,12 @@ import (
 const (
 	// pullBytes is how far a reader fetches ahead of its caller. Half of it must hold a message.
 	pullBytes = 2 << 20
-	// abandonAfter is when JetStream deletes the consumer of a reader that died.
-	abandonAfter = 10 * time.Minute
 	// doubtSilence is how often a reader that gets nothing asks whether it should have.
 	doubtSilence = 2 * time.Second
 )
+
+// abandonAfter is when JetStream deletes the consumer of a reader that died.
+var abandonAfter = 10 * time.Minute
 
 // ErrHole means that messages were trimmed, or lost on their way, before the reader got them.
 var ErrHole = errors.New("messages are missing from the stream")
@@ -206,34 +207,6 @@ func (r *Reader) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = r.stream.js.DeleteConsumer(ctx, r.stream.name, r.consumer.CachedInfo().Name)
-}
-
-// Scan calls visit with each frame that the stream now holds after a place, until
-// it returns false. It returns the last sequence number that it reached.
-func (s Stream) Scan(ctx context.Context, name string, after schema.Place, visit func(*schema.Frame) bool) (uint64, error) {
-	return s.Walk(ctx, name, after, func(delivery Delivery) bool { return delivery.Frame == nil || visit(delivery.Frame) })
-}
-
-// Walk is Scan for every message.
-func (s Stream) Walk(ctx context.Context, name string, after schema.Place, visit func(Delivery) bool) (uint64, error) {
-	r, err := s.read(ctx, name+"-scan", after, jetstream.AckNonePolicy)
-	if err != nil {
-		return 0, err
-	}
-	defer r.Close()
-	if r.next > r.last {
-		return r.last, nil
-	}
-	err = r.Each(ctx, func(delivery Delivery) error {
-		if !visit(delivery) || delivery.Seq >= r.last {
-			return io.EOF
-		}
-		return nil
-	})
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return r.next - 1, err
 }
 
 // deleteConsumers removes what dead readers left. JetStream would keep those
