@@ -122,7 +122,7 @@ func TestWhenViewsAreAllowed(t *testing.T) {
 		`log(doc[doc.key])`:                            false,
 		`var i = 0; i += "x"; log(doc[i])`:             false,
 		`var i = 0, j = i; [i = 0] = doc; log(doc[j])`: false,
-		`for (var i in doc) log(meta[i])`:               false,
+		`for (var i in doc) log(meta[i])`:              false,
 		`[0].forEach((i = 0) => log(doc[i]))`:          false,
 		`{ let Math = 0 } log(doc[Math])`:              false,
 		`log(doc[doc.key] ||= 1)`:                      false,

@@ -92,11 +92,11 @@ func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn
 }
 
 // lookBeforeCopy checks the columns, and reports what hinders COPY: it fails on a row that exists and on
-// row security, and ignores rules. Without OFFSET, the planner may scan the table for an early match.
+// row security, ignores rules, and needs no right to update. Without OFFSET, the planner may scan the table for an early match.
 func (r *round) lookBeforeCopy(ctx context.Context, conn *pgconn.PgConn, statements *pgconn.Batch, doubted []*request) (hindered bool, err error) {
 	keys := r.input(doubted, "")
 	keys.queue(statements, fmt.Sprintf(`SELECT 1 AS %s, t.* FROM (VALUES (1)) one LEFT JOIN %s t ON false
-		WHERE (SELECT relrowsecurity OR relhasrules FROM pg_catalog.pg_class WHERE oid = %d) IS NOT FALSE
+		WHERE (SELECT relrowsecurity OR relhasrules OR NOT has_table_privilege(oid, 'UPDATE') FROM pg_catalog.pg_class WHERE oid = %d) IS NOT FALSE
 		OR EXISTS (SELECT FROM %s WHERE EXISTS (SELECT FROM %[2]s t WHERE %[5]s OFFSET 0))`,
 		placeColumn, r.SQL, r.OID, keys.from, keys.match))
 	err = r.exchange(ctx, conn, statements, func(int, [][]byte) { hindered = true })
