@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"millrace/internal/broker"
+	"millrace/internal/tasks"
 	"millrace/schema"
 )
 
@@ -50,8 +51,9 @@ type Reader struct {
 	at    schema.Place
 	begun map[string]schema.Place
 	// last is the stream's last sequence number when the reader opened.
-	last uint64
-	acks bool
+	last    uint64
+	acks    bool
+	backlog backlog
 
 	mu sync.Mutex
 	// unacked are the reply subjects of delivered messages, oldest first.
@@ -78,7 +80,7 @@ func (s Stream) read(ctx context.Context, name string, after schema.Place, acks 
 		return nil, err
 	}
 	state := stream.CachedInfo().State
-	r := &Reader{stream: s, next: max(state.FirstSeq, 1), last: state.LastSeq, begun: map[string]schema.Place{}}
+	r := &Reader{stream: s, next: max(state.FirstSeq, 1), last: state.LastSeq, begun: map[string]schema.Place{}, backlog: backlog{grown: tasks.NewSignal()}}
 	if after.Seq >= r.next {
 		message, err := stream.GetMsg(ctx, after.Seq)
 		if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -116,7 +118,7 @@ func (r *Reader) Each(ctx context.Context, handle func(Delivery) error) error {
 			stop(ErrHole)
 		}
 	}()
-	pull, err := r.consumer.Consume(func(message jetstream.Msg) {
+	take := func(message jetstream.Msg) {
 		handling.Lock()
 		defer handling.Unlock()
 		if ctx.Err() != nil {
@@ -127,14 +129,17 @@ func (r *Reader) Each(ctx context.Context, handle func(Delivery) error) error {
 			stop(err)
 		}
 		reached.Store(r.next - 1)
-	}, jetstream.PullMaxBytes(pullBytes), jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
-		stop(r.stream.explain("read", err))
-	}))
-	if err != nil {
-		return r.stream.explain("read", err)
 	}
-	<-ctx.Done()
-	pull.Stop()
+	failed := jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { stop(r.stream.explain("read", err)) })
+	r.backlog.reach(r.last)
+	for ctx.Err() == nil {
+		pull, err := r.consumer.Consume(take, jetstream.PullMaxBytes(pullBytes), failed)
+		if err != nil {
+			return r.stream.explain("read", err)
+		}
+		r.backlog.awaitLostPull(ctx, r.consumer, reached.Load)
+		pull.Stop()
+	}
 	handling.Lock()
 	defer handling.Unlock()
 	return context.Cause(ctx)
@@ -158,6 +163,9 @@ func (r *Reader) deliver(message jetstream.Msg, handle func(Delivery) error) err
 		return ErrHole
 	}
 	r.next++
+	if about.NumPending > 0 {
+		r.backlog.reach(seq + about.NumPending)
+	}
 	var frame *schema.Frame
 	if subject := message.Subject(); len(message.Data()) == 0 {
 		if subject == r.stream.endSubject() {
