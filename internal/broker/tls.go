@@ -31,7 +31,8 @@ func explainTLS(err error) error {
 	switch {
 	case errors.Is(err, nats.ErrSecureConnWanted):
 		return fmt.Errorf("%w: turn TLS on in the server, or use nats:// and no certificate files", err)
-	case strings.Contains(err.Error(), "remote error: tls:"): // An alert has no exported type.
+	// An alert has no exported type, and the server may hang up before it is read.
+	case strings.Contains(err.Error(), "remote error: tls:"), strings.Contains(err.Error(), "closed by remote after TLS handshake"):
 		return fmt.Errorf("%w: give a client certificate that the server trusts in nats.cert_file and nats.key_file", err)
 	}
 	return certs.Explain(err, "nats.ca_file")
