@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"millrace/internal/store/postgres/mapping"
 	"millrace/internal/store/postgres/pgsql"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (

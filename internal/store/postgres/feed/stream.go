@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"millrace/internal/store/postgres/pgsql"
-
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"millrace/internal/store/postgres/pgsql"
 )
 
 const bufferBytes = 256 << 10

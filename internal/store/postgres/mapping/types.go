@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"sync"
 
-	"millrace/internal/store/postgres/pgsql"
-
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"millrace/internal/store/postgres/pgsql"
 )
 
 // Settings must be in force wherever values are read or written. TimeZone is left
