@@ -176,4 +176,14 @@ func (s *journalSink) Unreadable(seq uint64, cause error) error {
 	return s.hold(s.out.ctx, cause.Error(), func(_ *schema.Function, at schema.Position) bool { return at.Seq < seq })
 }
 
+func (s *journalSink) Delayed(cause error) {
+	// The parts below this one are makeRoom's.
+	job, part := s.jobs[slices.Index(s.logs, s.log)], len(s.logs)
+	if cause == nil {
+		job.PartWorking(part)
+	} else {
+		job.FailPart(part, cause)
+	}
+}
+
 func (s *journalSink) Notice(text string) { s.Logger.Warn(text, "source", s.log.Source.String()) }

@@ -49,7 +49,7 @@ type Journal interface {
 	Start() uint64
 	// Identity is that of a wanted keyspace's Source, or why the journal does not take its changes.
 	Identity(keyspace schema.Keyspace) (string, error)
-	// Follow sends each sink its changes, in order, until something fails. It may be called once.
+	// Follow sends each sink its changes, in order and once reads can see them, until something fails. It may be called once.
 	// It passes to reached each seqno up to which all have been sent.
 	Follow(ctx context.Context, sinks map[schema.Keyspace]JournalSink, reached func(seq uint64)) error
 	// Release lets the database forget the changes up to a seqno. Any goroutine may call it.
@@ -68,6 +68,8 @@ type JournalSink interface {
 	Truncated(seq uint64) error
 	// Unreadable stands for a change that cannot be delivered.
 	Unreadable(seq uint64, cause error) error
+	// Delayed says what keeps the next change back, and then nil once nothing does.
+	Delayed(cause error)
 	// Notice tells of something that the operator should know.
 	Notice(text string)
 }

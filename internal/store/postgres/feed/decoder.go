@@ -20,9 +20,9 @@ type decoder struct {
 	relations map[uint32]*relation
 	// root is set if the last message defined a partitioned table: the next then defines one of its partitions.
 	root *relation
-	// seq and xid are those of the transaction being sent.
-	seq      uint64
-	xid      uint32
+	// transaction is the one being sent, which view sees.
+	transaction
+	view     view
 	old, new tuple
 	change   schema.Change
 	bytes    arena
@@ -30,7 +30,8 @@ type decoder struct {
 }
 
 func newDecoder(ctx context.Context, j *journal, sinks map[schema.Keyspace]store.JournalSink, arrived iter.Seq[[]byte], reached func(uint64)) *decoder {
-	d := &decoder{ctx: ctx, journal: j, reached: reached, relations: map[uint32]*relation{}, toast: toastReader{Database: j.Database, arrived: arrived}}
+	d := &decoder{ctx: ctx, journal: j, reached: reached, relations: map[uint32]*relation{}}
+	d.toast = toastReader{Database: j.Database, arrived: arrived, view: &d.view}
 	for i := range j.tables {
 		t := &j.tables[i]
 		if sink := sinks[t.Keyspace]; sink != nil {
@@ -73,7 +74,9 @@ func (d *decoder) take(message []byte) (err error) {
 func (d *decoder) takeOutput(in *input) error {
 	switch kind := in.byte(); kind {
 	case 'B':
-		d.seq, d.xid = in.begin()
+		if d.transaction = in.begin(); !in.short {
+			return d.awaitVisible()
+		}
 	case 'C':
 		in.take(9)
 		d.reached(in.uint64())

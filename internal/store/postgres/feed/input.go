@@ -35,10 +35,16 @@ func (in *input) text() string {
 	return string(text)
 }
 
+// transaction is one that has committed.
+type transaction struct {
+	seq uint64
+	xid uint32
+}
+
 // begin reads the message that starts a transaction.
-func (in *input) begin() (seq uint64, xid uint32) {
-	seq, _, xid = in.uint64()+1, in.uint64(), in.uint32()
-	return seq, xid
+func (in *input) begin() (t transaction) {
+	t.seq, _, t.xid = in.uint64()+1, in.uint64(), in.uint32()
+	return t
 }
 
 // tuple is a row's values as text, which point into its message.

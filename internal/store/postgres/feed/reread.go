@@ -7,9 +7,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"millrace/internal/store/postgres/pgsql"
-	"millrace/internal/tasks"
 )
 
 const (
@@ -38,17 +35,14 @@ func newReread(r *relation, row *tuple, xid uint32) reread {
 func (t *toastReader) presentRow(ctx context.Context, r *relation, row *tuple, xid uint32) (*pgconn.Result, error) {
 	wanted := newReread(r, row, xid)
 	if len(r.rereads) == 0 || r.rereads[0].xid != xid || !slices.EqualFunc(r.rereads[0].key, wanted.key, bytes.Equal) {
-		running, err := t.awaitVisible(ctx, xid)
-		if err != nil {
-			return nil, err
-		}
 		batch := []reread{wanted}
-		for next := range rereadsAmong(t.arrived, r, xid) {
-			if len(batch) >= r.rereadLimit || slices.Contains(running, next.xid) {
+		for next := range t.comingRereads(r, xid) {
+			if len(batch) >= r.rereadLimit {
 				break
 			}
 			batch = append(batch, next)
 		}
+		var err error
 		if r.rereads, err = t.readRows(ctx, r, batch); err != nil {
 			return nil, err
 		}
@@ -58,24 +52,13 @@ func (t *toastReader) presentRow(ctx context.Context, r *relation, row *tuple, x
 	return result, nil
 }
 
-// awaitVisible returns the transactions that queries cannot see yet, once xid is not among them.
-// A commit is in the WAL before queries see it, for as long as a synchronous standby takes.
-func (t *toastReader) awaitVisible(ctx context.Context, xid uint32) (running []uint32, err error) {
+// readRows returns the leading rows of the batch, and at least one unless it fails.
+func (t *toastReader) readRows(ctx context.Context, r *relation, batch []reread) (_ []reread, err error) {
 	if t.conn == nil {
 		if t.conn, err = t.connect(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
-	err = tasks.Poll(ctx, func() (bool, error) {
-		err := pgsql.Ask(ctx, t.conn, &running, `SELECT to_json(ARRAY(
-			SELECT transactionid::text::bigint FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock'))`)
-		return !slices.Contains(running, xid), err
-	})
-	return running, err
-}
-
-// readRows returns the leading rows of the batch, and at least one unless it fails.
-func (t *toastReader) readRows(ctx context.Context, r *relation, batch []reread) ([]reread, error) {
 	var queries pgconn.Batch
 	// Every column is asked for, since some may have been dropped or renamed.
 	queries.ExecParams("SELECT * FROM "+r.only()+" WHERE "+r.rows.CompareKey("=", 1), batch[0].key, nil, nil, nil)
@@ -102,12 +85,12 @@ func (t *toastReader) readRows(ctx context.Context, r *relation, batch []reread)
 	return batch[:read], nil
 }
 
-// rereadsAmong yields what messages will need of a table, up to the first that it cannot be sure of.
+// comingRereads yields what the messages that have arrived will need of a table, up to the first that it cannot be sure of.
 // They begin within the transaction xid.
-func rereadsAmong(messages iter.Seq[[]byte], r *relation, xid uint32) iter.Seq[reread] {
+func (t *toastReader) comingRereads(r *relation, xid uint32) iter.Seq[reread] {
 	return func(yield func(reread) bool) {
 		var row tuple
-		for message := range messages {
+		for message := range t.arrived {
 			in := &input{rest: message}
 			if in.byte() != 'w' {
 				continue
@@ -117,7 +100,10 @@ func rereadsAmong(messages iter.Seq[[]byte], r *relation, xid uint32) iter.Seq[r
 			case kind == 'R':
 				return
 			case kind == 'B':
-				_, xid = in.begin()
+				next := in.begin()
+				if xid = next.xid; !t.view.sees(next) {
+					return
+				}
 			case kind == 'U' && in.uint32() == r.OID:
 				if in.byte() != 'N' {
 					return

@@ -46,11 +46,24 @@ func (s *source) Snapshot(ctx context.Context) (_ store.Snapshot, err error) {
 		return nil, err
 	}
 	taken := &snapshot{table: &s.table, conn: conn, seq: high<<32 | low}
-	if err := taken.begin(ctx, name); err != nil {
+	if err = taken.begin(ctx, name); err == nil {
+		err = s.awaitSeen(ctx, taken)
+	}
+	if err != nil {
 		taken.Close()
 		return nil, err
 	}
 	return taken, nil
+}
+
+// awaitSeen returns once queries see all that a snapshot does, which was made from the WAL.
+func (s *source) awaitSeen(ctx context.Context, taken *snapshot) error {
+	var its view
+	err := pgsql.Ask(ctx, taken.conn, &its, viewQuery)
+	if err == nil {
+		_, err = s.awaitView(ctx, func(v *view) bool { return v.includes(&its) })
+	}
+	return err
 }
 
 // rewrittenQuery finds the tables that would look empty, because they were rewritten after the snapshot was taken.

@@ -19,6 +19,8 @@ type toastReader struct {
 	conn *pgconn.PgConn
 	// arrived has the messages that follow the one being decoded.
 	arrived iter.Seq[[]byte]
+	// view is the decoder's. Only the rows of the transactions that it sees may be read ahead.
+	view *view
 }
 
 func (t *toastReader) close() {
