@@ -116,6 +116,9 @@ func (inv *invocation) write(b *binding, w *store.Write) (cas uint64, err error)
 	err = inv.reach(b, func() (err error) {
 		if own {
 			cas, outcome, err = inv.writeBack.Write(inv.alive, documents, *w)
+			if err == nil && outcome == guard.Dropped && b.isTable && inv.writeBack.Gone() {
+				err = inv.secureDelete(inv.alive)
+			}
 		} else {
 			cas, err = documents.Write(inv.alive, *w)
 		}

@@ -96,6 +96,16 @@ func (inv *invocation) recall(ctx context.Context, state *bindingState, cas uint
 	return mark, asUnavailable(err)
 }
 
+// secureDelete puts on disk the delete for which a write-back is dropped. If its
+// commit was asynchronous, a crash could otherwise bring the row back with no event.
+func (inv *invocation) secureDelete(ctx context.Context) error {
+	if inv.task.followed {
+		return nil
+	}
+	_, err := inv.source.HighSeqs(ctx)
+	return asUnavailable(err)
+}
+
 func (w *worker) producerLives(ctx context.Context) bool {
 	services, _ := w.catalog.Services().List(ctx, catalog.All)
 	return slices.ContainsFunc(services, func(s catalog.Entry[schema.ServiceHeartbeat]) bool { return s.Value.Service == schema.Producer })

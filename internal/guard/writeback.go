@@ -59,6 +59,9 @@ func (g *WriteBack) Begin(instance string, event *schema.Change, origin schema.O
 // in the event's place, so that neither write is lost.
 func (g *WriteBack) Unseen() *schema.Change { return g.unseen }
 
+// Gone reports whether the document was missing when it was last seen.
+func (g *WriteBack) Gone() bool { return g.gone }
+
 // Write makes a write to the event's document. If w has a Mark, the guard's own takes
 // its place. A dropped write returns the event's CAS, which no later write can match.
 // After an error it can be repeated: a marked write that did land is recognised as ours.

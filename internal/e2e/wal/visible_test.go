@@ -1,6 +1,7 @@
 package wal
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -69,4 +70,26 @@ func (w *world) beginWriting() pgx.Tx {
 func (w *world) awaitSnapshotBehind(tx pgx.Tx) {
 	w.Until("a snapshot waits for the transaction", w.holds(`SELECT EXISTS (SELECT FROM pg_stat_activity
 		WHERE query LIKE 'CREATE_REPLICATION_SLOT%' AND $1 = ANY(pg_blocking_pids(pid)))`, tx.Conn().PgConn().PID()))
+}
+
+// An asynchronous commit is the other way round: sessions see it before the WAL has it.
+func TestAWriteBackIsDroppedOnlyForADeleteThatLasts(t *testing.T) {
+	t.Parallel()
+	w := startOn(t, pgtest.NewAlone(t, "wal_writer_delay=10s"))
+	w.Exec("CREATE TABLE t (id int PRIMARY KEY, total int)")
+	w.deploy("f", "t", `function OnUpdate(doc, meta) {
+		log("began");
+		while (src[meta.id]);
+		src[meta.id] = {total: 42};
+		log(src[meta.id] ? "written" : "dropped");
+	}`, binding("src", "t"), fromNow)
+	w.Exec("INSERT INTO t VALUES (1)")
+	w.Until("the handler runs", func() bool { return slices.Contains(w.logged("f"), "began") })
+	w.Exec("SET LOCAL synchronous_commit = off; DELETE FROM t")
+	w.Until("its write is dropped", func() bool { return slices.Contains(w.logged("f"), "dropped") })
+
+	w.Server.Kill()
+	require.NoError(t, w.Server.Start())
+	w.Pool.Reset()
+	assert.Zero(t, pgtest.Value[int](w.Database, "SELECT count(*) FROM t"), "the row is back, without its write-back")
 }
