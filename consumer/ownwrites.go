@@ -81,7 +81,7 @@ func (inv *invocation) recall(ctx context.Context, state *bindingState, cas uint
 		err = inv.learnWrites(ctx, o, event)
 	}
 	// Only a full log can be waiting for this event. Otherwise the event waits for the log.
-	if errors.Is(err, errLogSilent) && inv.producerLives(ctx) {
+	if errors.Is(err, errLogSilent) && inv.logMayBeFull(ctx) {
 		o.restUntil = inv.beat.now() + restAfterSilence
 		err = inv.catalog.Warn(ctx, inv.Deployment, "own-writes", fmt.Sprintf("the log of %s stood still, so a write-back may have been "+
 			"dropped because of the function's own write; replay --catch-up runs every row again", inv.log.Source))
@@ -106,9 +106,20 @@ func (inv *invocation) secureDelete(ctx context.Context) error {
 	return asUnavailable(err)
 }
 
-func (w *worker) producerLives(ctx context.Context) bool {
+func (w *worker) logMayBeFull(ctx context.Context) bool {
 	services, _ := w.catalog.Services().List(ctx, catalog.All)
-	return slices.ContainsFunc(services, func(s catalog.Entry[schema.ServiceHeartbeat]) bool { return s.Value.Service == schema.Producer })
+	return mayBeFull(w.log, services)
+}
+
+// mayBeFull is false if a silent log has no producer, or one that waits for the database's standby.
+func mayBeFull(log schema.Log, services []catalog.Entry[schema.ServiceHeartbeat]) (may bool) {
+	for _, s := range services {
+		if slices.ContainsFunc(s.Value.Troubles[log.ID], func(t schema.Trouble) bool { return t.Kind == schema.CommitUnseen }) {
+			return false
+		}
+		may = may || s.Value.Service == schema.Producer
+	}
+	return may
 }
 
 // learnWrites reads an event's lane up to the row's next event or the source's

@@ -64,6 +64,7 @@ const (
 	SignInRefused    TroubleKind = "sign_in_refused"
 	RoleMissing      TroubleKind = "role_missing"
 	NotReplicated    TroubleKind = "not_replicated"
+	CommitUnseen     TroubleKind = "commit_unseen"
 	DeadLettersFull  TroubleKind = "dead_letters_full"
 	JetStreamFailing TroubleKind = "jetstream_failing"
 )

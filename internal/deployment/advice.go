@@ -25,6 +25,7 @@ var adviceByKind = map[schema.TroubleKind]string{
 	schema.SignInRefused:    "check the store's user and password in the config, and that the bucket exists and the user may use it",
 	schema.RoleMissing:      "grant the role in Couchbase; events wait, and go on by themselves",
 	schema.NotReplicated:    "check the source's replicas and disks; live events carry on meanwhile, but a crash would repeat them",
+	schema.CommitUnseen:     "bring the standby back, or take it out of the setting; events wait, and go on by themselves",
 	schema.DeadLettersFull:  adviceLetters,
 	schema.JetStreamFailing: "check the NATS server's output, disk and limits",
 }

@@ -11,6 +11,9 @@ var (
 	ErrNotReplicated = errors.New("it has not replicated or persisted its recent changes")
 )
 
+// ErrCommitUnseen keeps a journal's next change back.
+var ErrCommitUnseen = errors.New("a commit is not visible to queries yet: see whether the servers in synchronous_standby_names are answering")
+
 // RetrySink is a Sink that wants to know of the faults that its stream rides out.
 type RetrySink interface {
 	Sink

@@ -25,6 +25,7 @@ var kinds = []struct {
 	{store.ErrSignIn, schema.SignInRefused},
 	{store.ErrRoleMissing, schema.RoleMissing},
 	{store.ErrNotReplicated, schema.NotReplicated},
+	{store.ErrCommitUnseen, schema.CommitUnseen},
 	{store.ErrUnavailable, schema.StoreUnreachable},
 	{deadletter.ErrFull, schema.DeadLettersFull},
 	{nats.ErrNoResponders, schema.JetStreamFailing},

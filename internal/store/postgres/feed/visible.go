@@ -2,12 +2,12 @@ package feed
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"millrace/internal/store"
 	"millrace/internal/store/postgres/pgsql"
 	"millrace/internal/tasks"
 )
@@ -17,8 +17,6 @@ import (
 
 // longWait is more than a standby that works takes.
 const longWait = time.Second
-
-var errCommitUnseen = errors.New("a commit is not visible to queries yet: see whether the servers in synchronous_standby_names are answering")
 
 // view is which transactions a query saw as ended.
 type view struct {
@@ -65,7 +63,7 @@ func (d *decoder) awaitVisible() (err error) {
 		seen := v.sees(d.transaction)
 		if !seen && !told && time.Since(began) >= longWait {
 			told = true
-			d.tellDelay(errCommitUnseen)
+			d.tellDelay(store.ErrCommitUnseen)
 		}
 		return seen
 	})
