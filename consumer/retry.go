@@ -92,6 +92,8 @@ func (r *reading) retry(ctx context.Context, request schema.RetryRequest) (reply
 	if r.alive.Err() != nil {
 		return reply, context.Cause(r.alive)
 	}
+	// Whoever asked will look for the handlers' lines next. After a failure the writer tries again.
+	_ = r.applog.Flush(r.alive)
 	replacements := r.conclude(all, &reply)
 	return reply, r.keepTrying(r.alive, r.name+" dead letters", func() error {
 		if err := r.letterIndex().Replace(r.alive, replacements); err != nil {
