@@ -96,7 +96,8 @@ func TestACallbackRearmsItsTimer(t *testing.T) {
 	w.untilCounted("f", schema.TimersSent, 4)
 	w.untilNoTimers()
 	var times []int
-	for _, line := range w.Logged("f") {
+	lines := w.untilLogged("f", 5)
+	for _, line := range lines {
 		if fields := strings.Fields(line); len(fields) == 3 {
 			at, _ := strconv.Atoi(fields[1])
 			times = append(times, at)
@@ -105,7 +106,7 @@ func TestACallbackRearmsItsTimer(t *testing.T) {
 	}
 	require.Len(t, times, 4)
 	assert.GreaterOrEqual(t, times[2]-times[1], 1000, "a time in the past waits")
-	assert.Contains(t, w.Logged("f"), "true")
+	assert.Contains(t, lines, "true")
 }
 
 func TestACallbackThatIsKilledAfterRearmingRunsAgain(t *testing.T) {
