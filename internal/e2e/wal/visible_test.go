@@ -43,17 +43,38 @@ func TestARowRunsOnlyOnceItsCommitIsVisible(t *testing.T) {
 	assert.Equal(t, 42, pgtest.Value[int](w.Database, "SELECT coalesce(total, 0) FROM copied"))
 }
 
+func TestNoCommitReturnsOnMillracesWord(t *testing.T) {
+	t.Parallel()
+	w := startOn(t, pgtest.NewAlone(t, "synchronous_standby_names=*", "synchronous_commit=local"))
+	w.Exec(twoTables)
+	w.deploy("f", "t", keys, fromNow)
+	w.Exec("INSERT INTO t VALUES (0)")
+	w.awaitRelease()
+
+	// Of the levels that wait for a standby, this one asks the least.
+	finish := w.commitUnseen("SET LOCAL synchronous_commit = remote_write; INSERT INTO u VALUES (1)")
+	w.Exec("INSERT INTO t VALUES (1)")
+	w.Wait("f")
+	for range 5 { // They span a release.
+		w.awaitReply()
+	}
+	assert.Equal(t, 1, w.count(waitingCommits))
+	finish()
+	w.awaitRelease()
+}
+
+const waitingCommits = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+
 // commitUnseen returns once a statement's commit is waiting for the standby.
 func (w *world) commitUnseen(sql string) (finish func()) {
-	const waiting = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
 	committed := make(chan error, 1)
 	go func() {
 		_, err := w.Pool.Exec(w.Ctx, "SET LOCAL synchronous_commit = on; "+sql)
 		committed <- err
 	}()
-	w.Until("the commit waits", w.holds("SELECT count(*) = 1"+waiting))
+	w.Until("the commit waits", w.holds("SELECT count(*) = 1"+waitingCommits))
 	return func() {
-		w.Exec("SELECT pg_cancel_backend(pid)" + waiting)
+		w.Exec("SELECT pg_cancel_backend(pid)" + waitingCommits)
 		require.NoError(w.t, <-committed)
 	}
 }

@@ -37,6 +37,7 @@ type journal struct {
 
 	// end is how far the WAL went at the last look, and reached how far it has been read.
 	end, reached, released atomic.Uint64
+	confirmable            confirmable
 	// report asks that the server be told of those now.
 	report tasks.Signal
 }
@@ -116,7 +117,7 @@ func (j *journal) keepReporting(ctx context.Context, s *stream) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if err := s.report(j.reached.Load(), j.released.Load()); err != nil {
+		if err := s.report(j.reached.Load(), min(j.released.Load(), j.confirmable.upTo.Load())); err != nil {
 			return j.Unavailable(err)
 		}
 	}
@@ -142,6 +143,9 @@ func (j *journal) lookAgain(ctx context.Context) error {
 			return err
 		}
 		j.end.Store(end)
+		if err := j.confirmable.advance(ctx, conn, end); err != nil {
+			return err
+		}
 		now, err := describe(ctx, conn, j.publication, j.wanted...)
 		if err == nil && !reflect.DeepEqual(now, j.tables) {
 			err = store.ErrTablesChanged

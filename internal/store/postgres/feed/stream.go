@@ -123,12 +123,12 @@ func readHeader(header []byte) (kind byte, size int) {
 var postgresEpoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // report confirms what is released, and then takes the figure back, which does not move the slot:
-// a server that is stopping waits until a reader has flushed all that was sent, unless it tells of no flush.
+// a reader that tells of no flush is no synchronous standby, and a server that is stopping does not wait for it.
 func (s *stream) report(received, released uint64) (err error) {
 	var packets []byte
-	for _, flushed := range []uint64{released, 0} {
+	for _, told := range []struct{ written, flushed uint64 }{{released, released}, {received, 0}} {
 		status := []byte{'r'}
-		for _, field := range []uint64{received, flushed, 0, uint64(time.Since(postgresEpoch).Microseconds())} {
+		for _, field := range []uint64{told.written, told.flushed, 0, uint64(time.Since(postgresEpoch).Microseconds())} {
 			status = binary.BigEndian.AppendUint64(status, field)
 		}
 		if packets, err = (&pgproto3.CopyData{Data: append(status, 0)}).Encode(packets); err != nil {
