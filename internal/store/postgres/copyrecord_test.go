@@ -11,7 +11,7 @@ import (
 func TestCopiesThatKeepFailingGrowRare(t *testing.T) {
 	var record copyRecord
 	for range 100 {
-		record.note(0, 0, true)
+		record.note(0, true)
 	}
 	assert.WithinRange(t, record.pausedUntil, time.Now().Add(time.Minute), time.Now().Add(time.Hour))
 }

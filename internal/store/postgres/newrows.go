@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -21,8 +22,8 @@ const (
 	// copyPause is how long a table is left to upserts after COPY was no use.
 	// After a failure it is doubled for each so far, up to maxDoublings.
 	copyPause, maxDoublings = time.Second, 6
-	// nearLook is the most that a look can take on a server near enough for its round trip to pay.
-	nearLook = 4 * time.Millisecond
+	// nearTrip is the longest round trip at which COPY repays its extra one.
+	nearTrip = 4 * time.Millisecond
 	// trustedStreak new rows in a row end the looking for keys, until a COPY fails.
 	// Each failure puts an error in the server's log, and so doubles the streak that is needed.
 	trustedStreak = 20_000
@@ -30,9 +31,9 @@ const (
 
 // copyRecord is how COPY has fared on a table.
 type copyRecord struct {
+	near             atomic.Bool
 	mu               sync.Mutex
 	pausedUntil      time.Time
-	near             bool
 	streak, failures int
 }
 
@@ -42,8 +43,15 @@ func (c *copyRecord) advise() (try, trusted bool) {
 	return time.Now().After(c.pausedUntil), c.streak>>c.failures >= trustedStreak
 }
 
+// timeTrip sends an empty query, unless one has been quick.
+func (c *copyRecord) timeTrip(ctx context.Context, conn *pgconn.PgConn) {
+	if began := time.Now(); !c.near.Load() && conn.Ping(ctx) == nil && time.Since(began) < nearTrip {
+		c.near.Store(true)
+	}
+}
+
 // note takes the rows that an attempt copied, which may be none.
-func (c *copyRecord) note(look time.Duration, copied int, failed bool) {
+func (c *copyRecord) note(copied int, failed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.streak += copied; copied == 0 {
@@ -54,7 +62,7 @@ func (c *copyRecord) note(look time.Duration, copied int, failed bool) {
 		pause <<= min(c.failures, maxDoublings)
 		c.failures++
 	}
-	if c.near = c.near || look < nearLook; copied == 0 || !c.near {
+	if copied == 0 || !c.near.Load() {
 		c.pausedUntil = time.Now().Add(pause)
 	}
 }
@@ -70,13 +78,12 @@ func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn
 	if trusted {
 		doubted = nil
 	}
-	began := time.Now()
+	r.copies.timeTrip(ctx, conn)
 	hindered, err := r.lookBeforeCopy(ctx, conn, opening, doubted)
-	look := time.Since(began)
 	if err != nil {
 		return err
 	} else if hindered {
-		r.copies.note(look, 0, false)
+		r.copies.note(0, false)
 		return r.commit(ctx, conn, &pgconn.Batch{}, group)
 	}
 	names, rows := r.copyText(group)
@@ -84,10 +91,10 @@ func (r *round) upsert(ctx context.Context, conn *pgconn.PgConn, opening *pgconn
 	sql := fmt.Sprintf("COPY %s (%s) FROM STDIN; SET CONSTRAINTS ALL IMMEDIATE", r.SQL, list(names))
 	if _, err = conn.CopyFrom(ctx, bytes.NewReader(rows), sql); err != nil {
 		// The group's halves will be upserted.
-		r.copies.note(look, 0, true)
+		r.copies.note(0, true)
 		return err
 	}
-	r.copies.note(look, len(group), false)
+	r.copies.note(len(group), false)
 	return r.confirm(ctx, conn, group)
 }
 
