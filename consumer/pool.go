@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,7 @@ const (
 	// wide is enough waiting handlers to keep a store's connection full.
 	wide = 512
 	// maxTaken bounds the tasks in all batches, and so the writes on their way to a store.
+	// A table needs twice as many to fill its batches.
 	maxTaken = 2048
 	// stuckAfter is when the tasks behind one that is still running are given back.
 	stuckAfter = 50 * time.Millisecond
@@ -92,7 +94,11 @@ func newPool(w *worker, c concurrency) (*pool, error) {
 		return nil, err
 	}
 	first.stand()
-	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), room: semaphore.NewWeighted(maxTaken)}
+	room := int64(maxTaken)
+	if slices.ContainsFunc(w.bindings, func(b binding) bool { return b.isTable }) {
+		room *= 2
+	}
+	p := &pool{worker: w, concurrency: c, offers: make(chan *window, 1024*w.log.Lanes), room: semaphore.NewWeighted(room)}
 	p.batchSize.Store(1)
 	if c.strict && c.limit < wide {
 		p.turns = make(chan struct{}, c.limit)
