@@ -142,7 +142,7 @@ func (c *checker) checkOrder() {
 			continue
 		}
 		before := c.Runs[i-1]
-		if r.Began < before.Ended || before.Ended == 0 && !c.workerLost(before.Began, r.Began) {
+		if r.Began < before.Ended && !c.leaseOutlivedNATS(r.Began) || before.Ended == 0 && !c.workerLost(before.Began, r.Began) {
 			c.fail(2, r.Began, "v%d began while v%d was running", r.Version, before.Version)
 		}
 		// A write-back that runs is promise 3's.

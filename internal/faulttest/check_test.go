@@ -53,6 +53,7 @@ func TestTheCheckerOnDoctoredHistories(t *testing.T) {
 	require.Empty(t, sound().Check())
 	skip := func(i int) doctor { return story(func(s *Story) { s.Runs = slices.Delete(s.Runs, i, i+1) }) }
 	unfinished := func(i int) doctor { return story(func(s *Story) { s.Runs[i].Ended = 0 }) }
+	overlap := story(func(s *Story) { s.Runs[0].Ended = 215 })
 	ownWrite := story(func(s *Story) { s.Runs[len(s.Runs)-1].Enriched = 3 })
 	staleCopy := story(func(s *Story) { s.Copy.Version = 1 })
 	noLetter := story(func(s *Story) { s.Letters = nil })
@@ -84,7 +85,9 @@ func TestTheCheckerOnDoctoredHistories(t *testing.T) {
 		{"a repeat after a producer's fault", mirrored, 2, []doctor{again(3, 400), fault(BreaksFeed, 350, 351)}},
 		{"a repeat after another vBucket's failover", mirrored, 2, []doctor{again(3, 400), fault(RewindsSource, 350, 351), elsewhere}},
 		{"a repeat of what a wait had confirmed", mirrored, 2, []doctor{again(2, 400), again(3, 410), fault(KillsWorkers, 350, 351)}},
-		{"two runs at once", mirrored, 2, []doctor{story(func(s *Story) { s.Runs[0].Ended = 215 }), fault(FreezesWorkers, 150, 900)}},
+		{"two runs at once", mirrored, 2, []doctor{overlap, fault(FreezesWorkers, 150, 900)}},
+		{"two runs at once after a brief power cut", mirrored, 0, []doctor{overlap, fault(RewindsNATS, 150, 160)}},
+		{"two runs at once after a long power cut", mirrored, 2, []doctor{overlap, fault(RewindsNATS, -5000, 160)}},
 		{"a run is abandoned without a fault", enriched, 2, []doctor{unfinished(0)}},
 
 		{"the application finds an old version", enriched, 3, []doctor{story(func(s *Story) { s.Writes[2].Found = 1 })}},

@@ -1,6 +1,10 @@
 package faulttest
 
-import "slices"
+import (
+	"slices"
+
+	"millrace/internal/catalog"
+)
 
 // This file is all that the checker excuses.
 
@@ -28,6 +32,14 @@ func (c *checker) mayRepeat(before, r *Run) bool {
 func (c *checker) rewound(at Time) bool {
 	unsettled := func(f *Fault) bool { return f.Began <= at && at <= c.confirmed(f.Ended) }
 	return c.any(RewindsSource, unsettled) || c.any(RewindsNATS, unsettled)
+}
+
+// leaseOutlivedNATS reports whether NATS lost its record of a lane's owner, and came back
+// before that owner's lease had lapsed, with no wait since.
+func (c *checker) leaseOutlivedNATS(at Time) bool {
+	return c.any(RewindsNATS, func(f *Fault) bool {
+		return f.Ended-f.Began < Time(catalog.HeartbeatLife.Milliseconds()) && f.Began <= at && at <= c.confirmed(f.Ended)
+	})
 }
 
 // feedBroke reports whether the producer may have started again inside the snapshot of a write-back.
