@@ -25,6 +25,10 @@ type confirmable struct {
 const writersQuery = `SELECT to_json(ARRAY(SELECT transactionid::text::bigint FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock'))
 	WHERE strpos(current_setting('synchronous_standby_names'), '*') > 0`
 
+// promptQuery commits nothing, which makes the standbys answer again. While the server takes in a confirmation,
+// the reader may outrank them, and a commit whose answer comes just then is left waiting for the next.
+const promptQuery = `SELECT to_json(pg_current_xact_id()), set_config('synchronous_commit', 'off', true)`
+
 // advance takes how far the WAL went before the call.
 func (c *confirmable) advance(ctx context.Context, conn *pgconn.PgConn, end uint64) error {
 	var writers []uint32
@@ -36,6 +40,8 @@ func (c *confirmable) advance(ctx context.Context, conn *pgconn.PgConn, end uint
 	} else if !slices.ContainsFunc(c.writers, func(xid uint32) bool { return slices.Contains(writers, xid) }) {
 		c.upTo.Store(c.next)
 		c.next, c.writers = end, writers
+	} else {
+		return pgsql.Ask(ctx, conn, new(any), promptQuery)
 	}
 	return nil
 }
