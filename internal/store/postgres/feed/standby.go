@@ -37,6 +37,7 @@ func (c *confirmable) advance(ctx context.Context, conn *pgconn.PgConn, end uint
 	}
 	if writers == nil { // There is no *.
 		c.upTo.Store(math.MaxUint64)
+		c.next, c.writers = 0, nil
 	} else if !slices.ContainsFunc(c.writers, func(xid uint32) bool { return slices.Contains(writers, xid) }) {
 		c.upTo.Store(c.next)
 		c.next, c.writers = end, writers
