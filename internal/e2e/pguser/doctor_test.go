@@ -71,15 +71,6 @@ func TestDoctorsAdviceLeadsToADeploy(t *testing.T) {
 	assert.Contains(t, sh.Run("doctor"), "All is well")
 }
 
-func TestDoctorWarnsThatMillraceWouldCountAsAStandby(t *testing.T) {
-	t.Parallel()
-	db, sh := pgtest.NewAlone(t, "synchronous_standby_names=*", "synchronous_commit=local"), clitest.New(t)
-	db.Exec("CREATE TABLE t (id int PRIMARY KEY)")
-	sh.Dev("--postgres", db.URL)
-	sh.Run("function", "import", writeFile(t, "f.js", "// @table t\nfunction OnUpdate() {}"))
-	assert.Equal(t, schema.Notice, finding(sh, "synchronous_standby_names").Severity)
-}
-
 func TestDoctorTellsOfALostSlot(t *testing.T) {
 	t.Parallel()
 	db := pgtest.NewAlone(t, "max_slot_wal_keep_size=1MB")

@@ -29,8 +29,16 @@ func (w *world) count(from string) int { return pgtest.Value[int](w.Database, "S
 // awaitRelease returns once the slots have passed what has been written so far.
 func (w *world) awaitRelease() {
 	w.t.Helper()
-	now := pgtest.Value[string](w.Database, "SELECT pg_current_wal_flush_lsn()::text")
-	w.Until("the slot moves on", w.holds("SELECT bool_and(confirmed_flush_lsn >= $1::text::pg_lsn)"+ourSlots, now))
+	w.awaitSlotsAt(w.walEnd())
+}
+
+func (w *world) walEnd() string {
+	return pgtest.Value[string](w.Database, "SELECT pg_current_wal_flush_lsn()::text")
+}
+
+func (w *world) awaitSlotsAt(lsn string) {
+	w.t.Helper()
+	w.Until("the slot moves on", w.holds("SELECT bool_and(confirmed_flush_lsn >= $1::text::pg_lsn)"+ourSlots, lsn))
 }
 
 // awaitReply returns once the server has heard from the slot's reader again. Only a superuser sees that.

@@ -48,19 +48,20 @@ func TestNoCommitReturnsOnMillracesWord(t *testing.T) {
 	w := startOn(t, pgtest.NewAlone(t, "synchronous_standby_names=*", "synchronous_commit=local"))
 	w.Exec(twoTables)
 	w.deploy("f", "t", keys, fromNow)
-	w.Exec("INSERT INTO t VALUES (0)")
-	w.awaitRelease()
 
-	// Of the levels that wait for a standby, this one asks the least.
-	finish := w.commitUnseen("SET LOCAL synchronous_commit = remote_write; INSERT INTO u VALUES (1)")
-	w.Exec("INSERT INTO t VALUES (1)")
+	finish := w.commitUnseen("INSERT INTO u VALUES (1)")
+	committed := w.walEnd()
+	for id := range 2 { // A whole segment makes a confirmation due.
+		require.NoError(t, w.Server.Admin(w.Name, "SELECT pg_switch_wal()"))
+		w.Exec("INSERT INTO t VALUES ($1)", id)
+	}
 	w.Wait("f")
 	for range 5 { // They span a release.
 		w.awaitReply()
 	}
 	assert.Equal(t, 1, w.count(waitingCommits))
 	finish()
-	w.awaitRelease()
+	w.awaitSlotsAt(committed)
 }
 
 const waitingCommits = " FROM pg_stat_activity WHERE wait_event = 'SyncRep'"

@@ -18,8 +18,6 @@ type facts struct {
 	WALLevel, Role, Name, OID     string
 	Standby, MayPublish           bool
 	MaxSlots, MaxSenders, Senders int
-	// AnyStandby means that synchronous_standby_names has a *, and goes by priority.
-	AnyStandby bool
 	// KeepLimit is max_slot_wal_keep_size in bytes, and negative if there is none.
 	KeepLimit    int64
 	Slots        []slotFacts
@@ -33,7 +31,6 @@ const factsQuery = `SELECT json_build_object('Version', current_setting('server_
 	'Standby', pg_is_in_recovery(), 'MayPublish', has_database_privilege(d.oid, 'CREATE'),
 	'MaxSlots', current_setting('max_replication_slots')::int, 'MaxSenders', current_setting('max_wal_senders')::int,
 	'Senders', (SELECT count(*) FROM pg_stat_replication),
-	'AnyStandby', current_setting('synchronous_standby_names') ~* '^(?!\s*any\s).*[*]',
 	'KeepLimit', coalesce(pg_size_bytes(current_setting('max_slot_wal_keep_size', true)), -1),
 	'Slots', (SELECT json_agg(json_build_object('Name', slot_name, 'Here', database = datname, 'Active', active,
 		'Lost', to_json(s)->>'wal_status' = 'lost',
@@ -81,10 +78,6 @@ func (d *Database) Examine(ctx context.Context, sources []schema.Keyspace, reade
 	}
 	for i := range e.tables {
 		e.checkTable(&e.tables[i])
-	}
-	if e.AnyStandby && len(sources) > 0 {
-		e.find(schema.Notice, "the * in synchronous_standby_names matches millrace too, so a commit can now and then take 2 s longer",
-			"name the standbys in that setting, or use ANY, as in 'ANY 1 (*)'")
 	}
 	e.checkSlots()
 	return e.findings, nil

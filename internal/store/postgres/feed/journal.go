@@ -117,8 +117,11 @@ func (j *journal) keepReporting(ctx context.Context, s *stream) error {
 		case <-ctx.Done():
 			return nil
 		}
-		if err := s.report(j.reached.Load(), min(j.released.Load(), j.confirmable.upTo.Load())); err != nil {
+		confirm, asStandby := j.confirmable.take(j.released.Load())
+		if err := s.report(j.reached.Load(), confirm); err != nil {
 			return j.Unavailable(err)
+		} else if asStandby {
+			j.promptStandbys(ctx)
 		}
 	}
 }

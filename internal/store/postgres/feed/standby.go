@@ -5,10 +5,12 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"millrace/internal/store/postgres/pgsql"
+	"millrace/internal/tasks"
 )
 
 // confirmable limits what a reader confirms. A * in synchronous_standby_names matches any reader,
@@ -19,15 +21,28 @@ type confirmable struct {
 	// next becomes upTo once writers have ended.
 	next    uint64
 	writers []uint32
+	// confirmed is take's alone.
+	confirmed uint64
+}
+
+// confirmStep makes confirmations under a * rare. The server frees WAL only by the segment anyway.
+const confirmStep = 16 << 20
+
+// take returns how much of what is released to confirm now, which may be zero.
+func (c *confirmable) take(released uint64) (confirm uint64, asStandby bool) {
+	upTo := c.upTo.Load()
+	if upTo == math.MaxUint64 {
+		return released, false
+	} else if released = min(released, upTo); released < c.confirmed+confirmStep {
+		return 0, false
+	}
+	c.confirmed = released
+	return released, true
 }
 
 // A transaction holds the lock on its id until its standby has answered.
 const writersQuery = `SELECT to_json(ARRAY(SELECT transactionid::text::bigint FROM pg_locks WHERE locktype = 'transactionid' AND mode = 'ExclusiveLock'))
 	WHERE strpos(current_setting('synchronous_standby_names'), '*') > 0`
-
-// promptQuery commits nothing, which makes the standbys answer again. While the server takes in a confirmation,
-// the reader may outrank them, and a commit whose answer comes just then is left waiting for the next.
-const promptQuery = `SELECT to_json(pg_current_xact_id()), set_config('synchronous_commit', 'off', true)`
 
 // advance takes how far the WAL went before the call.
 func (c *confirmable) advance(ctx context.Context, conn *pgconn.PgConn, end uint64) error {
@@ -41,8 +56,18 @@ func (c *confirmable) advance(ctx context.Context, conn *pgconn.PgConn, end uint
 	} else if !slices.ContainsFunc(c.writers, func(xid uint32) bool { return slices.Contains(writers, xid) }) {
 		c.upTo.Store(c.next)
 		c.next, c.writers = end, writers
-	} else {
-		return pgsql.Ask(ctx, conn, new(any), promptQuery)
 	}
 	return nil
+}
+
+// promptStandbys makes them answer again, by empty commits. While the server saves a confirmation, for
+// as long as its disk takes, the reader may outrank them, and it then ignores their answers.
+func (d *Database) promptStandbys(ctx context.Context) {
+	for _, pause := range []time.Duration{20 * time.Millisecond, 300 * time.Millisecond, 2 * time.Second} {
+		if tasks.Sleep(ctx, pause) == nil {
+			_ = d.Lend(ctx, func(conn *pgconn.PgConn) error { // They also answer by themselves, every 10 s.
+				return pgsql.Ask(ctx, conn, new(any), "SELECT to_json(pg_current_xact_id()), set_config('synchronous_commit', 'off', true)")
+			})
+		}
+	}
 }
