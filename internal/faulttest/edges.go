@@ -28,9 +28,14 @@ func (c *checker) mayRepeat(before, r *Run) bool {
 		r.Began <= c.confirmed(c.Writes[r.Version-1].Ended) && c.workerLost(before.Began, r.Began)
 }
 
+// unsettled reports whether a fault had begun by a time, with no wait since its end.
+func (c *checker) unsettled(f *Fault, at Time) bool {
+	return f.Began <= at && at <= c.confirmed(f.Ended)
+}
+
 // rewound reports whether the key's vBucket had failed over, or NATS had gone back, with no wait since.
 func (c *checker) rewound(at Time) bool {
-	unsettled := func(f *Fault) bool { return f.Began <= at && at <= c.confirmed(f.Ended) }
+	unsettled := func(f *Fault) bool { return c.unsettled(f, at) }
 	return c.any(RewindsSource, unsettled) || c.any(RewindsNATS, unsettled)
 }
 
@@ -38,7 +43,7 @@ func (c *checker) rewound(at Time) bool {
 // before that owner's lease had lapsed, with no wait since.
 func (c *checker) leaseOutlivedNATS(at Time) bool {
 	return c.any(RewindsNATS, func(f *Fault) bool {
-		return f.Ended-f.Began < Time(catalog.HeartbeatLife.Milliseconds()) && f.Began <= at && at <= c.confirmed(f.Ended)
+		return f.Ended-f.Began < Time(catalog.HeartbeatLife.Milliseconds()) && c.unsettled(f, at)
 	})
 }
 
